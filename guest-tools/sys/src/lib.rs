@@ -1,0 +1,37 @@
+//! The guest's side of `wit/sys.wit`: file modes, owners and the working directory.
+//!
+//! Every host call is a row on the tape, so each function here makes exactly one.
+//!
+//! The crate also replaces some of wasi-libc, so that `std::fs` sees and sets real modes. A binary
+//! turns that on with the link arguments that `build.rs` describes.
+//!
+//! ```no_run
+//! tapebox_sys::enter_working_directory();
+//! let mode = tapebox_sys::status("build.sh")?.mode;
+//! tapebox_sys::set_mode("build.sh", mode | 0o111)?;
+//! # Ok::<(), std::io::Error>(())
+//! ```
+
+mod directory;
+mod errors;
+mod files;
+mod shims;
+
+mod bindings {
+    wit_bindgen::generate!({
+        path: "../../wit",
+        world: "tool",
+        additional_derives: [PartialEq, Eq, PartialOrd, Ord],
+    });
+}
+
+pub use bindings::tapebox::sys::files::{Status, Time};
+pub use directory::enter_working_directory;
+pub use errors::describe;
+pub use files::{link_status, set_mode, set_mode_of, status, status_of};
+
+/// The permission bits that new files and directories leave out.
+pub const UMASK: u32 = 0o022;
+
+/// The descriptor at which the host preopens `/`.
+const ROOT: u32 = 3;
