@@ -1,9 +1,47 @@
-//! Links in the replacements for libc functions.
+//! Links in the replacements for libc functions, and lists the commands that come from uutils.
+
+use std::fmt::Write;
+use std::path::Path;
+use std::{env, fs};
+
+/// What `src/streams` replaces.
+const STREAM_WRAPS: &[&str] = &[
+    "__wasi_fd_close",
+    "__wasi_fd_read",
+    "__wasi_fd_seek",
+    "__wasi_fd_tell",
+    "__wasi_fd_write",
+    "__wasi_poll_oneoff",
+    "__wasi_proc_exit",
+];
 
 fn main() {
-    println!("cargo::rerun-if-changed=build.rs");
-    let wraps = std::env::var("DEP_TAPEBOX_SYS_WRAPS").expect("tapebox-sys lists its wraps");
-    for name in wraps.split(' ') {
+    println!("cargo::rerun-if-changed=commands.txt");
+    println!("cargo::rerun-if-changed=Cargo.toml");
+
+    let wraps = env::var("DEP_TAPEBOX_SYS_WRAPS").expect("tapebox-sys lists its wraps");
+    for name in wraps.split(' ').chain(STREAM_WRAPS.iter().copied()) {
         println!("cargo::rustc-link-arg=--wrap={name}");
     }
+
+    let out_dir = env::var_os("OUT_DIR").expect("cargo sets OUT_DIR");
+    fs::write(Path::new(&out_dir).join("uutils.rs"), uutils_table()).expect("OUT_DIR is writable");
+}
+
+/// The entry point of each `uu_*` dependency, so that the manifest is the only list of them.
+fn uutils_table() -> String {
+    let manifest = include_str!("Cargo.toml").lines();
+    let mut table = String::from("&[");
+    for (name, _) in manifest.filter_map(|line| line.strip_prefix("uu_")?.split_once(' ')) {
+        let is_listed = include_str!("commands.txt")
+            .lines()
+            .any(|command| command == name);
+        assert!(is_listed, "commands.txt lacks {name}");
+        write!(
+            table,
+            "({name:?}, |args| uu_{name}::uumain(args.into_iter())),"
+        )
+        .unwrap();
+    }
+    table + "]"
 }

@@ -12,6 +12,7 @@ const WRAPS: &[&str] = &[
     "lstat",
     "stat",
     // preopens.rs
+    "__wasi_fd_fdstat_get",
     "__wasi_fd_prestat_dir_name",
     "__wasi_fd_prestat_get",
     // messages.rs

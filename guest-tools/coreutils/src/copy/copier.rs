@@ -1,0 +1,370 @@
+//! Copies files and trees.
+
+use std::collections::HashMap;
+use std::fs::{self, File};
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
+
+use rustix::fs::{AtFlags, CWD, Timespec, Timestamps};
+use tapebox_sys::{Status, Time, UMASK, link_status, status};
+
+use super::placement::{Placement, expect_same_kind, is_entry_of, present_at, same_file};
+use crate::cli::{self, Context, Result, quoted};
+use crate::paths;
+
+/// Which symbolic links among the sources are followed.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Follow {
+    #[default]
+    None,
+    Operands,
+    All,
+}
+
+/// What is made of each file that is not a directory.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Product {
+    #[default]
+    Copy,
+    AttributesOnly,
+    HardLink,
+    SymbolicLink,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Modes {
+    /// A new file gets its source's mode less the umask. One that exists keeps its own.
+    #[default]
+    Masked,
+    Preserved,
+    Ignored,
+}
+
+#[derive(Default)]
+pub struct Settings {
+    pub recursive: bool,
+    pub follow: Follow,
+    pub product: Product,
+    pub modes: Modes,
+    pub preserves_times: bool,
+    pub preserves_links: bool,
+    /// Unlink a destination that cannot be opened or is in the way of a link.
+    pub force: bool,
+    pub removes_destination: bool,
+    pub one_file_system: bool,
+}
+
+pub struct Copier<'a> {
+    settings: &'a Settings,
+    placement: &'a Placement,
+    /// The first copy of each file, by device and inode, for later names to link to.
+    copies: HashMap<(u64, u64), PathBuf>,
+    /// The source directories that are being copied, outermost first.
+    ancestors: Vec<Status>,
+    /// The destination of the outermost one.
+    top_destination: Option<Status>,
+    block: Vec<u8>,
+}
+
+impl<'a> Copier<'a> {
+    pub fn new(settings: &'a Settings, placement: &'a Placement) -> Self {
+        let block = vec![0; 8 * cli::BLOCK_SIZE];
+        Copier {
+            settings,
+            placement,
+            copies: HashMap::new(),
+            ancestors: Vec::new(),
+            top_destination: None,
+            block,
+        }
+    }
+
+    /// Returns whether all was copied. A failure below `source` is reported, and the rest goes on.
+    pub fn copy(&mut self, source: &Path, destination: &Path) -> Result<bool> {
+        let follows = match self.settings.follow {
+            Follow::None => false,
+            Follow::Operands => self.ancestors.is_empty(),
+            Follow::All => true,
+        };
+        let original = if follows {
+            status(source)
+        } else {
+            link_status(source)
+        };
+        let original = original.context(|| format!("cannot stat {}", quoted(source)))?;
+        if original.is_dir() {
+            self.copy_directory(source, &original, destination)
+        } else {
+            self.copy_leaf(source, &original, destination)
+                .map(|()| true)
+        }
+    }
+
+    fn copy_directory(
+        &mut self,
+        source: &Path,
+        original: &Status,
+        destination: &Path,
+    ) -> Result<bool> {
+        if !self.settings.recursive {
+            return Err(format!(
+                "-r not specified; omitting directory {}",
+                quoted(source)
+            ));
+        }
+        if self
+            .ancestors
+            .iter()
+            .any(|ancestor| ancestor.is_same_file(original))
+        {
+            return Err(format!(
+                "cannot copy cyclic symbolic link {}",
+                quoted(source)
+            ));
+        }
+        if !self.ancestors.is_empty()
+            && self
+                .top_destination
+                .is_some_and(|top| top.is_same_file(original))
+        {
+            return Err(format!(
+                "cannot copy a directory into itself, {}",
+                quoted(source)
+            ));
+        }
+        let present = present_at(destination)?;
+        if let Some(present) = &present {
+            expect_same_kind(original, present, destination)?;
+            if present.is_same_file(original) {
+                return Err(same_file(source, destination));
+            }
+        } else {
+            fs::create_dir(destination)
+                .context(|| format!("cannot create directory {}", quoted(destination)))?;
+            self.placement.announce("", source, destination, None)?;
+        }
+        if self.ancestors.is_empty() {
+            self.top_destination = present.or_else(|| status(destination).ok());
+        }
+
+        let is_other_mount = self
+            .ancestors
+            .first()
+            .is_some_and(|top| top.device != original.device);
+        let mut is_complete = true;
+        if !(is_other_mount && self.settings.one_file_system) {
+            let entries =
+                paths::entries(source).context(|| format!("cannot access {}", quoted(source)))?;
+            self.ancestors.push(*original);
+            for (name, _) in entries {
+                let outcome = self.copy(&source.join(&name), &destination.join(&name));
+                is_complete &= cli::report(outcome) == Some(true);
+            }
+            self.ancestors.pop();
+        }
+        self.settings
+            .copy_attributes(original, destination, present.is_none())?;
+        Ok(is_complete)
+    }
+
+    fn copy_leaf(&mut self, source: &Path, original: &Status, destination: &Path) -> Result {
+        let identity = (original.device, original.inode);
+        let earlier_copy = self.copies.get(&identity).cloned();
+        let makes_link = earlier_copy.is_some()
+            || original.is_symlink()
+            || matches!(
+                self.settings.product,
+                Product::HardLink | Product::SymbolicLink
+            );
+
+        let mut is_new = true;
+        let mut backup = None;
+        if let Some(present) = present_at(destination)? {
+            if !self.may_replace(source, original, destination, &present, makes_link)? {
+                return Ok(());
+            }
+            backup = self.placement.back_up(destination, original)?;
+            let unlinks = match self.settings.product {
+                _ if self.settings.removes_destination => true,
+                Product::HardLink | Product::SymbolicLink => self.settings.force,
+                _ => makes_link || (self.settings.preserves_links && present.links > 1),
+            };
+            if unlinks && backup.is_none() {
+                fs::remove_file(destination)
+                    .context(|| format!("cannot remove {}", quoted(destination)))?;
+                if self.placement.verbose {
+                    cli::say(format_args!("removed {}", quoted(destination)))?;
+                }
+            }
+            is_new = unlinks || backup.is_some();
+        }
+        self.placement
+            .announce("", source, destination, backup.as_deref())?;
+
+        let linking = |kind| move || format!("cannot create {kind} link {}", quoted(destination));
+        match (self.settings.product, earlier_copy) {
+            (_, Some(earlier)) => {
+                return fs::hard_link(earlier, destination).context(linking("hard"));
+            }
+            (Product::HardLink, _) => {
+                return hard_link(source, destination, !original.is_symlink())
+                    .context(linking("hard"));
+            }
+            (Product::SymbolicLink, _) => {
+                expect_reachable(source, destination)?;
+                return symlink(source, destination).context(linking("symbolic"));
+            }
+            _ if original.is_symlink() => {
+                let target =
+                    fs::read_link(source).context(|| format!("cannot read {}", quoted(source)))?;
+                symlink(&target, destination).context(linking("symbolic"))?;
+            }
+            _ => is_new = self.copy_bytes(source, destination, is_new)?,
+        }
+        let may_recur = original.links > 1 || self.settings.follow != Follow::None;
+        if self.settings.preserves_links && may_recur {
+            self.copies.insert(identity, destination.into());
+        }
+        self.settings.copy_attributes(original, destination, is_new)
+    }
+
+    /// Decides about `present`, which is at `destination`. False is a skip and no failure.
+    fn may_replace(
+        &self,
+        source: &Path,
+        original: &Status,
+        destination: &Path,
+        present: &Status,
+        makes_link: bool,
+    ) -> Result<bool> {
+        if self.placement.never_replaces() {
+            return Ok(false);
+        }
+        let keeps_entry =
+            !(makes_link || self.settings.removes_destination || self.placement.makes_backups());
+        let overwritten = match present.is_symlink() && keeps_entry {
+            true => status(destination).map_err(|_| {
+                format!(
+                    "not writing through dangling symlink {}",
+                    quoted(destination)
+                )
+            })?,
+            false => *present,
+        };
+        let is_same = overwritten.is_same_file(original);
+        if is_same && self.settings.product == Product::HardLink {
+            return Ok(false);
+        }
+        let is_lost = match original.is_symlink() {
+            true => is_same || is_entry_of(destination, present, source),
+            false => is_same && (keeps_entry || is_entry_of(destination, present, source)),
+        };
+        if is_lost {
+            return Err(same_file(source, destination));
+        }
+        expect_same_kind(original, &overwritten, destination)?;
+        Ok(self
+            .placement
+            .may_replace(original, &overwritten, destination))
+    }
+
+    /// Returns whether the destination is a new file, which `-f` can make it.
+    fn copy_bytes(&mut self, source: &Path, destination: &Path, mut is_new: bool) -> Result<bool> {
+        let has_bytes = self.settings.product == Product::Copy;
+        let mut input =
+            File::open(source).context(|| format!("cannot open {} for reading", quoted(source)))?;
+        let open = || {
+            File::options()
+                .write(true)
+                .create(true)
+                .truncate(has_bytes)
+                .open(destination)
+        };
+        let mut output = open();
+        if output.is_err() && !is_new && self.settings.force && fs::remove_file(destination).is_ok()
+        {
+            (output, is_new) = (open(), true);
+        }
+        let mut output =
+            output.context(|| format!("cannot create regular file {}", quoted(destination)))?;
+        let mut read = |block: &mut [u8]| {
+            input
+                .read(block)
+                .context(|| format!("error reading {}", quoted(source)))
+        };
+        while has_bytes && let length @ 1.. = read(&mut self.block)? {
+            output
+                .write_all(&self.block[..length])
+                .context(|| format!("error writing {}", quoted(destination)))?;
+        }
+        Ok(is_new)
+    }
+}
+
+impl Settings {
+    /// Gives `path` the mode and times of `original`, as far as these settings ask.
+    pub fn copy_attributes(&self, original: &Status, path: &Path, is_new: bool) -> Result {
+        let (inherited, initial) = if original.is_dir() {
+            (0o1777, 0o777)
+        } else {
+            (0o777, 0o666)
+        };
+        let mode = match self.modes {
+            _ if original.is_symlink() => None,
+            Modes::Preserved => Some(original.permissions()),
+            Modes::Masked if is_new => Some(original.mode & inherited & !UMASK),
+            Modes::Masked | Modes::Ignored => None,
+        };
+        if let Some(mode) = mode.filter(|&mode| !is_new || mode != initial & !UMASK) {
+            tapebox_sys::set_mode(path, mode)
+                .context(|| format!("cannot set the mode of {}", quoted(path)))?;
+        }
+        if self.preserves_times {
+            copy_times(original, path)
+                .context(|| format!("cannot set the times of {}", quoted(path)))?;
+        }
+        Ok(())
+    }
+}
+
+/// A link that holds a relative `source` leads there only from the working directory.
+fn expect_reachable(source: &Path, link: &Path) -> Result {
+    let is_here = |directory| matches!((status(directory), status(".")), (Ok(a), Ok(b)) if a.is_same_file(&b));
+    if source.is_absolute() || paths::parent(link).is_none_or(is_here) {
+        return Ok(());
+    }
+    Err(format!(
+        "{}: can make relative symbolic links only in current directory",
+        link.display()
+    ))
+}
+
+fn symlink(target: &Path, link: &Path) -> io::Result<()> {
+    Ok(rustix::fs::symlinkat(target, CWD, link)?)
+}
+
+fn hard_link(source: &Path, link: &Path, follows: bool) -> io::Result<()> {
+    let flags = if follows {
+        AtFlags::SYMLINK_FOLLOW
+    } else {
+        AtFlags::empty()
+    };
+    Ok(rustix::fs::linkat(CWD, source, CWD, link, flags)?)
+}
+
+fn copy_times(original: &Status, path: &Path) -> io::Result<()> {
+    let timespec = |time: Time| Timespec {
+        tv_sec: time.seconds,
+        tv_nsec: time.nanoseconds as _,
+    };
+    let times = Timestamps {
+        last_access: timespec(original.accessed),
+        last_modification: timespec(original.modified),
+    };
+    let flags = if original.is_symlink() {
+        AtFlags::SYMLINK_NOFOLLOW
+    } else {
+        AtFlags::empty()
+    };
+    Ok(rustix::fs::utimensat(CWD, path, &times, flags)?)
+}
