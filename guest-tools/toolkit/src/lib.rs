@@ -14,6 +14,7 @@
 //! tapebox_toolkit::main(&[Tool { name: "first", run: first_line, failure_status: 1 }]);
 //! ```
 
+mod glob;
 mod input;
 mod options;
 mod output;
@@ -24,6 +25,7 @@ use std::io::{self, Write};
 use std::path::Path;
 use std::sync::OnceLock;
 
+pub use glob::{Glob, GlobOptions};
 pub use input::Input;
 pub use options::{Given, Options, Spec, Takes};
 pub use output::Stdout;
