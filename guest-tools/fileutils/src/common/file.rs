@@ -1,0 +1,119 @@
+//! What follows from a file's status: its kind, disk usage and owner's name.
+
+use std::fs;
+use std::io;
+
+use tapebox_sys::Status;
+
+use super::mode::permission_letters;
+
+/// The store has no blocks. Usage is counted as on ext4 with blocks of this size.
+pub const BLOCK_SIZE: u64 = 4096;
+
+/// ext4 keeps a link's target in the inode up to this length.
+const INLINE_LINK_SIZE: u64 = 59;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Kind {
+    File,
+    Directory,
+    Link,
+    Pipe,
+    Socket,
+    CharacterDevice,
+    BlockDevice,
+    Unknown,
+}
+
+impl Kind {
+    pub fn of(status: &Status) -> Kind {
+        match status.mode >> 12 {
+            0o01 => Kind::Pipe,
+            0o02 => Kind::CharacterDevice,
+            0o04 => Kind::Directory,
+            0o06 => Kind::BlockDevice,
+            0o10 => Kind::File,
+            0o12 => Kind::Link,
+            0o14 => Kind::Socket,
+            _ => Kind::Unknown,
+        }
+    }
+
+    pub fn is_device(self) -> bool {
+        matches!(self, Kind::CharacterDevice | Kind::BlockDevice)
+    }
+
+    pub fn letter(self) -> char {
+        match self {
+            Kind::File => '-',
+            Kind::Directory => 'd',
+            Kind::Link => 'l',
+            Kind::Pipe => 'p',
+            Kind::Socket => 's',
+            Kind::CharacterDevice => 'c',
+            Kind::BlockDevice => 'b',
+            Kind::Unknown => '?',
+        }
+    }
+}
+
+/// The status of `path`, or with `follow` of the file that it leads to.
+pub fn status_at(path: &str, follow: bool) -> io::Result<Status> {
+    if follow {
+        tapebox_sys::status(path)
+    } else {
+        tapebox_sys::link_status(path)
+    }
+}
+
+pub fn read_link(path: &str) -> io::Result<String> {
+    Ok(fs::read_link(path)?.to_string_lossy().into_owned())
+}
+
+/// The kind and permissions as in `drwxr-xr-x`.
+pub fn mode_letters(status: &Status) -> String {
+    format!(
+        "{}{}",
+        Kind::of(status).letter(),
+        permission_letters(status.mode)
+    )
+}
+
+/// The bytes that the file would take on a disk.
+pub fn allocated_size(status: &Status) -> u64 {
+    match Kind::of(status) {
+        Kind::Link if status.size <= INLINE_LINK_SIZE => 0,
+        Kind::File | Kind::Directory | Kind::Link => {
+            status.size.div_ceil(BLOCK_SIZE).saturating_mul(BLOCK_SIZE)
+        }
+        _ => 0,
+    }
+}
+
+/// The name of a user or a group. The sandbox knows one of each.
+pub fn owner_name(id: u32) -> Option<&'static str> {
+    (id == 0).then_some("root")
+}
+
+/// The user or group that a name or number stands for.
+pub fn owner_id(text: &str) -> Option<u32> {
+    if text == "root" {
+        Some(0)
+    } else {
+        text.parse().ok()
+    }
+}
+
+/// The path of `name` in `directory`.
+pub fn join(directory: &str, name: &str) -> String {
+    format!("{}/{name}", directory.trim_end_matches('/'))
+}
+
+/// The directory that holds `path`, and its last component.
+pub fn split_path(path: &str) -> (&str, &str) {
+    match path.trim_end_matches('/').rsplit_once('/') {
+        Some(("", name)) => ("/", name),
+        Some(parts) => parts,
+        None => (".", path.trim_end_matches('/')),
+    }
+}

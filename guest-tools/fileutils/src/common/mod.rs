@@ -1,0 +1,10 @@
+//! What the commands share.
+
+pub mod console;
+pub mod file;
+pub mod mode;
+pub mod options;
+pub mod quote;
+pub mod size;
+pub mod time;
+pub mod walk;

@@ -1,0 +1,203 @@
+//! GNU's quoting styles, for names in listings and in messages.
+
+use std::env;
+
+use unicode_width::UnicodeWidthChar;
+
+use super::console::Console;
+use super::options::choose;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Quoting {
+    Literal,
+    Shell,
+    ShellAlways,
+    ShellEscape,
+    ShellEscapeAlways,
+    C,
+    CMaybe,
+    Escape,
+    Locale,
+    /// Differs from `Locale` only in locales without curved quotes.
+    CLocale,
+}
+
+pub const QUOTING_NAMES: &[(&str, Quoting)] = &[
+    ("literal", Quoting::Literal),
+    ("shell", Quoting::Shell),
+    ("shell-always", Quoting::ShellAlways),
+    ("shell-escape", Quoting::ShellEscape),
+    ("shell-escape-always", Quoting::ShellEscapeAlways),
+    ("c", Quoting::C),
+    ("c-maybe", Quoting::CMaybe),
+    ("escape", Quoting::Escape),
+    ("locale", Quoting::Locale),
+    ("clocale", Quoting::CLocale),
+];
+
+/// A file name within a sentence: `cannot access 'name'`.
+pub fn quote_name(name: &str) -> String {
+    Quoting::ShellEscapeAlways.apply(name, "")
+}
+
+/// A file name before a colon: `name: reason`.
+pub fn quote_label(name: &str) -> String {
+    Quoting::ShellEscape.apply(name, ":")
+}
+
+/// Any other word of the user's: `invalid mode ‘word’`.
+pub fn quote_value(value: &str) -> String {
+    Quoting::Locale.apply(value, "")
+}
+
+impl Quoting {
+    pub fn from_environment(console: &mut Console) -> Option<Quoting> {
+        let word = env::var("QUOTING_STYLE").ok()?;
+        let style = choose("", &word, QUOTING_NAMES).ok();
+        if style.is_none() {
+            let word = quote_value(&word);
+            console.warn(format!(
+                "ignoring invalid value of environment variable QUOTING_STYLE: {word}"
+            ));
+        }
+        style
+    }
+
+    pub fn name(self) -> &'static str {
+        let entry = QUOTING_NAMES.iter().find(|(_, style)| *style == self);
+        entry.map_or("", |(name, _)| name)
+    }
+
+    /// Whether the style puts quotes around some names and not others.
+    pub fn quotes_on_demand(self) -> bool {
+        matches!(
+            self,
+            Quoting::Shell | Quoting::ShellEscape | Quoting::CMaybe
+        )
+    }
+
+    /// Quotes `text`, taking the characters of `reserved` for special too.
+    pub fn apply(self, text: &str, reserved: &str) -> String {
+        let plain = |c: char| is_printable(c) && !reserved.contains(c);
+        match self {
+            Quoting::Literal => text.to_owned(),
+            Quoting::Shell if is_shell_word(text) && !text.contains(|c| reserved.contains(c)) => {
+                text.to_owned()
+            }
+            Quoting::ShellEscape if is_shell_word(text) && text.chars().all(plain) => {
+                text.to_owned()
+            }
+            Quoting::CMaybe if text.chars().all(|c| plain(c) && c != '"') => text.to_owned(),
+            Quoting::Shell | Quoting::ShellAlways => shell_quoted(text, false),
+            Quoting::ShellEscape | Quoting::ShellEscapeAlways => shell_quoted(text, true),
+            Quoting::CMaybe => format!("\"{}\"", backslashed(text, "\"")),
+            Quoting::C => format!("\"{}\"", backslashed(text, &format!("\"{reserved}"))),
+            Quoting::Escape => backslashed(text, reserved),
+            Quoting::Locale | Quoting::CLocale => {
+                format!("‘{}’", backslashed(text, &format!("’{reserved}")))
+            }
+        }
+    }
+}
+
+pub fn is_printable(c: char) -> bool {
+    !c.is_control() && !matches!(c, '\u{2028}' | '\u{2029}' | '\u{fffe}' | '\u{ffff}')
+}
+
+/// The number of terminal columns that `text` takes.
+pub fn display_width(text: &str) -> usize {
+    text.chars().map(|c| c.width().unwrap_or(0)).sum()
+}
+
+const SHELL_SYNTAX: &str = "!\"$&()*;<=>?[\\^`|";
+
+fn is_shell_word(text: &str) -> bool {
+    !matches!(text, "" | "{" | "}")
+        && !text.starts_with(['#', '~'])
+        && !text.contains(|c| SHELL_SYNTAX.contains(c) || " '\t\n\r".contains(c))
+}
+
+/// Whether `text` reads better as `"it's"` than as `'it'\''s'`.
+fn suits_double_quotes(text: &str) -> bool {
+    let harmless = |(index, c)| match c {
+        '#' | '~' => index == 0,
+        '{' | '}' => false,
+        _ => is_printable(c) && !SHELL_SYNTAX.contains(c),
+    };
+    text.contains('\'') && text.char_indices().all(harmless)
+}
+
+fn shell_quoted(text: &str, escape_unprintable: bool) -> String {
+    if suits_double_quotes(text) {
+        return format!("\"{text}\"");
+    }
+    let mut quoted = String::from("'");
+    let mut in_dollar_quotes = false;
+    for c in text.chars() {
+        let escaped = escape_unprintable && !is_printable(c);
+        match (c, in_dollar_quotes, escaped) {
+            ('\'', ..) => quoted.push_str("'\\'"),
+            (_, false, true) => quoted.push_str("'$'"),
+            (_, true, false) => quoted.push_str("''"),
+            _ => {}
+        }
+        in_dollar_quotes = escaped;
+        if escaped {
+            push_escape(&mut quoted, c);
+        } else {
+            quoted.push(c);
+        }
+    }
+    quoted + "'"
+}
+
+fn backslashed(text: &str, reserved: &str) -> String {
+    let mut escaped = String::new();
+    for c in text.chars() {
+        if !is_printable(c) {
+            push_escape(&mut escaped, c);
+            continue;
+        }
+        if c == '\\' || reserved.contains(c) {
+            escaped.push('\\');
+        }
+        escaped.push(c);
+    }
+    escaped
+}
+
+/// C's escapes for the bytes 7 to 13.
+const ESCAPE_LETTERS: &[u8] = b"abtnvfr";
+
+/// The byte that a backslash and `letter` stand for.
+pub fn unescape_letter(letter: u8) -> Option<u8> {
+    match letter {
+        b'e' => Some(0x1b),
+        _ => (7..)
+            .zip(ESCAPE_LETTERS)
+            .find(|(_, known)| **known == letter)
+            .map(|(byte, _)| byte),
+    }
+}
+
+/// Takes up to `limit` digits from the start of `text`, as the byte of a numeric escape.
+pub fn take_escaped_byte(text: &mut &[u8], radix: u32, limit: usize) -> Option<u8> {
+    let digits = text
+        .iter()
+        .take(limit)
+        .map_while(|&byte| char::from(byte).to_digit(radix));
+    let (count, value) = digits.fold((0, 0), |(count, value), digit| {
+        (count + 1, (value * radix + digit) % 256)
+    });
+    *text = &text[count..];
+    (count > 0).then_some(value as u8)
+}
+
+fn push_escape(text: &mut String, c: char) {
+    for byte in c.encode_utf8(&mut [0; 4]).bytes() {
+        *text += &match byte {
+            7..=13 => format!("\\{}", char::from(ESCAPE_LETTERS[usize::from(byte - 7)])),
+            _ => format!("\\{byte:03o}"),
+        };
+    }
+}

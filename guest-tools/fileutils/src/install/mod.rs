@@ -1,0 +1,320 @@
+//! `install`: copies files and makes directories, with a given mode.
+
+mod options;
+
+use std::collections::HashSet;
+use std::env;
+use std::fs::{self, File, FileTimes};
+use std::io::{self, BufRead, BufReader, ErrorKind, Read, Write};
+use std::os::fd::AsRawFd;
+use std::time::{Duration, SystemTime};
+
+use tapebox_sys::{Status, Time, link_status, set_mode, set_mode_of, status};
+
+use crate::common::console::{BUFFER_SIZE, Console, Context, Result, Stop};
+use crate::common::file::{join, split_path};
+use crate::common::mode::{ModeChange, NewMode, SET_GROUP};
+use crate::common::quote::{quote_name, quote_value};
+use crate::common::walk::read_directory;
+use options::{Backup, SYNTAX, Settings};
+
+const DEFAULT_MODE: u32 = 0o755;
+
+pub fn run(console: &mut Console, arguments: Vec<String>) -> Result {
+    let mut settings = Settings::default();
+    let operands = SYNTAX.parse(console, arguments, &mut settings)?;
+    settings.check(&operands)?;
+    let change = match &settings.mode {
+        None => ModeChange::exactly(DEFAULT_MODE),
+        Some(text) => ModeChange::parse(text)
+            .ok_or_else(|| Stop::Failure(format!("invalid mode {}", quote_value(text))))?,
+    };
+    let mode = change.apply(0, settings.directories, 0);
+    if settings.compare && mode.bits > 0o777 {
+        console.warn(
+            "the --compare (-C) option is ignored when you specify a mode with non-permission bits",
+        );
+    }
+    let backup = settings.backup()?;
+    let mut install = Install {
+        console,
+        settings: &settings,
+        mode,
+        backup,
+        created: HashSet::new(),
+    };
+    if !settings.directories {
+        return install.files(&operands);
+    }
+    for directory in &operands {
+        let made = install.directory(directory);
+        install.console.report(made);
+    }
+    Ok(())
+}
+
+struct Install<'a> {
+    console: &'a mut Console,
+    settings: &'a Settings,
+    mode: NewMode,
+    backup: Backup,
+    created: HashSet<String>,
+}
+
+impl Install<'_> {
+    fn files(&mut self, operands: &[String]) -> Result {
+        let (directory, sources) = match (&self.settings.target_directory, operands) {
+            (Some(directory), sources) => {
+                if self.settings.make_parents
+                    && status(directory).is_err_and(|e| e.kind() == ErrorKind::NotFound)
+                {
+                    self.make_parents(&join(directory, "file"))?;
+                }
+                require_directory(directory)
+                    .context(|| format!("failed to access {}", quote_name(directory)))?;
+                (directory, sources)
+            }
+            (None, [source, target])
+                if self.settings.target_is_file || require_directory(target).is_err() =>
+            {
+                if self.settings.make_parents {
+                    self.make_parents(target)?;
+                }
+                return self.file(source, target);
+            }
+            (None, [sources @ .., directory]) => {
+                require_directory(directory)
+                    .context(|| format!("target {}", quote_name(directory)))?;
+                (directory, sources)
+            }
+            (None, []) => return Ok(()),
+        };
+        for source in sources {
+            let installed = self.file(source, &join(directory, split_path(source).1));
+            self.console.report(installed);
+        }
+        Ok(())
+    }
+
+    fn directory(&mut self, path: &str) -> Result {
+        self.make_parents(path)?;
+        let is_new = link_status(path).is_err();
+        let found = self.make_directory(path, libc::EEXIST)?.permissions();
+        // A new directory keeps nothing but the bit that it may have inherited.
+        let old = if is_new { found & SET_GROUP } else { found };
+        set_mode(path, old & !self.mode.decided | self.mode.bits)
+            .context(|| format!("cannot change permissions of {}", quote_value(path)))
+    }
+
+    fn make_parents(&mut self, path: &str) -> Result {
+        if require_directory(split_path(path).0).is_ok() {
+            return Ok(());
+        }
+        for (slash, _) in path.trim_end_matches('/').match_indices('/') {
+            let parent = &path[..slash];
+            if !parent.is_empty() {
+                self.make_directory(parent, libc::ENOTDIR)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Makes a directory unless it exists, and returns its status. Any other file in its place
+    /// is the error `if_taken`.
+    fn make_directory(&mut self, path: &str, if_taken: i32) -> Result<Status> {
+        let made = fs::create_dir(path);
+        if made.is_ok() {
+            self.tell(format!("install: creating directory {}", quote_name(path)));
+        }
+        let found = match status(path) {
+            Ok(found) if !found.is_dir() => Err(io::Error::from_raw_os_error(if_taken)),
+            found => found.map_err(|error| made.err().unwrap_or(error)),
+        };
+        let quote = if self.settings.directories {
+            quote_value
+        } else {
+            quote_name
+        };
+        found.context(|| format!("cannot create directory {}", quote(path)))
+    }
+
+    fn file(&mut self, source: &str, target: &str) -> Result {
+        let (from, to) = (quote_name(source), quote_name(target));
+        let original = status(source).context(|| format!("cannot stat {from}"))?;
+        if original.is_dir() {
+            return Err(Stop::Failure(format!("omitting directory {from}")));
+        }
+        let mut note = String::new();
+        match link_status(target) {
+            Err(error) if error.kind() == ErrorKind::NotFound => {}
+            found => {
+                let old = found.context(|| format!("cannot stat {to}"))?;
+                if self.settings.compare && self.is_up_to_date(source, &original, target, &old) {
+                    return Ok(());
+                }
+                self.check_replaceable(source, &original, target, &old)?;
+                if let Some(backup) = self.clear(target, &original)? {
+                    note = format!(" (backup: {})", quote_name(&backup));
+                }
+            }
+        }
+        self.tell(format!("{from} -> {to}{note}"));
+        self.copy(source, &original, target)?;
+        self.created.insert(target.to_owned());
+        Ok(())
+    }
+
+    fn is_up_to_date(&self, source: &str, original: &Status, target: &str, old: &Status) -> bool {
+        self.mode.bits <= 0o777
+            && original.is_file()
+            && old.is_file()
+            && (old.size, old.permissions(), old.user, old.group)
+                == (original.size, self.mode.bits, 0, 0)
+            && have_same_bytes(source, target).unwrap_or(false)
+    }
+
+    fn check_replaceable(
+        &self,
+        source: &str,
+        original: &Status,
+        target: &str,
+        old: &Status,
+    ) -> Result {
+        let (from, to) = (quote_name(source), quote_name(target));
+        // Another hard link to the source can go, but not a name that the source is read through.
+        let is_source = if old.is_symlink() {
+            link_status(source).is_ok_and(|link| link.is_same_file(old))
+        } else {
+            old.is_same_file(original)
+                && fs::canonicalize(source).ok() == fs::canonicalize(target).ok()
+        };
+        Err(Stop::Failure(if is_source {
+            format!("{from} and {to} are the same file")
+        } else if old.is_dir() {
+            format!("cannot overwrite directory {to} with non-directory")
+        } else if self.backup != Backup::Numbered && self.created.contains(target) {
+            format!("will not overwrite just-created {to} with {from}")
+        } else {
+            return Ok(());
+        }))
+    }
+
+    /// Removes `target`, or renames it and returns the backup's name.
+    fn clear(&mut self, target: &str, source: &Status) -> Result<Option<String>> {
+        let name = quote_name(target);
+        if self.backup == Backup::None {
+            fs::remove_file(target).context(|| format!("cannot remove {name}"))?;
+            self.tell(format!("removed {name}"));
+            return Ok(None);
+        }
+        let backup = self
+            .backup_name(target)
+            .context(|| format!("cannot backup {name}"))?;
+        if status(&backup).is_ok_and(|found| found.is_same_file(source)) {
+            let copied = quote_name(&backup);
+            return Err(Stop::Failure(format!(
+                "backing up {name} might destroy source;  {copied} not copied"
+            )));
+        }
+        fs::rename(target, &backup).context(|| format!("cannot backup {name}"))?;
+        Ok(Some(backup))
+    }
+
+    fn backup_name(&self, target: &str) -> io::Result<String> {
+        if self.backup != Backup::Simple {
+            let (directory, name) = split_path(target);
+            let number = |(entry, _): &(String, _)| {
+                let digits = entry
+                    .strip_prefix(name)?
+                    .strip_prefix(".~")?
+                    .strip_suffix('~')?;
+                digits
+                    .parse::<u64>()
+                    .ok()
+                    .filter(|_| !digits.starts_with(['0', '+']))
+            };
+            let highest = read_directory(directory)?.iter().filter_map(number).max();
+            if highest.is_some() || self.backup == Backup::Numbered {
+                return Ok(format!(
+                    "{target}.~{}~",
+                    u128::from(highest.unwrap_or(0)) + 1
+                ));
+            }
+        }
+        let suffix = self
+            .settings
+            .backup_suffix
+            .clone()
+            .or_else(|| env::var("SIMPLE_BACKUP_SUFFIX").ok());
+        let suffix = suffix.filter(|suffix| !suffix.is_empty() && !suffix.contains('/'));
+        Ok(format!("{target}{}", suffix.as_deref().unwrap_or("~")))
+    }
+
+    fn copy(&self, source: &str, original: &Status, target: &str) -> Result {
+        let (from, to) = (quote_name(source), quote_name(target));
+        let input = File::open(source).context(|| format!("cannot open {from} for reading"))?;
+        let created = match target.ends_with('/') {
+            true => Err(io::Error::from_raw_os_error(libc::ENOTDIR)),
+            false => File::create_new(target),
+        };
+        let mut output = created.context(|| format!("cannot create regular file {to}"))?;
+        let mut input = BufReader::with_capacity(BUFFER_SIZE, input);
+        while let chunk @ [_, ..] = input
+            .fill_buf()
+            .context(|| format!("error reading {from}"))?
+        {
+            output
+                .write_all(chunk)
+                .context(|| format!("error writing {to}"))?;
+            input.consume(input.buffer().len());
+        }
+        set_mode_of(output.as_raw_fd(), self.mode.bits)
+            .context(|| format!("cannot change permissions of {to}"))?;
+        if self.settings.preserve_times {
+            copy_times(original, &output).context(|| format!("cannot set timestamps for {to}"))?;
+        }
+        Ok(())
+    }
+
+    fn tell(&mut self, line: String) {
+        if self.settings.verbose {
+            self.console.print_line(line);
+        }
+    }
+}
+
+fn require_directory(path: &str) -> io::Result<()> {
+    match status(path)?.is_dir() {
+        true => Ok(()),
+        false => Err(io::Error::from_raw_os_error(libc::ENOTDIR)),
+    }
+}
+
+/// Compares two files of the same length.
+fn have_same_bytes(first: &str, second: &str) -> io::Result<bool> {
+    let (mut first, mut second) = (File::open(first)?, File::open(second)?);
+    let (mut left, mut right) = (vec![0; BUFFER_SIZE], vec![0; BUFFER_SIZE]);
+    while let length @ 1.. = first.read(&mut left)? {
+        second.read_exact(&mut right[..length])?;
+        if left[..length] != right[..length] {
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}
+
+fn copy_times(original: &Status, file: &File) -> io::Result<()> {
+    // WASI cannot express a time before 1970.
+    let convert = |time: Time| {
+        (u64::try_from(time.seconds).ok())
+            .and_then(|seconds| {
+                SystemTime::UNIX_EPOCH.checked_add(Duration::new(seconds, time.nanoseconds))
+            })
+            .ok_or(io::Error::from_raw_os_error(libc::EOVERFLOW))
+    };
+    file.set_times(
+        FileTimes::new()
+            .set_accessed(convert(original.accessed)?)
+            .set_modified(convert(original.modified)?),
+    )
+}
