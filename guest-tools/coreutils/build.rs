@@ -24,6 +24,9 @@ fn main() {
         println!("cargo::rustc-link-arg=--wrap={name}");
     }
 
+    let listed = include_str!("commands.txt").lines().count();
+    println!("cargo::rustc-env=LISTED_COMMANDS={listed}");
+
     let out_dir = env::var_os("OUT_DIR").expect("cargo sets OUT_DIR");
     fs::write(Path::new(&out_dir).join("uutils.rs"), uutils_table()).expect("OUT_DIR is writable");
 }
@@ -33,10 +36,6 @@ fn uutils_table() -> String {
     let manifest = include_str!("Cargo.toml").lines();
     let mut table = String::from("&[");
     for (name, _) in manifest.filter_map(|line| line.strip_prefix("uu_")?.split_once(' ')) {
-        let is_listed = include_str!("commands.txt")
-            .lines()
-            .any(|command| command == name);
-        assert!(is_listed, "commands.txt lacks {name}");
         write!(
             table,
             "({name:?}, |args| uu_{name}::uumain(args.into_iter())),"

@@ -1,11 +1,12 @@
 //! What our own commands share: parsing, messages and input.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::fmt::Display;
 use std::fs::File;
 use std::io::{self, Read, Write};
 use std::mem::ManuallyDrop;
 use std::os::fd::FromRawFd;
+use std::os::wasi::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use clap::{Arg, ArgAction, Parser};
@@ -155,4 +156,27 @@ pub fn read_input(path: &Path) -> io::Result<Vec<u8>> {
         bytes.extend_from_slice(&block[..length]);
     }
     Ok(bytes)
+}
+
+/// The paths in the operand `list`, each ended by NUL.
+pub fn read_names(list: &Path) -> Result<Vec<PathBuf>> {
+    let names = read_input(list).context(|| format!("cannot read {}", quoted(list)))?;
+    Ok(records(&names, 0)
+        .map(|name| OsStr::from_bytes(name).into())
+        .collect())
+}
+
+/// The pieces of `text` that `terminator` ends. The last one may lack it.
+pub fn records(text: &[u8], terminator: u8) -> impl Iterator<Item = &[u8]> {
+    let records = text.split_inclusive(move |&byte| byte == terminator);
+    records.map(move |record| record.strip_suffix(&[terminator]).unwrap_or(record))
+}
+
+/// Whether the environment asks for bytes as characters. Any other locale counts as C.UTF-8.
+pub fn is_c_locale() -> bool {
+    let variables = ["LC_ALL", "LC_CTYPE", "LANG"].into_iter();
+    let wanted = variables
+        .filter_map(std::env::var_os)
+        .find(|locale| !locale.is_empty());
+    wanted.is_some_and(|locale| locale == "C" || locale == "POSIX")
 }

@@ -18,6 +18,7 @@ mod tac;
 mod test;
 mod uname;
 mod uutils;
+mod wc;
 
 use std::ffi::{OsStr, OsString};
 use std::path::Path;
@@ -32,6 +33,7 @@ const OWN_COMMANDS: &[(&str, Main)] = &[
     ("cp", copy::cp::main),
     ("env", env::main),
     ("head", head::main),
+    ("ln", copy::ln::main),
     ("mkdir", mkdir::main),
     ("mktemp", mktemp::main),
     ("mv", copy::mv::main),
@@ -40,7 +42,18 @@ const OWN_COMMANDS: &[(&str, Main)] = &[
     ("tac", tac::main),
     ("test", test::main),
     ("uname", uname::main),
+    ("wc", wc::main),
 ];
+
+// A test runs each name in `commands.txt`. With equal counts, the list is also complete.
+const _: () = {
+    let served = OWN_COMMANDS.len() + uutils::COMMANDS.len() + tapebox_fileutils::COMMANDS.len();
+    let listed = usize::from_str_radix(env!("LISTED_COMMANDS"), 10);
+    assert!(
+        matches!(listed, Ok(listed) if listed == served),
+        "commands.txt is out of date"
+    );
+};
 
 const NOT_FOUND: i32 = 127;
 

@@ -115,13 +115,13 @@ impl Parser<'_> {
         if self.depth > MAX_DEPTH {
             return Err("too many parentheses".into());
         }
-        let holds = match self
+        let short = self
             .words
             .iter()
             .skip(1)
-            .take(4)
-            .position(|&word| word == ")")
-        {
+            .take(3)
+            .position(|&word| word == ")");
+        let holds = match short {
             Some(last) => {
                 let (inner, rest) = self.words.split_at(last + 1);
                 self.words = rest;
@@ -172,10 +172,7 @@ fn unary(operator: &str, operand: &str) -> Result<bool> {
         "-O" => file(&|file| file.user == 0),
         "-G" => file(&|file| file.group == 0),
         "-N" => file(&|file| file.modified > file.accessed),
-        // SAFETY: `isatty` accepts any number.
-        "-t" => {
-            i32::try_from(integer(operand)?).is_ok_and(|file| unsafe { libc::isatty(file) } == 1)
-        }
+        "-t" => i32::try_from(integer(operand)?).is_ok_and(is_terminal),
         _ => return Err(format!("'{operator}': unary operator expected")),
     })
 }
@@ -203,4 +200,9 @@ fn integer(word: &str) -> Result<i128> {
     word.trim_matches([' ', '\t'])
         .parse()
         .map_err(|_| format!("invalid integer '{word}'"))
+}
+
+fn is_terminal(file: i32) -> bool {
+    // SAFETY: `isatty` accepts any number.
+    unsafe { libc::isatty(file) == 1 }
 }

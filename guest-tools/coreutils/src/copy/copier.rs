@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use rustix::fs::{AtFlags, CWD, Timespec, Timestamps};
 use tapebox_sys::{Status, Time, UMASK, link_status, status};
 
+use super::ln::{hard_link, symlink};
 use super::placement::{Placement, expect_same_kind, is_entry_of, present_at, same_file};
 use crate::cli::{self, Context, Result, quoted};
 use crate::paths;
@@ -183,11 +184,12 @@ impl<'a> Copier<'a> {
             if !self.may_replace(source, original, destination, &present, makes_link)? {
                 return Ok(());
             }
-            backup = self.placement.back_up(destination, original)?;
+            backup = self.placement.backups.make(destination, Some(original))?;
+            let has_other_names = || status(destination).is_ok_and(|found| found.links > 1);
             let unlinks = match self.settings.product {
                 _ if self.settings.removes_destination => true,
                 Product::HardLink | Product::SymbolicLink => self.settings.force,
-                _ => makes_link || (self.settings.preserves_links && present.links > 1),
+                _ => makes_link || (self.settings.preserves_links && has_other_names()),
             };
             if unlinks && backup.is_none() {
                 fs::remove_file(destination)
@@ -241,7 +243,7 @@ impl<'a> Copier<'a> {
             return Ok(false);
         }
         let keeps_entry =
-            !(makes_link || self.settings.removes_destination || self.placement.makes_backups());
+            !(makes_link || self.settings.removes_destination || self.placement.backups.are_on());
         let overwritten = match present.is_symlink() && keeps_entry {
             true => status(destination).map_err(|_| {
                 format!(
@@ -259,7 +261,8 @@ impl<'a> Copier<'a> {
             true => is_same || is_entry_of(destination, present, source),
             false => is_same && (keeps_entry || is_entry_of(destination, present, source)),
         };
-        if is_lost {
+        let is_source_link = || link_status(source).is_ok_and(|link| link.is_same_file(present));
+        if is_lost || (present.is_symlink() && is_source_link()) {
             return Err(same_file(source, destination));
         }
         expect_same_kind(original, &overwritten, destination)?;
@@ -337,19 +340,6 @@ fn expect_reachable(source: &Path, link: &Path) -> Result {
         "{}: can make relative symbolic links only in current directory",
         link.display()
     ))
-}
-
-fn symlink(target: &Path, link: &Path) -> io::Result<()> {
-    Ok(rustix::fs::symlinkat(target, CWD, link)?)
-}
-
-fn hard_link(source: &Path, link: &Path, follows: bool) -> io::Result<()> {
-    let flags = if follows {
-        AtFlags::SYMLINK_FOLLOW
-    } else {
-        AtFlags::empty()
-    };
-    Ok(rustix::fs::linkat(CWD, source, CWD, link, flags)?)
 }
 
 fn copy_times(original: &Status, path: &Path) -> io::Result<()> {

@@ -47,7 +47,7 @@ fn move_to(source: &Path, destination: &Path, placement: &Placement) -> Result {
         if !placement.may_replace(&original, found, destination) {
             return Ok(());
         }
-        backup = placement.back_up(destination, &original)?;
+        backup = placement.backups.make(destination, Some(&original))?;
         if backup.is_some() {
             present = None;
         } else {

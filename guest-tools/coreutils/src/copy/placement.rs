@@ -7,22 +7,16 @@ use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueEnum};
 use tapebox_sys::{Status, link_status, status};
-use uucore::backup_control::{BackupMode, get_backup_path};
+use uucore::backup_control::BackupMode;
 
+use super::backups::Backups;
 use crate::cli::{self, Context, Result, quoted};
 use crate::paths;
 
 #[derive(Args, Default)]
 pub struct Placement {
-    /// Rename a file that would be replaced, in the manner of $VERSION_CONTROL
-    #[arg(short = 'b')]
-    backs_up: bool,
-    /// The same as -b, in the given manner
-    #[arg(long, value_name = "MANNER", require_equals = true, num_args = 0..=1)]
-    backup: Option<Option<Backup>>,
-    /// The same as -b, and end the backup's name with SUFFIX instead of ~
-    #[arg(short = 'S', long, allow_hyphen_values = true)]
-    suffix: Option<String>,
+    #[command(flatten)]
+    pub backups: Backups,
     /// Ask before replacing a file
     #[arg(short, long, overrides_with = "no_clobber")]
     interactive: bool,
@@ -57,18 +51,6 @@ pub struct Placement {
     operands: Vec<PathBuf>,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-enum Backup {
-    #[value(alias = "off")]
-    None,
-    #[value(alias = "never")]
-    Simple,
-    #[value(alias = "t")]
-    Numbered,
-    #[value(alias = "nil")]
-    Existing,
-}
-
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Update {
     All,
@@ -85,7 +67,7 @@ impl Placement {
         keeps_parents: bool,
         mut place: impl FnMut(&Path, &Path) -> Result,
     ) -> Result {
-        if self.backup_mode()? != BackupMode::None && self.no_clobber {
+        if self.backups.mode()? != BackupMode::None && self.no_clobber {
             return Err("options --backup and --no-clobber are mutually exclusive".into());
         }
         let (sources, target) = match (&self.target_directory, &self.operands[..]) {
@@ -131,7 +113,7 @@ impl Placement {
     }
 
     fn would_lose_earlier_source(&self, destination: &Path) -> bool {
-        let keeps_all = self.never_replaces() || self.backup_mode() == Ok(BackupMode::Numbered);
+        let keeps_all = self.never_replaces() || self.backups.mode() == Ok(BackupMode::Numbered);
         !keeps_all && link_status(destination).is_ok_and(|found| !found.is_dir())
     }
 
@@ -148,50 +130,6 @@ impl Placement {
             return false;
         }
         !self.interactive || cli::confirm(format_args!("overwrite {}", quoted(path)))
-    }
-
-    pub fn makes_backups(&self) -> bool {
-        self.backup_mode() != Ok(BackupMode::None)
-    }
-
-    /// Renames `path` out of the way of `source` if backups are on, and returns its new name.
-    pub fn back_up(&self, path: &Path, source: &Status) -> Result<Option<PathBuf>> {
-        let suffix = self
-            .suffix
-            .clone()
-            .or_else(|| std::env::var("SIMPLE_BACKUP_SUFFIX").ok());
-        let suffix = suffix.filter(|suffix| !suffix.is_empty() && !suffix.contains('/'));
-        let Some(backup) =
-            get_backup_path(self.backup_mode()?, path, suffix.as_deref().unwrap_or("~"))
-        else {
-            return Ok(None);
-        };
-        if link_status(&backup).is_ok_and(|found| found.is_same_file(source)) {
-            return Err(format!(
-                "backing up {} might destroy the source",
-                quoted(path)
-            ));
-        }
-        fs::rename(path, &backup).context(|| format!("cannot back up {}", quoted(path)))?;
-        Ok(Some(backup))
-    }
-
-    fn backup_mode(&self) -> Result<BackupMode> {
-        if !self.backs_up && self.backup.is_none() && self.suffix.is_none() {
-            return Ok(BackupMode::None);
-        }
-        let manner = match (self.backup.flatten(), std::env::var("VERSION_CONTROL")) {
-            (Some(manner), _) => manner,
-            (None, Ok(name)) if !name.is_empty() => Backup::from_str(&name, false)
-                .map_err(|_| format!("invalid $VERSION_CONTROL '{name}'"))?,
-            (None, _) => Backup::Existing,
-        };
-        Ok(match manner {
-            Backup::None => BackupMode::None,
-            Backup::Simple => BackupMode::Simple,
-            Backup::Numbered => BackupMode::Numbered,
-            Backup::Existing => BackupMode::Existing,
-        })
     }
 
     /// With `-v`, says that `source` went to `destination`.

@@ -3,12 +3,12 @@
 mod key;
 mod options;
 mod order;
+mod version;
 
 use std::cmp::Ordering;
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
-use std::os::wasi::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use crate::cli::{self, Context, Result, quoted};
@@ -73,23 +73,15 @@ fn input_paths(options: &Options) -> Result<Vec<PathBuf>> {
             options.files.clone()
         });
     };
-    let names = read(list)?;
+    let names = cli::read_names(list)?;
     if names.is_empty() {
         return Err(format!("no input from {}", quoted(list)));
     }
-    Ok(records(&names, 0)
-        .map(|name| OsStr::from_bytes(name).into())
-        .collect())
+    Ok(names)
 }
 
 fn read(path: &Path) -> Result<Vec<u8>> {
     cli::read_input(path).context(|| format!("cannot read: {}", path.display()))
-}
-
-/// The pieces of `text` that `terminator` ends. The last one may lack it.
-fn records(text: &[u8], terminator: u8) -> impl Iterator<Item = &[u8]> {
-    let records = text.split_inclusive(move |&byte| byte == terminator);
-    records.map(move |record| record.strip_suffix(&[terminator]).unwrap_or(record))
 }
 
 #[derive(Clone, Copy)]
@@ -131,7 +123,7 @@ impl Sorter {
             text,
             first_key: self.keys[0].find(text, self.separator),
         };
-        records(input, self.terminator).map(line)
+        cli::records(input, self.terminator).map(line)
     }
 
     fn compare(&self, a: &Line, b: &Line) -> Ordering {

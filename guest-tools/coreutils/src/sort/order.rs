@@ -91,7 +91,7 @@ impl Order {
                 let (a, b) = (self.text(a), self.text(b));
                 (SEED.hash_one(&a), a).cmp(&(SEED.hash_one(&b), b))
             }
-            Kind::Version => uucore::version_cmp::version_cmp(&self.text(a), &self.text(b)),
+            Kind::Version => super::version::compare(&self.text(a), &self.text(b)),
         };
         if self.reverse {
             ordering.reverse()
@@ -190,7 +190,7 @@ impl<'a> Decimal<'a> {
     }
 }
 
-fn split_digits(text: &[u8]) -> (&[u8], &[u8]) {
+pub fn split_digits(text: &[u8]) -> (&[u8], &[u8]) {
     text.split_at(text.iter().take_while(|byte| byte.is_ascii_digit()).count())
 }
 

@@ -1,0 +1,213 @@
+//! `ln`.
+
+use std::ffi::OsString;
+use std::fs;
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+
+use clap::Parser;
+use rustix::fs::{AtFlags, CWD};
+use tapebox_sys::{Status, link_status, status};
+use uucore::fs::{MissingHandling, ResolveMode, canonicalize, make_path_relative_to};
+
+use super::backups::Backups;
+use super::placement::same_file;
+use crate::cli::{self, Context, Result, quoted};
+use crate::paths;
+
+/// Give a file another name, or give files names in a directory.
+#[derive(Parser)]
+#[command(name = "ln")]
+struct Options {
+    #[command(flatten)]
+    backups: Backups,
+    /// Replace a file that has the name
+    #[arg(short, long, overrides_with = "interactive")]
+    force: bool,
+    /// Ask before replacing a file
+    #[arg(short, long)]
+    interactive: bool,
+    /// Make a hard link to what a symbolic link leads to
+    #[arg(short = 'L', long, overrides_with = "physical")]
+    logical: bool,
+    /// Make a hard link to a symbolic link itself, which is the default
+    #[arg(short = 'P', long)]
+    physical: bool,
+    /// Take a last operand that is a link to a directory as the new name
+    #[arg(short, long)]
+    no_dereference: bool,
+    /// Write the target relative to the link's directory
+    #[arg(short, long, requires = "symbolic")]
+    relative: bool,
+    /// Make symbolic links
+    #[arg(short, long)]
+    symbolic: bool,
+    /// Put a link to every operand into DIRECTORY
+    #[arg(
+        short,
+        long,
+        value_name = "DIRECTORY",
+        conflicts_with = "no_target_directory"
+    )]
+    target_directory: Option<PathBuf>,
+    /// Take the last operand as the new name, even if it is a directory
+    #[arg(short = 'T', long)]
+    no_target_directory: bool,
+    /// Name each link that is made
+    #[arg(short, long)]
+    verbose: bool,
+    /// The targets, and then the new name or a directory; a lone target is linked into .
+    #[arg(value_name = "FILE", required = true, value_parser = cli::any_path())]
+    operands: Vec<PathBuf>,
+}
+
+pub fn main(args: Vec<OsString>) -> i32 {
+    cli::run(args, 1, run)
+}
+
+fn run(options: Options) -> Result {
+    options.backups.mode()?;
+    let is_directory = |path: &Path| {
+        let found = if options.no_dereference {
+            link_status(path)
+        } else {
+            status(path)
+        };
+        found.is_ok_and(|found| found.is_dir())
+    };
+    let (targets, directory) = match (&options.target_directory, &options.operands[..]) {
+        (None, [target, link]) if options.no_target_directory || !is_directory(link) => {
+            return options.link(target, link);
+        }
+        _ if options.no_target_directory => return Err("-T takes one target and one name".into()),
+        (Some(directory), targets) => (targets, directory.as_path()),
+        (None, [targets @ .., directory]) if !targets.is_empty() => (targets, directory.as_path()),
+        (None, targets) => (targets, Path::new(".")),
+    };
+    if !is_directory(directory) {
+        return Err(format!("target {} is not a directory", quoted(directory)));
+    }
+    for target in targets {
+        cli::report(options.link(target, &directory.join(paths::last_name(target))));
+    }
+    Ok(())
+}
+
+impl Options {
+    fn link(&self, target: &Path, link: &Path) -> Result {
+        let original = if self.symbolic || self.logical {
+            status(target)
+        } else {
+            link_status(target)
+        };
+        let original = if self.symbolic {
+            original.ok()
+        } else {
+            Some(original.context(|| format!("failed to access {}", quoted(target)))?)
+        };
+        if !self.symbolic && original.is_some_and(|original| original.is_dir()) {
+            return Err(format!(
+                "{}: hard link not allowed for directory",
+                target.display()
+            ));
+        }
+
+        let (kind, arrow) = if self.symbolic {
+            ("symbolic", "->")
+        } else {
+            ("hard", "=>")
+        };
+        let action = || format!("failed to create {kind} link {}", quoted(link));
+        let text = if self.relative {
+            relative_to(target, link).context(action)?
+        } else {
+            target.into()
+        };
+        let create = |name: &Path| {
+            if self.symbolic {
+                symlink(&text, name)
+            } else {
+                hard_link(target, name, self.logical)
+            }
+        };
+        let mut backup = None;
+        match create(link) {
+            Err(error)
+                if error.kind() == ErrorKind::AlreadyExists
+                    && (self.force || self.interactive || self.backups.are_on()) =>
+            {
+                if !self.may_replace(target, original.as_ref(), link)? {
+                    return Ok(());
+                }
+                // Made beside the old file first, which thus survives any failure.
+                let draft = link.with_file_name(format!(".ln-{:x}", rand::random::<u64>()));
+                create(&draft).context(action)?;
+                let outcome = self.backups.make(link, None).and_then(|backup| {
+                    fs::rename(&draft, link).context(action)?;
+                    Ok(backup)
+                });
+                // A rename between two names of one file leaves both.
+                if outcome.is_err() || !self.symbolic {
+                    let _ = fs::remove_file(&draft);
+                }
+                backup = outcome?;
+            }
+            outcome => outcome.context(action)?,
+        }
+        if self.verbose {
+            let note = backup
+                .map(|path| format!("{} ~ ", quoted(&path)))
+                .unwrap_or_default();
+            cli::say(format_args!(
+                "{note}{} {arrow} {}",
+                quoted(link),
+                quoted(&text)
+            ))?;
+        }
+        Ok(())
+    }
+
+    fn may_replace(&self, target: &Path, original: Option<&Status>, link: &Path) -> Result<bool> {
+        let present = link_status(link).context(|| format!("failed to access {}", quoted(link)))?;
+        if present.is_dir() {
+            return Err(format!("{}: cannot overwrite directory", link.display()));
+        }
+        let is_target = original.is_some_and(|original| original.is_same_file(&present))
+            && (present.links == 1 || is_same_name(target, link));
+        if is_target && !(self.symbolic && self.backups.are_on()) {
+            return Err(same_file(target, link));
+        }
+        Ok(!self.interactive || cli::confirm(format_args!("replace {}", quoted(link))))
+    }
+}
+
+fn directory_of(path: &Path) -> &Path {
+    paths::parent(path).unwrap_or(Path::new("."))
+}
+
+fn is_same_name(a: &Path, b: &Path) -> bool {
+    paths::last_name(a) == paths::last_name(b)
+        && matches!((status(directory_of(a)), status(directory_of(b))), (Ok(a), Ok(b)) if a.is_same_file(&b))
+}
+
+/// The way to `target` from the directory of `link`.
+fn relative_to(target: &Path, link: &Path) -> io::Result<PathBuf> {
+    let resolve = |path| canonicalize(path, MissingHandling::Missing, ResolveMode::Physical);
+    Ok(make_path_relative_to(
+        resolve(target)?,
+        resolve(directory_of(link))?,
+    ))
+}
+
+pub fn symlink(target: &Path, link: &Path) -> io::Result<()> {
+    Ok(rustix::fs::symlinkat(target, CWD, link)?)
+}
+
+pub fn hard_link(source: &Path, link: &Path, follows: bool) -> io::Result<()> {
+    let flags = if follows {
+        AtFlags::SYMLINK_FOLLOW
+    } else {
+        AtFlags::empty()
+    };
+    Ok(rustix::fs::linkat(CWD, source, CWD, link, flags)?)
+}

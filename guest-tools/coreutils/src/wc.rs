@@ -1,0 +1,223 @@
+//! `wc`. On WASI, uutils' own reads a whole file to learn its size, which puts the file on the tape.
+
+use std::ffi::OsString;
+use std::io::{self, Read, Seek, SeekFrom};
+use std::os::fd::AsRawFd;
+use std::path::{Path, PathBuf};
+
+use clap::Parser;
+use tapebox_sys::{Status, status, status_of};
+use unicode_width::UnicodeWidthChar;
+use uucore::display::Quotable;
+
+use crate::cli::{self, Context, Input, Result};
+
+/// Count the lines, words and bytes of each FILE, and of all together.
+#[derive(Parser)]
+#[command(name = "wc")]
+struct Options {
+    /// Count newlines
+    #[arg(short, long)]
+    lines: bool,
+    /// Count runs of printable characters between spaces
+    #[arg(short, long)]
+    words: bool,
+    /// Count characters
+    #[arg(short = 'm', long)]
+    chars: bool,
+    /// Count bytes
+    #[arg(short = 'c', long)]
+    bytes: bool,
+    /// Measure the widest line, in columns
+    #[arg(short = 'L', long)]
+    max_line_length: bool,
+    /// Read the names of the inputs from FILE, each ended by NUL
+    #[arg(long, value_name = "FILE", conflicts_with = "files")]
+    files0_from: Option<PathBuf>,
+    /// The inputs; - or none is standard input
+    #[arg(value_name = "FILE", value_parser = cli::any_path())]
+    files: Vec<PathBuf>,
+}
+
+pub fn main(args: Vec<OsString>) -> i32 {
+    cli::run(args, 1, run)
+}
+
+fn run(mut options: Options) -> Result {
+    if options.select(&Counts::default()).is_empty() {
+        (options.lines, options.words, options.bytes) = (true, true, true);
+    }
+    let shows_names = !options.files.is_empty() || options.files0_from.is_some();
+    let paths = match &options.files0_from {
+        Some(list) => cli::read_names(list)?,
+        None if shows_names => options.files.clone(),
+        None => vec!["-".into()],
+    };
+    let is_lone_number = paths.len() == 1 && options.select(&Counts::default()).len() == 1;
+    let is_streamed = options.files0_from.as_ref().is_some_and(|list| list == "-");
+    let width = if is_lone_number || is_streamed {
+        1
+    } else {
+        column_width(&paths)
+    };
+    let print = |counts: &Counts, name: Option<&Path>| {
+        let numbers = options
+            .select(counts)
+            .into_iter()
+            .map(|count| format!("{count:width$}"));
+        let name = name.map(|name| match name.to_string_lossy() {
+            text if text.contains('\n') => name.quote().to_string(),
+            text => text.into_owned(),
+        });
+        cli::say(numbers.chain(name).collect::<Vec<_>>().join(" "))
+    };
+
+    let mut total = Counts::default();
+    let mut block = vec![0; cli::BLOCK_SIZE];
+    for path in &paths {
+        let Some(input) = cli::report(Input::open(path).context(|| path.maybe_quote())) else {
+            continue;
+        };
+        let mut counts = Counts::default();
+        cli::report(
+            counts
+                .read(&input, &options, &mut block)
+                .context(|| path.maybe_quote()),
+        );
+        print(&counts, shows_names.then_some(path))?;
+        total.add(&counts);
+    }
+    if paths.len() > 1 {
+        print(&total, Some(Path::new("total")))?;
+    }
+    Ok(())
+}
+
+/// Room for the sum of the sizes, or for seven digits if a size cannot be known.
+fn column_width(paths: &[PathBuf]) -> usize {
+    let status = |path: &PathBuf| {
+        if path == "-" {
+            status_of(0)
+        } else {
+            status(path)
+        }
+        .ok()
+    };
+    let (files, streams): (Vec<_>, Vec<_>) =
+        paths.iter().filter_map(status).partition(Status::is_file);
+    let digits = files
+        .iter()
+        .map(|file| file.size)
+        .sum::<u64>()
+        .to_string()
+        .len();
+    if streams.is_empty() {
+        digits
+    } else {
+        digits.max(7)
+    }
+}
+
+impl Options {
+    fn select(&self, counts: &Counts) -> Vec<u64> {
+        let columns = [
+            (self.lines, counts.lines),
+            (self.words, counts.words),
+            (
+                self.chars,
+                if self.chars && cli::is_c_locale() {
+                    counts.bytes
+                } else {
+                    counts.chars
+                },
+            ),
+            (self.bytes, counts.bytes),
+            (self.max_line_length, counts.widest),
+        ];
+        columns
+            .iter()
+            .filter(|column| column.0)
+            .map(|column| column.1)
+            .collect()
+    }
+}
+
+#[derive(Default)]
+struct Counts {
+    lines: u64,
+    words: u64,
+    chars: u64,
+    bytes: u64,
+    widest: u64,
+    column: u64,
+    is_inside_word: bool,
+}
+
+impl Counts {
+    fn read(&mut self, input: &Input, options: &Options, block: &mut [u8]) -> io::Result<()> {
+        let mut file = input.file();
+        let decodes = options.words || options.chars || options.max_line_length;
+        // A provider's file may claim to be empty until it is read.
+        if !decodes
+            && !options.lines
+            && status_of(file.as_raw_fd()).is_ok_and(|found| found.is_file() && found.size > 0)
+        {
+            let start = file.stream_position()?;
+            self.bytes = file.seek(SeekFrom::End(0))?.saturating_sub(start);
+            return Ok(());
+        }
+        // The start of a character that the last block cut in two.
+        let mut carried = 0;
+        while let length @ 1.. = file.read(&mut block[carried..])? {
+            let end = carried + length;
+            self.bytes += length as u64;
+            self.lines += memchr::memchr_iter(b'\n', &block[carried..end]).count() as u64;
+            if decodes {
+                for chunk in block[..end].utf8_chunks() {
+                    chunk
+                        .valid()
+                        .chars()
+                        .for_each(|character| self.count(character));
+                    carried = chunk.invalid().len();
+                }
+                block.copy_within(end - carried..end, 0);
+            }
+        }
+        Ok(())
+    }
+
+    fn count(&mut self, character: char) {
+        self.chars += 1;
+        let is_space = match character {
+            '!'..='~' => {
+                self.column += 1;
+                false
+            }
+            '\n' | '\r' | '\x0c' => {
+                self.column = 0;
+                true
+            }
+            '\t' => {
+                self.column += 8 - self.column % 8;
+                true
+            }
+            '\x0b' => true,
+            _ if character.is_control() => return,
+            _ => {
+                self.column += character.width().unwrap_or(0) as u64;
+                character.is_whitespace() || character == '\u{2060}'
+            }
+        };
+        self.words += u64::from(!is_space && !self.is_inside_word);
+        self.is_inside_word = !is_space;
+        self.widest = self.widest.max(self.column);
+    }
+
+    fn add(&mut self, other: &Counts) {
+        self.lines += other.lines;
+        self.words += other.words;
+        self.chars += other.chars;
+        self.bytes += other.bytes;
+        self.widest = self.widest.max(other.widest);
+    }
+}
