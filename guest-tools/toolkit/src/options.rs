@@ -55,6 +55,11 @@ impl Options {
         self.cluster.len() > 0
     }
 
+    /// How many arguments have not been looked at yet.
+    pub fn remaining(&self) -> usize {
+        self.rest.len()
+    }
+
     /// The next argument as it is, for options that take two values.
     pub fn next_argument(&mut self) -> Option<Vec<u8>> {
         self.rest.next()
