@@ -1,0 +1,170 @@
+//! What tapebox itself says. It goes to standard error, since standard output is the guest's.
+
+use std::borrow::Cow;
+use std::fmt::Display;
+use std::io::{self, BufWriter, IsTerminal, StdoutLock, Write};
+use std::ops::ControlFlow;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use indicatif::{BinaryBytes, HumanCount, ProgressBar, ProgressStyle};
+use tapebox::Event;
+
+/// Smaller programs compile before anyone wonders.
+const SLOW_TO_COMPILE: u64 = 200 << 10;
+/// Quicker work shows no progress.
+const LONG_WORK: Duration = Duration::from_secs(1);
+const TERMINAL_INTERVAL: Duration = Duration::from_millis(100);
+const LOG_INTERVAL: Duration = Duration::from_secs(5);
+
+static PROGRESS: Mutex<Progress> = Mutex::new(Progress {
+    next: None,
+    line: None,
+});
+
+struct Progress {
+    /// When to show it next.
+    next: Option<Instant>,
+    line: Option<ProgressBar>,
+}
+
+fn progress() -> MutexGuard<'static, Progress> {
+    PROGRESS.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+pub fn show(event: Event) {
+    match event {
+        Event::Compiling { name, bytes, .. } if bytes >= SLOW_TO_COMPILE => {
+            say(format_args!(
+                "compiling {name} ({}), once, into the cache...",
+                BinaryBytes(bytes)
+            ));
+        }
+        Event::Copying { files, bytes, .. } => {
+            show_progress(format_args!(
+                "copying: {} files, {}",
+                HumanCount(files),
+                BinaryBytes(bytes)
+            ));
+        }
+        Event::Replaying {
+            run, calls, total, ..
+        } => {
+            show_progress(format_args!(
+                "replaying run {run}: {} of {} calls",
+                HumanCount(calls),
+                HumanCount(total)
+            ));
+        }
+        Event::Warning(message) => say(message),
+        _ => {}
+    }
+}
+
+/// One line that is rewritten on a terminal, and a new line now and then elsewhere.
+fn show_progress(message: impl Display) {
+    let (mut progress, now) = (progress(), Instant::now());
+    if now < *progress.next.get_or_insert(now + LONG_WORK) {
+        return;
+    }
+    if io::stderr().is_terminal() {
+        let new_line = || ProgressBar::new_spinner().with_style(ProgressStyle::default_spinner());
+        let line = progress.line.get_or_insert_with(new_line);
+        line.set_message(message.to_string());
+        line.inc(1);
+        progress.next = Some(now + TERMINAL_INTERVAL);
+    } else {
+        progress.next = Some(now + LOG_INTERVAL);
+        drop(progress);
+        say(message);
+    }
+}
+
+pub fn end_progress() {
+    if let Some(line) = progress().line.take() {
+        line.finish_and_clear();
+    }
+}
+
+pub fn say(message: impl Display) {
+    say_indented(format_args!("tapebox: {message}"));
+}
+
+/// A further line of a message.
+pub fn say_indented(message: impl Display) {
+    end_progress();
+    // If this cannot be printed, nothing can.
+    let _ = io::stderr().write_all(format!("{}\n", printable(&message.to_string())).as_bytes());
+}
+
+/// Escapes whatever would drive a terminal or reorder its text. Inside a JSON string the result is
+/// still JSON for the same text.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    let is_unsafe =
+        |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    if !text.contains(is_unsafe) {
+        return text.into();
+    }
+    let escape = |c| match c {
+        '\n' => "\\n".into(),
+        '\t' => "\\t".into(),
+        c if is_unsafe(c) => format!("\\u{:04x}", u32::from(c)),
+        c => c.to_string(),
+    };
+    text.chars().map(escape).collect::<String>().into()
+}
+
+/// Standard output, for what a command lists.
+pub struct Listing {
+    out: BufWriter<StdoutLock<'static>>,
+    failure: Option<io::Error>,
+}
+
+impl Listing {
+    pub fn new() -> Self {
+        Self {
+            out: BufWriter::new(io::stdout().lock()),
+            failure: None,
+        }
+    }
+
+    /// Writes a line for people. Breaks once writing has failed, which `finish` then reports.
+    pub fn line(&mut self, line: impl Display) -> ControlFlow<()> {
+        self.write(&printable(&line.to_string()))
+    }
+
+    /// Writes data, which only a terminal gets escaped.
+    pub fn data(&mut self, text: &str) -> ControlFlow<()> {
+        match self.out.get_ref().is_terminal() {
+            true => text.split('\n').try_for_each(|line| self.line(line)),
+            false => self.write(text),
+        }
+    }
+
+    fn write(&mut self, line: &str) -> ControlFlow<()> {
+        if self.failure.is_none() {
+            self.failure = writeln!(self.out, "{line}").err();
+        }
+        match self.failure {
+            Some(_) => ControlFlow::Break(()),
+            None => ControlFlow::Continue(()),
+        }
+    }
+
+    /// Writes all the lines, and finishes.
+    pub fn all(mut self, lines: impl IntoIterator<Item = impl Display>) -> anyhow::Result<u8> {
+        let _ = lines.into_iter().try_for_each(|line| self.line(line));
+        self.finish()
+    }
+
+    /// Returns the exit status of success.
+    pub fn finish(mut self) -> anyhow::Result<u8> {
+        self.failure.take().map_or_else(|| self.out.flush(), Err)?;
+        Ok(0)
+    }
+}
+
+/// `1 run`, `2 runs`.
+pub fn count(number: u64, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}

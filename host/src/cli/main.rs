@@ -1,0 +1,81 @@
+//! The `tapebox` command, a front end on the library's public API.
+
+mod arguments;
+mod console;
+mod history;
+mod prompt;
+mod run;
+mod store;
+mod values;
+
+use std::io::ErrorKind;
+use std::process::ExitCode;
+
+use clap::Parser;
+use tapebox::{Error, Runtime, Sandbox};
+
+use crate::arguments::{Action, Arguments};
+
+const FAILED: u8 = 125;
+const NOT_RUNNABLE: u8 = 126;
+const NOT_FOUND: u8 = 127;
+
+fn main() -> ExitCode {
+    let arguments = match Arguments::try_parse() {
+        Ok(arguments) => arguments,
+        Err(usage) => {
+            // If this cannot be printed, nothing can.
+            let _ = usage.print();
+            return if usage.use_stderr() {
+                FAILED.into()
+            } else {
+                ExitCode::SUCCESS
+            };
+        }
+    };
+    let outcome = perform(arguments);
+    console::end_progress();
+    outcome.unwrap_or_else(|error| report(&error)).into()
+}
+
+/// Returns the exit status.
+fn perform(arguments: Arguments) -> anyhow::Result<u8> {
+    let sandbox = Sandbox::new(&Runtime::new()?, arguments.db)
+        .lock_wait(arguments.wait)
+        .on_event(console::show);
+    match arguments.action {
+        Action::Run(run) => run::tool(&sandbox, run),
+        Action::Sh(shell) => run::shell(&sandbox, shell),
+        Action::Put { host, path, delete } => store::put(&sandbox, host, path, delete),
+        Action::Get { path, host, delete } => store::get(&sandbox, host, path, delete),
+        Action::Tool(action) => store::tool(&sandbox, action),
+        Action::Log { runs, json } => history::log(&sandbox, &runs, json),
+        Action::Trace(trace) => history::trace(&sandbox, &trace),
+        Action::Replay(replay) => history::replay(&sandbox, &replay),
+        Action::Kv(action) => store::kv(&sandbox, action),
+        Action::Sql {
+            query,
+            header,
+            json,
+        } => store::sql(&sandbox, &query, header, json),
+        Action::Check => store::check(&sandbox),
+    }
+}
+
+/// Says what went wrong, and returns the exit status for it.
+fn report(error: &anyhow::Error) -> u8 {
+    if error
+        .downcast_ref::<std::io::Error>()
+        .is_some_and(|error| error.kind() == ErrorKind::BrokenPipe)
+    {
+        return 0;
+    }
+    console::say(format_args!("{error:#}"));
+    match error.downcast_ref() {
+        Some(Error::ToolNotFound { .. }) => NOT_FOUND,
+        Some(Error::NotRunnable { .. }) => NOT_RUNNABLE,
+        _ => error
+            .downcast_ref::<run::Unreadable>()
+            .map_or(FAILED, run::Unreadable::status),
+    }
+}

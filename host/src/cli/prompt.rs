@@ -1,0 +1,3 @@
+pub fn interact(_: &tapebox::Sandbox, _: crate::arguments::RunOptions) -> anyhow::Result<u8> {
+    todo!()
+}

@@ -1,0 +1,157 @@
+//! `run` and `sh`.
+
+use std::ffi::OsString;
+use std::fs::File;
+use std::io::{self, ErrorKind, IsTerminal, Read};
+use std::os::fd::AsFd;
+use std::os::unix::ffi::OsStringExt;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, Once, PoisonError};
+use std::time::Duration;
+
+use tapebox::{Cancellation, Command, Limits, Sandbox};
+
+use crate::arguments::{LimitOptions, Run, RunOptions, Shell};
+use crate::{NOT_FOUND, NOT_RUNNABLE, console, prompt};
+
+/// Enough to know that a file is over the library's limit, without reading all of a huge one.
+const MOST_READ: u64 = 257 << 20;
+const INTERRUPTED: i32 = 130;
+
+/// The run that Ctrl-C stops.
+static CURRENT: Mutex<Option<Cancellation>> = Mutex::new(None);
+
+/// A program on the host that cannot be read.
+#[derive(Debug, thiserror::Error)]
+#[error("{path}: {cause}")]
+pub struct Unreadable {
+    path: PathBuf,
+    cause: io::Error,
+}
+
+impl Unreadable {
+    pub fn status(&self) -> u8 {
+        if self.cause.kind() == ErrorKind::NotFound {
+            NOT_FOUND
+        } else {
+            NOT_RUNNABLE
+        }
+    }
+}
+
+pub fn read_program(path: &Path) -> Result<Vec<u8>, Unreadable> {
+    let mut bytes = Vec::new();
+    let read = File::open(path).and_then(|file| file.take(MOST_READ).read_to_end(&mut bytes));
+    read.map(|_| bytes).map_err(|cause| Unreadable {
+        path: path.to_owned(),
+        cause,
+    })
+}
+
+pub fn tool(sandbox: &Sandbox, Run { options, command }: Run) -> anyhow::Result<u8> {
+    let (tool, arguments) = command.split_first().expect("clap requires a tool");
+    let name = tool.to_string_lossy();
+    // No tool has a slash in its name, so reading the file gives the more useful message.
+    let command = match name.ends_with(".wasm") || name.contains('/') {
+        true => Command::wasm(name, read_program(tool.as_ref())?),
+        false => Command::new(name),
+    };
+    execute(sandbox, with_stdin(command.args(arguments))?, &options)
+}
+
+pub fn shell(
+    sandbox: &Sandbox,
+    Shell {
+        options,
+        script,
+        words,
+    }: Shell,
+) -> anyhow::Result<u8> {
+    let command = match (script, words.first()) {
+        (Some(script), _) => Command::script(script),
+        (None, Some(file)) if Path::new(file).is_file() => {
+            Command::script(OsString::from_vec(read_program(file.as_ref())?))
+        }
+        (None, None) if io::stdin().is_terminal() => return prompt::interact(sandbox, options),
+        (None, _) => Command::new("bash"),
+    };
+    execute(sandbox, with_stdin(command.args(words))?, &options)
+}
+
+pub fn with_stdin(command: Command) -> io::Result<Command> {
+    Ok(command.stdin(unbuffered(io::stdin())?))
+}
+
+/// The library moves whole blocks, which the standard streams' line buffers would only split.
+pub fn unbuffered(stream: impl AsFd) -> io::Result<File> {
+    stream.as_fd().try_clone_to_owned().map(File::from)
+}
+
+/// Runs a command on this process's output, and returns its exit status.
+pub fn execute(sandbox: &Sandbox, command: Command, options: &RunOptions) -> anyhow::Result<u8> {
+    let command = (options.apply(command).cancellation(&cancel_on_interrupt()))
+        .stdout(unbuffered(io::stdout())?)
+        .stderr(unbuffered(io::stderr())?)
+        .terminals(
+            io::stdin().is_terminal(),
+            io::stdout().is_terminal(),
+            io::stderr().is_terminal(),
+        );
+    let output = sandbox.run(command)?;
+    if let Some(reason) = output.reason {
+        console::say(format_args!("run {} {reason}", output.run));
+    }
+    Ok(output.exit_code)
+}
+
+/// The first Ctrl-C stops a run that has started, and keeps it. Any other ends tapebox at once.
+fn cancel_on_interrupt() -> Cancellation {
+    static HANDLER: Once = Once::new();
+    let current = || CURRENT.lock().unwrap_or_else(PoisonError::into_inner);
+    HANDLER.call_once(|| {
+        // This fails if SIGINT is ignored, as it is for a background job, and then it stays ignored.
+        let _ = ctrlc::try_set_handler(move || {
+            if !current().take().is_some_and(|run| run.cancel()) {
+                std::process::exit(INTERRUPTED);
+            }
+        });
+    });
+    current().insert(Cancellation::default()).clone()
+}
+
+impl RunOptions {
+    pub fn apply(&self, mut command: Command) -> Command {
+        for (name, value) in &self.env {
+            command = command.env(name, value);
+        }
+        type Setter = fn(Command, String) -> Command;
+        let texts: [(_, Setter); 3] = [
+            (&self.cwd, Command::cwd),
+            (&self.root, Command::root),
+            (&self.session, Command::session),
+        ];
+        for (text, set) in texts {
+            command = text.iter().cloned().fold(command, set);
+        }
+        type Switch = fn(Command) -> Command;
+        let switches: [(_, Switch); 3] = [
+            (self.clear_env, Command::clear_env),
+            (self.no_fs, Command::no_fs),
+            (self.dry_run, Command::dry_run),
+        ];
+        for (_, switch) in switches.into_iter().filter(|&(is_on, _)| is_on) {
+            command = switch(command);
+        }
+        command.limits(self.limits.limits())
+    }
+}
+
+impl LimitOptions {
+    pub fn limits(&self) -> Limits {
+        let timeout = self
+            .timeout
+            .map(|time| if time.is_zero() { Duration::MAX } else { time });
+        let limits = timeout.into_iter().fold(Limits::default(), Limits::timeout);
+        self.memory.into_iter().fold(limits, Limits::memory)
+    }
+}

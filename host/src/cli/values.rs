@@ -1,0 +1,72 @@
+//! Reading the values of options.
+
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
+use std::time::{Duration, SystemTime};
+
+use jiff::civil::DateTime;
+use jiff::tz::TimeZone;
+use jiff::{Span, Timestamp};
+
+#[derive(Clone, Copy)]
+pub enum Runs {
+    One(u64),
+    /// With both ends.
+    Range(u64, u64),
+}
+
+pub fn runs(text: &str) -> Result<Runs, String> {
+    let id = |text: &str| {
+        text.parse()
+            .map_err(|_| "expected a run's id, or a range such as 3..7".to_owned())
+    };
+    let end = |text: &str, open| if text.is_empty() { Ok(open) } else { id(text) };
+    match text.split_once("..") {
+        Some((first, last)) => Ok(Runs::Range(end(first, 0)?, end(last, u64::MAX)?)),
+        None => id(text).map(Runs::One),
+    }
+}
+
+pub fn duration(text: &str) -> Result<Duration, &'static str> {
+    let duration = match text.parse() {
+        Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
+        Err(_) => text
+            .parse::<jiff::SignedDuration>()
+            .ok()
+            .and_then(|duration| duration.try_into().ok()),
+    };
+    duration.ok_or("expected seconds, such as 30 or 0.5, or a duration such as 500ms or 2m")
+}
+
+pub fn size(text: &str) -> Result<u64, &'static str> {
+    let parser = parse_size::Config::new().with_binary();
+    parser
+        .parse_size(text)
+        .map_err(|_| "expected a size such as 64M or 1GiB")
+}
+
+pub fn time(text: &str) -> Result<SystemTime, &'static str> {
+    let in_utc = || text.parse::<DateTime>()?.to_zoned_datetime(TimeZone::UTC);
+    let ago = || {
+        Timestamp::now()
+            .to_zoned_datetime(TimeZone::UTC)
+            .checked_sub(text.parse::<Span>()?.abs())
+    };
+    let time = text
+        .parse::<Timestamp>()
+        .or_else(|_| in_utc().or_else(|_| ago()).map(|time| time.timestamp()));
+    time.ok()
+        .and_then(|time| time.try_into().ok())
+        .ok_or("expected a time such as 2026-03-01 or 2026-03-01T14:00Z, or an age such as 2h")
+}
+
+pub fn variable(text: OsString) -> Result<(OsString, OsString), &'static str> {
+    let mut parts = text
+        .as_bytes()
+        .splitn(2, |&byte| byte == b'=')
+        .map(|part| OsStr::from_bytes(part).to_owned());
+    parts
+        .next()
+        .zip(parts.next())
+        .ok_or("expected NAME=VALUE; the host's environment is never inherited")
+}

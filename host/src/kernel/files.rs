@@ -1,0 +1,234 @@
+//! The calls that name a file by its path, and those on a file's attributes.
+
+use super::descriptors::{Object, Open, Shared};
+use super::{At, Fd, Kernel, NewTime, OpenFlags, Subject};
+use crate::store::{Inode, Kind, Time};
+use crate::vfs::{
+    Builtin, Errno, Fallible, Follow, Located, New, Node, Resolved, Stat, is_within, require, shown,
+};
+
+/// The inode numbers of pipes start after those of the run's three streams.
+const STREAM_COUNT: u64 = 3;
+
+impl Kernel<'_> {
+    /// Resolves a path, and notes it as what the call is about.
+    fn resolve(&mut self, at: &At, follow: Follow) -> Fallible<Resolved> {
+        let shared = self.current.descriptors.get(at.dir)?.clone();
+        let Object::Directory { dir, .. } = &shared.borrow().object else {
+            return Err(Errno::NotDirectory.into());
+        };
+        self.resolve_from(dir, &at.path, follow)
+    }
+
+    pub(super) fn resolve_from(
+        &mut self,
+        dir: &Located,
+        path: &str,
+        follow: Follow,
+    ) -> Fallible<Resolved> {
+        let resolved = self
+            .vfs
+            .resolve(dir, path, follow, self.current.start.rules);
+        self.notes.path = Some(match &resolved {
+            Ok(resolved) => shown(&resolved.path).to_owned(),
+            Err(_) if path.starts_with('/') => format!("{}{path}", self.vfs.root().path),
+            Err(_) => format!("{}/{path}", dir.path),
+        });
+        resolved
+    }
+
+    /// Resolves the new name of a rename or a link.
+    fn resolve_second(&mut self, at: &At) -> Fallible<Resolved> {
+        let first = self.notes.path.take();
+        let resolved = self.resolve(at, Follow::Never);
+        self.notes.to = std::mem::replace(&mut self.notes.path, first);
+        resolved
+    }
+
+    pub(super) fn open(&mut self, at: &At, flags: OpenFlags) -> Fallible<Fd> {
+        let follow = match flags {
+            OpenFlags { create: false, .. } => Follow::when(!flags.no_follow),
+            OpenFlags {
+                exclusive: false,
+                no_follow: false,
+                ..
+            } => Follow::UnlessSlash,
+            _ => Follow::Never,
+        };
+        let resolved = self.resolve(at, follow);
+        require(!(flags.create && flags.directory), Errno::Invalid)?;
+        self.current.descriptors.require_room(1)?;
+        let open = self.open_resolved(resolved?, flags)?;
+        Ok(self.current.descriptors.insert(open))
+    }
+
+    fn open_resolved(&mut self, resolved: Resolved, flags: OpenFlags) -> Fallible<Shared> {
+        require(
+            !(flags.create && resolved.is_name_with_slash()),
+            Errno::IsDirectory,
+        )?;
+        let creates = flags.create && (flags.exclusive || resolved.found.is_none());
+        let (node, kind) = if creates {
+            let permissions = 0o666 & !self.current.umask;
+            (
+                self.vfs.create(&resolved, New::File { permissions })?,
+                Kind::File,
+            )
+        } else {
+            resolved.existing()?
+        };
+        require(
+            kind == Kind::Directory || !flags.directory,
+            Errno::NotDirectory,
+        )?;
+        let changes = flags.write || flags.truncate;
+        let located = Located {
+            node,
+            path: resolved.path,
+        };
+        let object = match (kind, node) {
+            (_, Node::Builtin(Builtin::Descriptor(number))) => {
+                return Ok(self.current.descriptors.numbered(number)?);
+            }
+            (_, Node::Builtin(Builtin::Device(device))) => Object::Device(device, located),
+            (Kind::Symlink, _) => return Err(Errno::Loop.into()),
+            (Kind::Directory, _) => {
+                require(!changes && !flags.create, Errno::IsDirectory)?;
+                Object::Directory {
+                    dir: located,
+                    listing: Vec::new(),
+                    is_preopen: false,
+                }
+            }
+            (Kind::File, _) => {
+                if changes {
+                    node.stored()?;
+                }
+                if flags.truncate && !creates {
+                    self.vfs.resize(node, 0)?;
+                }
+                Object::File(located)
+            }
+            _ => return Err(Errno::NoDevice.into()),
+        };
+        let mut open = Open::new(object, flags.read, flags.write);
+        (open.append, open.nonblocking) = (flags.append, flags.nonblocking);
+        Ok(self.share(open))
+    }
+
+    pub(super) fn stat(&mut self, subject: &Subject) -> Fallible<Stat> {
+        let shared = match subject {
+            Subject::Open(fd) => self.opened(*fd)?,
+            Subject::Path { at, follow } => {
+                match self.resolve(at, Follow::when(*follow))?.existing()? {
+                    (Node::Builtin(Builtin::Descriptor(number)), _) => {
+                        self.current.descriptors.numbered(number)?
+                    }
+                    (node, _) => return Ok(self.vfs.stat(node)?),
+                }
+            }
+        };
+        let open = shared.borrow();
+        let ino = match &open.object {
+            Object::File(file) | Object::Directory { dir: file, .. } | Object::Device(_, file) => {
+                return Ok(self.vfs.stat(file.node)?);
+            }
+            Object::Stream(stream) => *stream as u64 + 1,
+            Object::Pipe(pipe) => pipe.borrow().id + STREAM_COUNT,
+        };
+        let mut inode = Inode::new(self.kind(&open), 0o600, Time::now());
+        inode.nlink = 1;
+        Ok(Stat { dev: 0, ino, inode })
+    }
+
+    pub(super) fn set_times(
+        &mut self,
+        of: &Subject,
+        accessed: NewTime,
+        modified: NewTime,
+    ) -> Fallible<()> {
+        let now = Time::now();
+        let set = |time: &mut Time, new| match new {
+            NewTime::Unchanged => {}
+            NewTime::Now => *time = now,
+            NewTime::At(new) => *time = new,
+        };
+        self.change(of, |inode| {
+            set(&mut inode.atime, accessed);
+            set(&mut inode.mtime, modified);
+        })
+    }
+
+    pub(super) fn set_mode(&mut self, of: &Subject, mode: u32) -> Fallible<()> {
+        self.change(of, |inode| inode.set_permissions(mode))
+    }
+
+    /// A stream or a pipe has no attributes to keep, so changing them does nothing.
+    fn change(&mut self, subject: &Subject, change: impl FnOnce(&mut Inode)) -> Fallible<()> {
+        let file = match subject {
+            Subject::Open(fd) => self.opened(*fd)?.borrow().located().cloned(),
+            Subject::Path { at, follow } => {
+                Some(self.resolve(at, Follow::when(*follow))?.located()?)
+            }
+        };
+        file.map_or(Ok(()), |file| self.vfs.change(&file, change))
+    }
+
+    pub(super) fn make_directory(&mut self, at: &At) -> Fallible<()> {
+        let permissions = 0o777 & !self.current.umask;
+        self.create(at, New::Directory { permissions })
+    }
+
+    pub(super) fn symlink(&mut self, target: &str, at: &At) -> Fallible<()> {
+        self.create(at, New::Symlink { target })
+    }
+
+    fn create(&mut self, at: &At, new: New) -> Fallible<()> {
+        let resolved = self.resolve(at, Follow::Never);
+        new.check(self.current.start.rules)?;
+        self.vfs.create(&resolved?, new).map(drop)
+    }
+
+    pub(super) fn remove_directory(&mut self, at: &At) -> Fallible<()> {
+        let resolved = self.resolve(at, Follow::Never)?;
+        self.vfs.remove_directory(&resolved)
+    }
+
+    pub(super) fn unlink(&mut self, at: &At) -> Fallible<()> {
+        let resolved = self.resolve(at, Follow::Never)?;
+        self.vfs.unlink(&resolved)
+    }
+
+    pub(super) fn link(&mut self, from: &At, to: &At, follow: bool) -> Fallible<()> {
+        let (from, to) = (
+            self.resolve(from, Follow::when(follow)),
+            self.resolve_second(to),
+        );
+        let (file, _) = from?.existing()?;
+        self.vfs.link(file, &to?)
+    }
+
+    pub(super) fn read_link(&mut self, at: &At) -> Fallible<String> {
+        let (node, _) = self.resolve(at, Follow::BeforeSlash)?.existing()?;
+        self.vfs.read_link(node)
+    }
+
+    pub(super) fn rename(&mut self, from: &At, to: &At) -> Fallible<()> {
+        let (from, to) = (self.resolve(from, Follow::Never), self.resolve_second(to));
+        let (from, to) = (from?, to?);
+        self.vfs.rename(&from, &to)?;
+        // Open files carry their paths, for the tape and for `..`.
+        for shared in self
+            .processes()
+            .flat_map(|process| process.descriptors.files())
+        {
+            if let Object::File(file) | Object::Directory { dir: file, .. } =
+                &mut shared.borrow_mut().object
+                && is_within(&file.path, &from.path)
+            {
+                file.path.replace_range(..from.path.len(), &to.path);
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,168 @@
+//! Starting processes: finding what a path runs, and handing descriptors on.
+
+use std::rc::Rc;
+
+use super::descriptors::Table;
+use super::{FIRST_PID, Fd, Kernel, Launch, MAX_DESCRIPTORS, Pid, Start, Started, Text};
+use crate::error::Result;
+use crate::store::{Hash, Kind, PayloadId};
+use crate::vfs::{Builtin, Errno, Fallible, Follow, Located, Node, Rules, require};
+
+pub(crate) const MAX_PROGRAM_BYTES: u64 = 256 << 20;
+const MAX_PROCESSES: usize = 1024;
+/// Linux's limits on a `#!` line, and on scripts that are each other's interpreters.
+const INTERPRETER_LINE: usize = 256;
+const MAX_INTERPRETERS: usize = 4;
+
+pub(crate) enum Executable {
+    /// A bundled or added tool.
+    Tool(Hash),
+    Wasm(Vec<u8>),
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Loaded {
+    pub program: PayloadId,
+    pub rules: Rules,
+}
+
+/// Compiles programs and puts them on the tape, which lies outside the kernel.
+pub(crate) trait Loader {
+    /// None if the program cannot be run.
+    fn load(&self, name: &str, executable: Executable) -> Result<Option<Loaded>>;
+}
+
+impl Kernel<'_> {
+    pub(super) fn spawn(&mut self, launch: &Launch) -> Fallible<Started> {
+        self.require_room_for_child()?;
+        let (start, program, descriptors) = self.prepare(launch)?;
+        let pid = self.add_child(Rc::new(start), descriptors);
+        Ok(Started {
+            pid,
+            program: Some(program),
+        })
+    }
+
+    pub(super) fn exec(&mut self, launch: &Launch) -> Fallible<Started> {
+        let (start, program, descriptors) = self.prepare(launch)?;
+        let process = &mut self.current;
+        process.start = Rc::new(start);
+        process.signals = process.signals.inherited();
+        let old = std::mem::replace(&mut process.descriptors, descriptors);
+        self.release_all(old)?;
+        // A shell that the first process becomes is a new one, not the session's.
+        self.session.take_if(|_| self.current.pid == FIRST_PID);
+        Ok(Started {
+            pid: self.current.pid,
+            program: Some(program),
+        })
+    }
+
+    pub(super) fn fork(&mut self, close: &[Fd]) -> Fallible<Started> {
+        self.require_room_for_child()?;
+        let mut descriptors = self.current.descriptors.clone();
+        // The parent still has them, so none is closed for good.
+        close.iter().for_each(|&fd| drop(descriptors.remove(fd)));
+        let pid = self.add_child(self.current.start.clone(), descriptors);
+        Ok(Started { pid, program: None })
+    }
+
+    fn require_room_for_child(&self) -> Result<(), Errno> {
+        require(
+            self.others.len() + 1 < MAX_PROCESSES && self.last_pid < Pid::MAX,
+            Errno::Again,
+        )
+    }
+
+    fn add_child(&mut self, start: Rc<Start>, descriptors: Table) -> Pid {
+        self.last_pid += 1;
+        let child = self.current.child(self.last_pid, start, descriptors);
+        self.others.insert(child.pid, child);
+        self.last_pid
+    }
+
+    fn prepare(&mut self, launch: &Launch) -> Fallible<(Start, PayloadId, Table)> {
+        require(self.has_files, Errno::NoEntry)?;
+        let mut numbered = Vec::new();
+        for &(number, fd) in &launch.descriptors {
+            require((number as usize) < MAX_DESCRIPTORS, Errno::BadDescriptor)?;
+            numbered.push((number, self.current.descriptors.get(fd)?.clone()));
+        }
+        // A process outlives the removal of its directory, and so can its children start there.
+        let (base, directory) = match self.vfs.directory(&launch.directory) {
+            Ok(dir) => (dir.clone(), self.vfs.inside(&dir.path).to_owned()),
+            Err(crate::vfs::Fault::Guest(_)) if launch.path.starts_with('/') => {
+                (self.vfs.root().clone(), launch.directory.clone())
+            }
+            Err(fault) => return Err(fault),
+        };
+        let mut arguments = launch.arguments.clone();
+        let loaded = self.load(&base, launch.path.clone(), &mut arguments)?;
+        let start = Start {
+            arguments,
+            environment: launch.environment.clone(),
+            directory,
+            rules: loaded.rules,
+        };
+        Ok((start, loaded.program, self.fresh_table(numbered)))
+    }
+
+    /// Follows `#!` lines to a program, changing `arguments` as Linux does.
+    fn load(
+        &mut self,
+        base: &Located,
+        mut path: String,
+        arguments: &mut Vec<Text>,
+    ) -> Fallible<Loaded> {
+        for depth in 0..=MAX_INTERPRETERS {
+            let resolved = match depth {
+                0 => self.resolve_from(base, &path, Follow::Always),
+                _ => self.vfs.resolve(base, &path, Follow::Always, Rules::Linux),
+            };
+            let (file, kind) = resolved?.existing()?;
+            require(kind == Kind::File, Errno::Access)?;
+            let executable = match (file, self.vfs.builtins()) {
+                (Node::Builtin(Builtin::Tool(index)), Some(builtins)) => {
+                    Executable::Tool(builtins.tool(index).1)
+                }
+                _ => {
+                    let inode = self.vfs.inode(file)?;
+                    let head = self.vfs.read(file, 0, INTERPRETER_LINE)?.to_vec();
+                    // Compilers and downloads leave wasm files without the execute bit.
+                    if !head.starts_with(b"\0asm") {
+                        require(inode.mode & 0o111 != 0, Errno::Access)?;
+                        let (interpreter, option) =
+                            interpreter(&head).ok_or(Errno::NotExecutable)?;
+                        let prefix = [Some(interpreter), option, Some(&path)]
+                            .into_iter()
+                            .flatten();
+                        arguments.splice(..arguments.len().min(1), prefix.map(Text::from));
+                        path = interpreter.to_owned();
+                        continue;
+                    }
+                    require(inode.size <= MAX_PROGRAM_BYTES, Errno::FileTooLarge)?;
+                    Executable::Wasm(self.vfs.read(file, 0, inode.size as usize)?.to_vec())
+                }
+            };
+            return Ok(self
+                .loader
+                .load(&path, executable)?
+                .ok_or(Errno::NotExecutable)?);
+        }
+        Err(Errno::Loop.into())
+    }
+}
+
+/// The interpreter that a script's first line names, and the rest of that line.
+fn interpreter(head: &[u8]) -> Option<(&str, Option<&str>)> {
+    const BLANKS: [char; 2] = [' ', '\t'];
+    let line = head
+        .strip_prefix(b"#!")?
+        .split(|&byte| byte == b'\n')
+        .next()?;
+    let line = str::from_utf8(line).ok()?.trim_matches(BLANKS);
+    match line.split_once(BLANKS) {
+        Some((program, option)) => Some((program, Some(option.trim_start_matches(BLANKS)))),
+        None => Some((line, None)).filter(|_| !line.is_empty()),
+    }
+}

@@ -1,0 +1,101 @@
+//! What outlasts a run besides files: keys, and a session's shell state.
+
+use serde::de::IgnoredAny;
+
+use super::{FIRST_PID, Kernel, Reply, Text};
+use crate::error::Result;
+use crate::store::{Data, Db};
+use crate::vfs::{Errno, Fallible, require};
+
+/// What the last shell of a session left behind.
+#[derive(Default)]
+pub(crate) struct Session {
+    pub directory: Option<String>,
+    state: Vec<u8>,
+    /// The variables that this run was given explicitly.
+    pub overrides: Vec<Text>,
+}
+
+impl Session {
+    pub fn load(db: &Db, name: &str) -> Result<Self> {
+        let Some(hash) = db.shell_state(name)? else {
+            return Ok(Self::default());
+        };
+        let saved = db.load_payload_by_hash(&hash)?;
+        let mut parts = saved.splitn(2, |&byte| byte == 0);
+        Ok(Self {
+            directory: parts
+                .next()
+                .map(|path| String::from_utf8_lossy(path).into_owned()),
+            state: parts.next().unwrap_or_default().to_vec(),
+            overrides: Vec::new(),
+        })
+    }
+}
+
+pub(crate) fn check_json(text: &str) -> serde_json::Result<()> {
+    serde_json::from_str::<IgnoredAny>(text).map(drop)
+}
+
+impl Kernel<'_> {
+    fn own_session(&self) -> Option<&Session> {
+        self.session
+            .as_ref()
+            .filter(|_| self.current.pid == FIRST_PID)
+    }
+
+    pub(super) fn load_session(&self) -> Reply {
+        let state = |session: &Session| Reply::Data(Data::new(session.state.clone()));
+        self.own_session().map_or(Reply::Done, state)
+    }
+
+    pub(super) fn session_overrides(&self) -> Reply {
+        Reply::Strings(
+            self.own_session()
+                .map_or_else(Vec::new, |session| session.overrides.clone()),
+        )
+    }
+
+    pub(super) fn save_session(&mut self, directory: &str, state: &[u8]) -> Fallible<()> {
+        if self.own_session().is_none() {
+            return Ok(());
+        }
+        require(!directory.contains('\0'), Errno::Invalid)?;
+        let db = self.journal.db;
+        let (_, hash) = db.save_payload(&[directory.as_bytes(), b"\0", state].concat())?;
+        db.set_shell_state(self.journal.run, &hash)?;
+        Ok(())
+    }
+
+    /// Keys belong to the whole store, so only a run that sees all of it has them.
+    fn require_keys(&self) -> Result<(), Errno> {
+        require(
+            self.has_files && self.vfs.root().path.is_empty(),
+            Errno::Access,
+        )
+    }
+
+    pub(super) fn get_key(&self, key: &str) -> Fallible<Reply> {
+        self.require_keys()?;
+        let value = self.journal.db.key(key)?.ok_or(Errno::NoEntry)?;
+        Ok(Reply::Data(Data::new(value.into_bytes())))
+    }
+
+    pub(super) fn set_key(&self, key: &str, value: Option<&str>) -> Fallible<()> {
+        self.require_keys()?;
+        require(
+            value.is_none_or(|json| check_json(json).is_ok()),
+            Errno::Invalid,
+        )?;
+        let existed = self.journal.set_value(key, value)?;
+        Ok(require(existed || value.is_some(), Errno::NoEntry)?)
+    }
+
+    pub(super) fn find_keys(&self, prefix: &str) -> Fallible<Reply> {
+        self.require_keys()?;
+        let keys = self.journal.db.keys(prefix)?.into_iter();
+        Ok(Reply::Strings(
+            keys.map(|(key, _)| Text(key.into_bytes())).collect(),
+        ))
+    }
+}

@@ -1,0 +1,268 @@
+//! The run's standard streams. Threads move their bytes, so that a slow peer on the host holds up
+//! neither the other processes nor the time limit.
+
+use std::io::{self, ErrorKind, Read, Write};
+use std::sync::mpsc::{self, Receiver, Sender, TryRecvError};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::thread::{self, Thread};
+use std::time::Duration;
+
+use super::Stream;
+use crate::error::{OnHost, Result};
+use crate::store::Data;
+use crate::vfs::Errno;
+
+pub(crate) type Source = Box<dyn Read + Send>;
+pub(crate) type Sink = Box<dyn Write + Send>;
+
+const READ_BYTES: usize = 64 << 10;
+/// Writers wait while this much is undelivered.
+const BACKLOG_BYTES: usize = 256 << 10;
+/// After a small delivery, the time for more writes to gather. Waking the thread for each would
+/// cost more than the call itself.
+const GATHER: Duration = Duration::from_micros(500);
+
+pub(crate) struct Stdio {
+    input: Option<Input>,
+    /// Standard output and error, until the first write starts their thread.
+    sinks: Option<[Sink; 2]>,
+    output: Arc<Output>,
+    terminals: [bool; 3],
+}
+
+impl Stdio {
+    pub fn new(source: Option<Source>, sinks: [Sink; 2], terminals: [bool; 3]) -> Self {
+        Self {
+            input: source.map(Input::new),
+            sinks: Some(sinks),
+            output: Arc::default(),
+            terminals,
+        }
+    }
+
+    pub(super) fn has_input(&self) -> bool {
+        self.input.is_some()
+    }
+
+    pub(super) fn is_terminal(&self, stream: Stream) -> bool {
+        self.terminals[stream as usize]
+    }
+
+    /// How much input is at hand, which is 0 at its end, or none until more arrives.
+    pub(super) fn unread(&mut self) -> Option<usize> {
+        self.input.as_mut().map_or(Some(0), Input::unread)
+    }
+
+    /// None until input arrives.
+    pub(super) fn read(&mut self, len: usize, until: Option<u8>) -> Result<Option<Data>, Errno> {
+        let (Some(_), Some(input)) = (self.unread(), &mut self.input) else {
+            return Ok(None);
+        };
+        if let Some(errno) = input.failure {
+            return Err(errno);
+        }
+        let wanted = until.map_or(len, |delimiter| input.unread.length_through(delimiter));
+        Ok(Some(input.unread.take(len.min(wanted))))
+    }
+
+    pub(super) fn has_room(&self) -> bool {
+        self.output.lock().has_room()
+    }
+
+    /// Takes all the bytes, or returns false if it can take none yet.
+    pub(super) fn write(&mut self, stream: Stream, bytes: &[u8]) -> Result<bool, Errno> {
+        let sink = usize::from(stream == Stream::Stderr);
+        let mut queue = self.output.lock();
+        if let Some(error) = &queue.failures[sink] {
+            return Err(errno_for(error));
+        }
+        if !queue.has_room() {
+            return Ok(false);
+        }
+        match queue.segments.last_mut() {
+            Some((last, pending)) if *last == sink => pending.extend_from_slice(bytes),
+            _ => queue.segments.push((sink, bytes.to_vec())),
+        }
+        queue.backlog += bytes.len();
+        if std::mem::take(&mut queue.is_idle) || queue.backlog >= READ_BYTES {
+            self.output.changed.notify_all();
+        }
+        if let Some(sinks) = self.sinks.take() {
+            let (output, scheduler) = (self.output.clone(), thread::current());
+            thread::spawn(move || output.deliver(sinks, &scheduler));
+        }
+        Ok(true)
+    }
+
+    /// Waits, for at most `patience`, until all output is delivered.
+    pub fn finish(self, patience: Duration) -> Result<()> {
+        let mut queue = self.output.lock();
+        queue.is_closed = true;
+        self.output.changed.notify_all();
+        let waited = self
+            .output
+            .changed
+            .wait_timeout_while(queue, patience, |queue| queue.backlog > 0);
+        let (mut queue, _) = waited.unwrap_or_else(PoisonError::into_inner);
+        for (failure, name) in queue
+            .failures
+            .iter_mut()
+            .zip(["standard output", "standard error"])
+        {
+            // A reader that has left wants no more, and no complaint.
+            if let Some(error) = failure.take_if(|error| error.kind() != ErrorKind::BrokenPipe) {
+                return Err(error).on_host(name);
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Stdio {
+    fn drop(&mut self) {
+        self.output.lock().is_closed = true;
+        self.output.changed.notify_all();
+    }
+}
+
+fn errno_for(error: &io::Error) -> Errno {
+    match error.kind() {
+        ErrorKind::BrokenPipe => Errno::BrokenPipe,
+        ErrorKind::StorageFull => Errno::NoSpace,
+        ErrorKind::IsADirectory => Errno::IsDirectory,
+        _ => Errno::Io,
+    }
+}
+
+/// Reads only when a guest asks, so that a run that ignores its input leaves it for the next reader.
+struct Input {
+    /// Until the first request starts the thread.
+    source: Option<Source>,
+    reader: Option<(Sender<()>, Receiver<io::Result<Vec<u8>>>)>,
+    is_requested: bool,
+    unread: Data,
+    at_end: bool,
+    failure: Option<Errno>,
+}
+
+impl Input {
+    fn new(source: Source) -> Self {
+        Self {
+            source: Some(source),
+            reader: None,
+            is_requested: false,
+            unread: Data::default(),
+            at_end: false,
+            failure: None,
+        }
+    }
+
+    fn unread(&mut self) -> Option<usize> {
+        if self.unread.is_empty() && !self.at_end {
+            if let Some(source) = self.source.take() {
+                self.reader = Some(start_reader(source));
+            }
+            let (requests, blocks) = self.reader.as_ref()?;
+            if !std::mem::replace(&mut self.is_requested, true) {
+                // If the thread is gone, the receiver below says so.
+                let _ = requests.send(());
+            }
+            match blocks.try_recv() {
+                Err(TryRecvError::Empty) => return None,
+                Ok(Ok(bytes)) => self.unread = Data::new(bytes),
+                Ok(Err(error)) => self.failure = Some(errno_for(&error)),
+                Err(TryRecvError::Disconnected) => self.failure = Some(Errno::Io),
+            }
+            (self.is_requested, self.at_end) = (false, self.unread.is_empty());
+        }
+        Some(self.unread.len)
+    }
+}
+
+fn start_reader(mut source: Source) -> (Sender<()>, Receiver<io::Result<Vec<u8>>>) {
+    let (requests, requested) = mpsc::channel();
+    let (filled, blocks) = mpsc::channel();
+    let scheduler = thread::current();
+    thread::spawn(move || {
+        let mut buffer = vec![0; READ_BYTES];
+        for () in requested {
+            let block = loop {
+                match source.read(&mut buffer) {
+                    Err(error) if error.kind() == ErrorKind::Interrupted => {}
+                    outcome => break outcome.map(|count| buffer[..count].to_vec()),
+                }
+            };
+            // The run may have ended meanwhile.
+            let _ = filled.send(block);
+            scheduler.unpark();
+        }
+    });
+    (requests, blocks)
+}
+
+/// One queue for both streams keeps their order.
+#[derive(Default)]
+struct Output {
+    queue: Mutex<Queue>,
+    changed: Condvar,
+}
+
+#[derive(Default)]
+struct Queue {
+    /// Each the index of a sink, and bytes for it.
+    segments: Vec<(usize, Vec<u8>)>,
+    /// Bytes queued or being written.
+    backlog: usize,
+    failures: [Option<io::Error>; 2],
+    /// The thread sleeps until it is told of more.
+    is_idle: bool,
+    is_closed: bool,
+}
+
+impl Queue {
+    fn has_room(&self) -> bool {
+        self.backlog < BACKLOG_BYTES
+    }
+}
+
+impl Output {
+    fn lock(&self) -> MutexGuard<'_, Queue> {
+        self.queue.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn deliver(&self, mut sinks: [Sink; 2], scheduler: &Thread) {
+        while let Some(segments) = self.next_segments() {
+            for (sink, bytes) in segments {
+                let outcome = sinks[sink]
+                    .write_all(&bytes)
+                    .and_then(|()| sinks[sink].flush());
+                let mut queue = self.lock();
+                queue.backlog -= bytes.len();
+                if let Err(error) = outcome {
+                    queue.failures[sink] = Some(error);
+                }
+            }
+            self.changed.notify_all();
+            scheduler.unpark();
+        }
+    }
+
+    /// None once the run has ended and nothing is left.
+    fn next_segments(&self) -> Option<Vec<(usize, Vec<u8>)>> {
+        let mut queue = self.lock();
+        if queue.segments.is_empty() && !queue.is_closed {
+            (queue, _) = self
+                .changed
+                .wait_timeout(queue, GATHER)
+                .unwrap_or_else(PoisonError::into_inner);
+        }
+        while queue.segments.is_empty() && !queue.is_closed {
+            queue.is_idle = true;
+            queue = self
+                .changed
+                .wait(queue)
+                .unwrap_or_else(PoisonError::into_inner);
+        }
+        Some(std::mem::take(&mut queue.segments)).filter(|segments| !segments.is_empty())
+    }
+}

@@ -1,0 +1,55 @@
+//! A sandbox for AI agents' tools that lives in one SQLite file.
+//!
+//! WASI programs, a bash and its usual tools run on files kept in the AgentFS format. Every system
+//! call is a row of `tool_calls`, and any run can be replayed from those rows alone.
+//!
+//! ```
+//! use tapebox::{Command, Replay, Runtime, Sandbox, Verdict};
+//!
+//! # let dir = tempfile::tempdir()?;
+//! # let path = dir.path().join("agent.db");
+//! let sandbox = Sandbox::new(&Runtime::new()?, path);
+//! let output = sandbox.run(Command::new("sort").stdin(&b"pear\napple\n"[..]))?;
+//! assert_eq!(output.stdout, b"apple\npear\n");
+//!
+//! let verdict = sandbox.replay(Replay::new(output.run))?;
+//! assert!(matches!(verdict, Verdict::Identical { .. }));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+// From the top layer down. Each uses only those after it.
+mod sandbox;
+
+mod machine;
+
+mod runtime;
+
+mod wasi;
+
+mod tape;
+
+mod kernel;
+
+mod vfs;
+
+mod store;
+
+mod error;
+mod event;
+
+pub use error::{Error, Result};
+pub use event::Event;
+pub use machine::{Cancellation, Difference, Limits, Verdict};
+pub use runtime::Runtime;
+pub use sandbox::{
+    Command, Copied, Output, Replay, Report, RunInfo, Sandbox, Tool, ToolCall, Transfer,
+};
+pub use store::{Selection, SqlValue, State};
+
+fn to_json(value: &impl serde::Serialize) -> String {
+    serde_json::to_string(value).expect("plain data becomes JSON")
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}

@@ -1,0 +1,16 @@
+//! Drives a run's guests: against the kernel while recording, and against the tape in a replay.
+
+mod cancellation;
+mod guests;
+mod limits;
+mod programs;
+mod record;
+mod replay;
+
+pub use self::cancellation::Cancellation;
+pub(crate) use self::guests::Guests;
+pub use self::limits::Limits;
+pub(crate) use self::programs::Programs;
+pub(crate) use self::record::Scheduler;
+pub(crate) use self::replay::replay;
+pub use self::replay::{Difference, Verdict};

@@ -1,0 +1,189 @@
+//! The scheduler of a recorded run: processes take turns on one thread, and each call goes on the
+//! tape at the moment that it completes.
+
+use std::thread;
+use std::time::{Duration, Instant};
+
+use foldhash::HashMap;
+
+use super::limits::Budget;
+use super::{Cancellation, Guests};
+use crate::error::Result;
+use crate::event::Event;
+use crate::kernel::{Blocked, Call, Ending, FIRST_PID, KILL, Kernel, Pid, Served};
+use crate::tape::Recorder;
+use crate::wasi::Step;
+
+/// Fuel alone would let a process that does little but call keep its turn for long.
+const CALLS_PER_TURN: usize = 1024;
+/// How long the run waits, after its first process, for others that no longer hold its output.
+const GRACE: Duration = Duration::from_secs(2);
+
+pub(crate) struct Scheduler<'a, 'db> {
+    kernel: Kernel<'a>,
+    guests: Guests<'a>,
+    recorder: &'a mut Recorder<'db>,
+    cancellation: Cancellation,
+    deadline: Option<Instant>,
+    /// Calls that could not complete yet, and when each was made.
+    waiting: HashMap<Pid, (Call, Instant)>,
+    /// How and when the first process ended.
+    first_ended: Option<(Ending, Instant)>,
+    /// What ends the whole run.
+    stop: Option<Ending>,
+}
+
+impl<'a, 'db> Scheduler<'a, 'db> {
+    pub fn new(
+        kernel: Kernel<'a>,
+        guests: Guests<'a>,
+        recorder: &'a mut Recorder<'db>,
+        budget: Budget,
+        cancellation: Cancellation,
+    ) -> Self {
+        cancellation.watch();
+        Self {
+            kernel,
+            guests,
+            recorder,
+            cancellation,
+            deadline: Instant::now().checked_add(budget.time),
+            waiting: HashMap::default(),
+            first_ended: None,
+            stop: None,
+        }
+    }
+
+    /// Runs every process to its end, and returns the run's ending.
+    pub fn run(mut self) -> Result<Ending> {
+        while self.guests.from(FIRST_PID).is_some() && !self.must_stop(Instant::now()) {
+            let blocked = self.round()?;
+            let next_progress = blocked.map_or(Some(Instant::now()), |all| all.until);
+            if self
+                .last_chance()
+                .is_some_and(|last| next_progress.is_none_or(|next| next > last))
+            {
+                break;
+            }
+            match blocked {
+                None => {}
+                Some(Blocked {
+                    until: None,
+                    on_host: false,
+                }) if self.first_ended.is_some() => break,
+                Some(Blocked {
+                    until: None,
+                    on_host: false,
+                }) => self.stop = Some(Ending::Deadlock),
+                Some(Blocked { until, .. }) => match until.into_iter().chain(self.deadline).min() {
+                    Some(time) => {
+                        thread::park_timeout(time.saturating_duration_since(Instant::now()))
+                    }
+                    None => thread::park(),
+                },
+            }
+        }
+        self.end_the_rest()?;
+        self.kernel.shut_down()?;
+        let first = self.first_ended.map(|(ending, _)| ending);
+        Ok(self.stop.or(first).unwrap_or(Ending::Deadlock))
+    }
+
+    /// When the processes that are left get ended, if nobody would be waiting for them any more.
+    fn last_chance(&self) -> Option<Instant> {
+        let (_, ended) = self.first_ended.as_ref()?;
+        (!self.kernel.holds_output()).then(|| *ended + GRACE)
+    }
+
+    /// Gives each process a turn. If none could do anything, returns what they wait for.
+    fn round(&mut self) -> Result<Option<Blocked>> {
+        let mut all_blocked = Some(Blocked::default());
+        let mut next = FIRST_PID;
+        while let Some(pid) = self.guests.from(next).filter(|_| self.stop.is_none()) {
+            let blocked = self.turn(pid)?;
+            all_blocked = all_blocked.zip(blocked).map(|(all, one)| all.or(one));
+            while let Some((pid, signal)) = self.kernel.doomed() {
+                self.end(pid, Ending::Signal(signal))?;
+            }
+            next = pid + 1;
+        }
+        Ok(all_blocked.filter(|_| self.stop.is_none()))
+    }
+
+    /// If the process could do nothing, returns what it waits for.
+    fn turn(&mut self, pid: Pid) -> Result<Option<Blocked>> {
+        if self.kernel.is_stopped(pid) {
+            return Ok(Some(Blocked::default()));
+        }
+        let mut retry = self.waiting.remove(&pid);
+        for completed in 0..CALLS_PER_TURN {
+            let (call, since) = match retry.take() {
+                Some(waiting) => waiting,
+                None => match self.guests.step(pid) {
+                    Some(Step::Call(call)) => (call, Instant::now()),
+                    Some(Step::End(ending)) => return self.end(pid, ending).map(|()| None),
+                    Some(Step::Yield) | None => break,
+                },
+            };
+            if self.must_stop(since) {
+                break;
+            }
+            match self.kernel.serve(pid, &call, since)? {
+                Served::Answered(answer, notes) => {
+                    self.recorder.call(pid, &call, &answer, &notes, since)?;
+                    self.guests.answer(pid, &call, answer)?;
+                }
+                Served::Blocked(blocked) => {
+                    self.waiting.insert(pid, (call, since));
+                    return Ok(Some(blocked).filter(|_| completed == 0));
+                }
+            }
+            if matches!(call, Call::Yield | Call::Kill { .. }) || self.kernel.doomed().is_some() {
+                break;
+            }
+        }
+        Ok(None)
+    }
+
+    fn must_stop(&mut self, now: Instant) -> bool {
+        if self.cancellation.is_cancelled() {
+            self.stop.get_or_insert(Ending::Cancelled);
+        } else if self.deadline.is_some_and(|deadline| now >= deadline) {
+            self.stop.get_or_insert(Ending::Timeout);
+        }
+        self.stop.is_some()
+    }
+
+    fn end(&mut self, pid: Pid, ending: Ending) -> Result<()> {
+        self.guests.remove(pid);
+        self.waiting.remove(&pid);
+        let notes = self.kernel.end(pid, &ending)?;
+        self.recorder.exit(pid, &ending, &notes)?;
+        match ending {
+            Ending::MemoryLimit => self.stop = Some(ending),
+            _ if pid == FIRST_PID => self.first_ended = Some((ending, Instant::now())),
+            Ending::Trap(message) => self.warn(&format!("process {pid} trapped: {message}")),
+            Ending::StackOverflow => self.warn(&format!("process {pid} overflowed its stack")),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn end_the_rest(&mut self) -> Result<()> {
+        let mut count = 0;
+        while let Some(pid) = self.guests.from(FIRST_PID) {
+            self.end(pid, self.stop.clone().unwrap_or(Ending::Signal(KILL)))?;
+            count += 1;
+        }
+        if count > 0 && self.stop.is_none() {
+            self.warn(&format!(
+                "no process outlives its run: ended {count} in the background"
+            ));
+        }
+        Ok(())
+    }
+
+    fn warn(&self, message: &str) {
+        (self.guests.programs.observer)(Event::Warning(message));
+    }
+}

@@ -1,0 +1,307 @@
+//! Setting a run up: its program, its view of the files, and its streams.
+
+use std::borrow::Cow;
+use std::io::{self, Write};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use super::{Command, Output, Sandbox};
+use crate::error::{Error, Result};
+use crate::kernel::{
+    Ending, Kernel, MAX_ARGUMENT_BYTES, Machine, Session, Sink, Start, Stdio, Text,
+};
+use crate::machine::{Guests, Programs, Scheduler};
+use crate::runtime::Bundled;
+use crate::store::{Hash, Header, Journal, State, Tree};
+use crate::tape::{Closing, Recorder};
+use crate::vfs::{Builtins, HOME, Vfs, shown};
+
+const PATH: &str = "/usr/local/bin:/usr/bin:/bin";
+/// How long a run that was cut short waits for a reader to take its last output.
+const LAST_OUTPUT_WAIT: Duration = Duration::from_secs(1);
+
+impl Sandbox {
+    /// Runs a program as one durable transaction, with every call on the tape.
+    ///
+    /// A program that cannot be found, compiled or linked is an error that changes nothing.
+    pub fn run(&self, mut command: Command) -> Result<Output> {
+        command.check()?;
+        let mut program = self.compile(&command)?;
+        let captures = [Capture::default(), Capture::default()];
+        let sink = |index: usize| {
+            command.sinks[index]
+                .take()
+                .unwrap_or_else(|| captures[index].sink())
+        };
+        let sinks = [0, 1].map(sink);
+        let mut stdio = Stdio::new(command.stdin.take(), sinks, command.terminals);
+
+        let store = self.write()?;
+        if command.wasm.is_none() {
+            program = store.db.tool(&command.name)?.unwrap_or(program);
+        }
+        let argv = [command.name.clone()]
+            .into_iter()
+            .chain(command.arguments.iter().map(Text::lossy));
+        let header = Header {
+            session: command.session.clone(),
+            program: Some(program),
+            dry_run: command.dry_run,
+            ..Header::new(&argv.collect::<Vec<_>>())
+        };
+        let (run, ending) = self.record(store, header, |_, journal, recorder| {
+            self.execute(&command, &program, journal, recorder, &mut stdio)
+        })?;
+
+        let was_cut_short = matches!(ending, Ending::Timeout | Ending::Cancelled);
+        stdio.finish(if was_cut_short {
+            LAST_OUTPUT_WAIT
+        } else {
+            Duration::MAX
+        })?;
+        let [stdout, stderr] = captures.map(Capture::take);
+        Ok(Output {
+            run,
+            state: state(&ending),
+            exit_code: ending.status(),
+            reason: reason(&ending, &command),
+            stdout,
+            stderr,
+        })
+    }
+
+    /// Compiles the program before the writer lock is taken, and returns its hash.
+    fn compile(&self, command: &Command) -> Result<Hash> {
+        let (name, observer) = (&command.name, &*self.observer);
+        let (hash, program) = if let Some(wasm) = &command.wasm {
+            let hash = blake3::hash(wasm).into();
+            (
+                hash,
+                self.runtime.program(name, &hash, || Ok(wasm), observer)?,
+            )
+        } else if let Some(module) = Bundled::serving(name) {
+            (module.hash, self.runtime.bundled(module, observer)?)
+        } else {
+            let not_found = || Error::ToolNotFound { name: name.clone() };
+            let store = self.read().map_err(|error| match error {
+                Error::NoStore { .. } => not_found(),
+                other => other,
+            })?;
+            let hash = store.db.tool(name)?.ok_or_else(not_found)?;
+            (
+                hash,
+                Programs::new(&self.runtime, &store.db, observer).stored(name, &hash)?,
+            )
+        };
+        if program.starts_programs {
+            self.runtime.warm_cache(observer)?;
+        }
+        Ok(hash)
+    }
+
+    fn execute(
+        &self,
+        command: &Command,
+        program: &Hash,
+        journal: Journal,
+        recorder: &mut Recorder,
+        stdio: &mut Stdio,
+    ) -> Result<(Ending, Closing)> {
+        let programs = Programs::new(&self.runtime, journal.db, &*self.observer);
+        let first = programs.add(&command.name, program, command.wasm.as_deref())?;
+        let mut vfs = view(command, journal)?;
+        let mut session = (command.session.as_ref())
+            .map(|name| Session::load(journal.db, name))
+            .transpose()?;
+        let cwd = self.working_directory(command, &mut vfs, session.as_ref())?;
+        let root = command
+            .root
+            .as_ref()
+            .map(|_| shown(&vfs.root().path).to_owned());
+        if let Some(session) = &mut session {
+            session.overrides = command
+                .variables
+                .iter()
+                .map(|(name, _)| name.clone())
+                .collect();
+        }
+        let own_name = command.name.rsplit('/').next().unwrap_or_default();
+        let start = Start {
+            arguments: [own_name.into()]
+                .into_iter()
+                .chain(command.arguments.iter().cloned())
+                .collect(),
+            environment: environment(command, &cwd, vfs.builtins().is_some()),
+            directory: cwd.clone(),
+            rules: first.rules,
+        };
+        let machine = Machine {
+            vfs,
+            journal,
+            loader: &programs,
+            stdio,
+            has_files: !command.no_fs,
+            session,
+        };
+        let budget = command.limits.for_run();
+        let guests = Guests::new(&programs, first.program, budget.memory)?;
+        let kernel = Kernel::new(machine, start);
+        let ending = Scheduler::new(
+            kernel,
+            guests,
+            recorder,
+            budget,
+            command.cancellation.clone(),
+        )
+        .run()?;
+        let closing = Closing {
+            state: state(&ending),
+            exit_code: ending.status(),
+            cwd: Some(cwd),
+            root,
+        };
+        Ok((ending, closing))
+    }
+
+    /// The directory to start in, as the guest names it.
+    fn working_directory(
+        &self,
+        command: &Command,
+        vfs: &mut Vfs,
+        session: Option<&Session>,
+    ) -> Result<String> {
+        let mut enter = |path: &str| {
+            let dir = vfs.directory(path).map_err(|fault| fault.at(path))?;
+            Ok(shown(vfs.inside(&dir.path)).to_owned())
+        };
+        let saved = session.and_then(|session| session.directory.as_ref());
+        match (
+            &command.cwd,
+            saved.filter(|_| command.is_shell() && !command.no_fs),
+        ) {
+            (Some(given), _) => enter(given),
+            (None, Some(saved)) => enter(saved).or_else(|error| {
+                self.warn(&format!(
+                    "the session starts in / because it cannot return to {error}"
+                ));
+                enter("/")
+            }),
+            (None, None) => enter("/"),
+        }
+    }
+}
+
+impl Command {
+    fn is_shell(&self) -> bool {
+        self.wasm.is_none() && matches!(self.name.as_str(), "sh" | "bash")
+    }
+
+    fn check(&self) -> Result<()> {
+        let names = || self.variables.iter().map(|(name, _)| name);
+        let values = self.variables.iter().map(|(_, value)| value);
+        let strings = || self.arguments.iter().chain(names()).chain(values.clone());
+        let problem = if strings().any(|text| text.0.contains(&0)) {
+            "an argument or a variable contains a NUL byte".into()
+        } else if strings().map(|text| text.0.len()).sum::<usize>() > MAX_ARGUMENT_BYTES {
+            format!(
+                "the arguments and variables exceed {} MiB",
+                MAX_ARGUMENT_BYTES >> 20
+            )
+        } else if let Some(name) = names().find(|name| name.0.is_empty() || name.0.contains(&b'='))
+        {
+            format!("{:?} cannot be the name of a variable", name.lossy())
+        } else if self.no_fs && (self.root.is_some() || self.cwd.is_some()) {
+            "a run without files has no root or working directory".into()
+        } else {
+            return Ok(());
+        };
+        Err(Error::Invalid { reason: problem })
+    }
+}
+
+/// The files as the command is to see them.
+fn view<'db>(command: &Command, journal: Journal<'db>) -> Result<Vfs<'db>> {
+    let mut vfs = Vfs::new(Tree::new(journal)?);
+    if let Some(root) = &command.root {
+        vfs.change_root(root).map_err(|fault| fault.at(root))?;
+    }
+    if command.root.is_none() || command.is_shell() {
+        let added = journal
+            .db
+            .tools()?
+            .into_iter()
+            .map(|(name, hash)| (Cow::Owned(name), hash));
+        let bundled = Bundled::commands().map(|(name, hash)| (Cow::Borrowed(name), hash));
+        vfs.add_builtins(Builtins::new(added.chain(bundled)));
+    }
+    Ok(vfs)
+}
+
+fn environment(command: &Command, cwd: &str, has_home: bool) -> Vec<Text> {
+    let defaults = [
+        ("PATH", PATH),
+        ("HOME", if has_home { HOME } else { "/" }),
+        ("PWD", cwd),
+    ];
+    let given = || {
+        command
+            .variables
+            .iter()
+            .map(|(name, value)| (&name.0[..], &value.0[..]))
+    };
+    (defaults
+        .into_iter()
+        .map(|(name, value)| (name.as_bytes(), value.as_bytes())))
+    .filter(|(name, _)| !command.clear_env && given().all(|(other, _)| other != *name))
+    .chain(given())
+    .map(|(name, value)| Text([name, b"=", value].concat()))
+    .collect()
+}
+
+fn state(ending: &Ending) -> State {
+    match ending {
+        Ending::Exit(_) | Ending::Signal(_) => State::Exited,
+        Ending::Trap(_) | Ending::StackOverflow => State::Trapped,
+        Ending::Timeout => State::TimedOut,
+        Ending::MemoryLimit | Ending::Deadlock | Ending::Cancelled => State::Stopped,
+    }
+}
+
+fn reason(ending: &Ending, command: &Command) -> Option<String> {
+    Some(match ending {
+        Ending::Exit(_) | Ending::Signal(_) => return None,
+        Ending::Trap(message) => format!("trapped: {message}"),
+        Ending::StackOverflow => "trapped: stack overflow".into(),
+        Ending::Timeout => command.limits.for_run().out_of_time(),
+        Ending::MemoryLimit => command.limits.for_run().out_of_memory(),
+        Ending::Deadlock => "stopped at a deadlock: every process is waiting for another".into(),
+        Ending::Cancelled => "was cancelled".into(),
+    })
+}
+
+/// Collects a stream that the caller gave no sink for.
+#[derive(Clone, Default)]
+struct Capture(Arc<Mutex<Vec<u8>>>);
+
+impl Capture {
+    fn sink(&self) -> Sink {
+        Box::new(self.clone())
+    }
+
+    fn take(self) -> Vec<u8> {
+        std::mem::take(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+}
+
+impl Write for Capture {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}

@@ -1,0 +1,87 @@
+//! What `put` and `get` share.
+
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+use std::path::PathBuf;
+
+use crate::event::{Event, Observer};
+use crate::store::Store;
+
+/// How much of a file is in memory at a time.
+pub(super) const COPY_BYTES: usize = 1 << 20;
+
+/// A file or tree on the host, and its counterpart in the store.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Transfer {
+    pub(super) host: PathBuf,
+    pub(super) store: String,
+    pub(super) delete: bool,
+}
+
+impl Transfer {
+    /// Between `host` and `store`. Whichever is the target becomes the copy; it is never the
+    /// directory that the copy goes into.
+    pub fn new(host: impl Into<PathBuf>, store: impl Into<String>) -> Self {
+        Self {
+            host: host.into(),
+            store: store.into(),
+            delete: false,
+        }
+    }
+
+    /// Also removes from the target whatever the source does not have.
+    pub fn delete(mut self) -> Self {
+        self.delete = true;
+        self
+    }
+}
+
+/// How much a `put` or a `get` copied.
+#[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
+pub struct Copied {
+    /// Files and links.
+    pub files: u64,
+    /// Directories.
+    pub directories: u64,
+    /// The bytes of the files.
+    pub bytes: u64,
+}
+
+pub(super) struct Progress<'a> {
+    pub copied: Copied,
+    pub observer: &'a Observer,
+}
+
+impl Progress<'_> {
+    pub fn add(&mut self, files: u64, bytes: usize) {
+        let copied = &mut self.copied;
+        (copied.files, copied.bytes) = (copied.files + files, copied.bytes + bytes as u64);
+        (self.observer)(Event::Copying {
+            files: copied.files,
+            bytes: copied.bytes,
+        });
+    }
+
+    pub fn warn(&self, message: &str) {
+        (self.observer)(Event::Warning(message));
+    }
+}
+
+/// The device and inode of a host file.
+pub(super) type FileId = (u64, u64);
+
+pub(super) fn file_id(metadata: &fs::Metadata) -> FileId {
+    (metadata.dev(), metadata.ino())
+}
+
+/// The store may lie inside the tree that is copied, and must be neither read nor replaced.
+pub(super) fn own_files(store: &Store) -> Vec<FileId> {
+    store
+        .own_files()
+        .iter()
+        .filter_map(|path| fs::metadata(path).ok())
+        .map(|file| file_id(&file))
+        .collect()
+}

@@ -1,0 +1,211 @@
+//! The bytes of files: `fs_data`'s chunks behind a small write-back cache.
+//!
+//! Holes are written out as zeros, because the SDKs return wrong bytes around a missing chunk.
+//! Holes that another writer left are read as zeros.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use foldhash::HashSet;
+use rusqlite::params;
+
+use super::{Block, Data, Db, Ino, Time, Tree};
+use crate::error::Result;
+
+const CACHE_BYTES: usize = 16 << 20;
+const MAX_CACHED_CHUNKS: usize = 4096;
+
+pub(super) struct ChunkCache {
+    chunk_size: usize,
+    chunks: BTreeMap<(Ino, u64), Chunk>,
+    /// Files in which a chunk was changed after it had been put on the tape.
+    volatile: HashSet<Ino>,
+}
+
+struct Chunk {
+    block: Arc<Block>,
+    dirty: bool,
+}
+
+impl ChunkCache {
+    pub fn new(chunk_size: usize) -> Self {
+        Self {
+            chunk_size,
+            chunks: BTreeMap::new(),
+            volatile: HashSet::default(),
+        }
+    }
+
+    fn is_full(&self) -> bool {
+        self.chunks.len() >= (CACHE_BYTES / self.chunk_size).clamp(2, MAX_CACHED_CHUNKS)
+    }
+
+    /// The chunk that holds a file's byte, and the byte's place in it.
+    fn locate(&self, offset: u64) -> (u64, usize) {
+        let chunk_size = self.chunk_size as u64;
+        (offset / chunk_size, (offset % chunk_size) as usize)
+    }
+
+    /// How long a chunk is in a file of `size` bytes.
+    fn length(&self, index: u64, size: u64) -> usize {
+        let chunk_size = self.chunk_size as u64;
+        size.saturating_sub(index * chunk_size).min(chunk_size) as usize
+    }
+}
+
+impl Tree<'_> {
+    /// How many bytes lie between `offset` and the end of its chunk.
+    pub fn rest_of_chunk(&self, offset: u64) -> usize {
+        self.chunks.chunk_size - self.chunks.locate(offset).1
+    }
+
+    pub fn read(&mut self, ino: Ino, offset: u64, len: usize) -> Result<Data> {
+        let size = self.inode(ino)?.size;
+        let len = size.saturating_sub(offset).min(len as u64) as usize;
+        if len == 0 {
+            return Ok(Data::default());
+        }
+        let (first, skip) = self.chunks.locate(offset);
+        let (last, _) = self.chunks.locate(offset + len as u64 - 1);
+        let blocks = (first..=last)
+            .map(|index| Ok(self.chunk(ino, index, size)?.block.clone()))
+            .collect::<Result<Vec<_>>>()?;
+        let spanned: usize = blocks.iter().map(|block| block.bytes().len()).sum();
+        let data = Data { blocks, skip, len };
+        // A guest that alternates small writes and reads would put every version of the whole
+        // chunk on the tape.
+        if spanned > 2 * len && self.chunks.volatile.contains(&ino) {
+            return Ok(Data::new(data.to_vec()));
+        }
+        Ok(data)
+    }
+
+    pub fn write(&mut self, ino: Ino, mut offset: u64, mut bytes: &[u8], now: Time) -> Result<()> {
+        let mut size = self.inode(ino)?.size;
+        if offset > size {
+            self.extend(ino, size, offset)?;
+            size = offset;
+        }
+        while !bytes.is_empty() {
+            let (index, start) = self.chunks.locate(offset);
+            let (part, rest) = bytes.split_at(bytes.len().min(self.chunks.chunk_size - start));
+            let chunk = self.edit_chunk(ino, index, size)?;
+            let (over, beyond) = part.split_at(part.len().min(chunk.len() - start));
+            chunk[start..start + over.len()].copy_from_slice(over);
+            chunk.extend_from_slice(beyond);
+            offset += part.len() as u64;
+            size = size.max(offset);
+            bytes = rest;
+        }
+        self.set_size(ino, size, now)
+    }
+
+    pub fn resize(&mut self, ino: Ino, new_size: u64, now: Time) -> Result<()> {
+        let size = self.inode(ino)?.size;
+        if new_size > size {
+            self.extend(ino, size, new_size)?;
+        } else if new_size < size {
+            let (index, kept) = self.chunks.locate(new_size);
+            if kept > 0 {
+                self.edit_chunk(ino, index, size)?.truncate(kept);
+            }
+            self.remove_chunks(ino, index + u64::from(kept > 0))?;
+        }
+        self.set_size(ino, new_size, now)
+    }
+
+    fn set_size(&mut self, ino: Ino, size: u64, now: Time) -> Result<()> {
+        let change = |inode: &mut super::Inode| {
+            inode.size = size;
+            inode.mark_modified(now);
+        };
+        self.update(ino, change).map(drop)
+    }
+
+    fn extend(&mut self, ino: Ino, size: u64, new_size: u64) -> Result<()> {
+        for index in self.chunks.locate(size).0..=self.chunks.locate(new_size - 1).0 {
+            let length = self.chunks.length(index, new_size);
+            self.edit_chunk(ino, index, size)?.resize(length, 0);
+        }
+        Ok(())
+    }
+
+    /// Removes a file's chunks from `first` on.
+    pub(super) fn remove_chunks(&mut self, ino: Ino, first: u64) -> Result<()> {
+        let cached = self
+            .chunks
+            .chunks
+            .extract_if((ino, first)..=(ino, u64::MAX), |_, _| true);
+        cached.for_each(drop);
+        let sql = "SELECT chunk_index FROM fs_data WHERE ino = ? AND chunk_index >= ?";
+        for index in self.journal.db.rows(sql, [ino, first], |row| row.get(0))? {
+            self.journal
+                .set_chunk(ino, index, None, ino >= self.first_new)?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn flush_chunks(&mut self) -> Result<()> {
+        for ((ino, index), chunk) in std::mem::take(&mut self.chunks.chunks) {
+            if chunk.dirty {
+                let bytes = Some(chunk.block.bytes());
+                self.journal
+                    .set_chunk(ino, index, bytes, ino >= self.first_new)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn edit_chunk(&mut self, ino: Ino, index: u64, size: u64) -> Result<&mut Vec<u8>> {
+        if self.chunk(ino, index, size)?.block.saved_as.get().is_some() {
+            self.chunks.volatile.insert(ino);
+        }
+        let chunk = self.chunk(ino, index, size)?;
+        chunk.dirty = true;
+        Ok(chunk.block.edit())
+    }
+
+    /// A chunk of a file of `size` bytes, at exactly the length that this size gives it.
+    fn chunk(&mut self, ino: Ino, index: u64, size: u64) -> Result<&mut Chunk> {
+        let key = (ino, index);
+        let mut bytes = Vec::new();
+        if !self.chunks.chunks.contains_key(&key) {
+            if self.chunks.is_full() {
+                self.flush_chunks()?;
+            }
+            let length = self.chunks.length(index, size);
+            if length > 0 {
+                bytes = self.journal.db.read_chunk(ino, index)?.unwrap_or_default();
+                bytes.resize(length, 0);
+            }
+        }
+        Ok(self.chunks.chunks.entry(key).or_insert_with(|| Chunk {
+            block: Block::new(bytes),
+            dirty: false,
+        }))
+    }
+}
+
+impl Db {
+    pub(super) fn read_chunk(&self, ino: Ino, index: u64) -> Result<Option<Vec<u8>>> {
+        let sql = "SELECT data FROM fs_data WHERE ino = ? AND chunk_index = ?";
+        self.row(sql, [ino, index], |row| {
+            Ok(row.get_ref(0)?.as_bytes()?.to_vec())
+        })
+    }
+
+    pub(super) fn write_chunk(&self, ino: Ino, index: u64, bytes: Option<&[u8]>) -> Result<()> {
+        match bytes {
+            Some(bytes) => self.execute(
+                "INSERT INTO fs_data (ino, chunk_index, data) VALUES (?, ?, ?)
+                 ON CONFLICT DO UPDATE SET data = excluded.data",
+                params![ino, index, bytes],
+            ),
+            None => self.execute(
+                "DELETE FROM fs_data WHERE ino = ? AND chunk_index = ?",
+                [ino, index],
+            ),
+        }
+        .map(drop)
+    }
+}

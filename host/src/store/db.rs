@@ -1,0 +1,169 @@
+//! The connection: its settings, transactions and errors.
+
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+use std::time::Duration;
+
+use rusqlite::config::DbConfig;
+use rusqlite::{CachedStatement, Connection, ErrorCode, OpenFlags, OptionalExtension, Params};
+use rustix::fs::{Access, access};
+
+use crate::error::{Error, OnHost, Result};
+
+/// Long enough for another SQLite connection to finish a commit or to close. Writers of tapebox
+/// queue on the writer lock instead.
+const OTHER_PROGRAM_WAIT: Duration = Duration::from_secs(5);
+const READER_WAIT: Duration = Duration::from_millis(250);
+
+pub(crate) struct Db {
+    pub(super) connection: Connection,
+}
+
+/// Whether a commit must survive the loss of power, or only the death of the process.
+#[derive(Clone, Copy)]
+pub(super) enum Durability {
+    Process,
+    Power,
+}
+
+impl Db {
+    pub(super) fn open_for_writing(path: &Path) -> Result<Self> {
+        if path.exists() {
+            access(path, Access::READ_OK | Access::WRITE_OK).on_host(path)?;
+        }
+        Self::open(
+            path,
+            OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_CREATE,
+        )
+    }
+
+    pub(super) fn open_for_reading(path: &Path) -> Result<Self> {
+        access(path, Access::READ_OK).on_host(path)?;
+        let writable = |path: &Path| access(path, Access::WRITE_OK).is_ok();
+        if writable(path) && path.parent().is_some_and(writable) {
+            // A read-only connection would leave its `-wal` and `-shm` files behind.
+            Self::open(path, OpenFlags::SQLITE_OPEN_READ_WRITE)
+        } else if super::beside(path, "-wal").exists() {
+            Self::open(path, OpenFlags::SQLITE_OPEN_READ_ONLY)
+        } else {
+            let escaped: String = (path.as_os_str().as_bytes().iter())
+                .map(|byte| format!("%{byte:02x}"))
+                .collect();
+            Self::open(
+                format!("file:{escaped}?immutable=1").as_ref(),
+                OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI,
+            )
+        }
+    }
+
+    fn open(path: &Path, flags: OpenFlags) -> Result<Self> {
+        let connection = Connection::open_with_flags(path, flags | OpenFlags::SQLITE_OPEN_NO_MUTEX)
+            .map_err(failure)?;
+        let configure = || {
+            // A store is data: nothing in its schema may act on our behalf.
+            connection.set_db_config(DbConfig::SQLITE_DBCONFIG_DEFENSIVE, true)?;
+            connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_TRIGGER, false)?;
+            connection.set_db_config(DbConfig::SQLITE_DBCONFIG_TRUSTED_SCHEMA, false)?;
+            connection.set_prepared_statement_cache_capacity(64);
+            connection.busy_timeout(OTHER_PROGRAM_WAIT)
+        };
+        configure().map_err(failure)?;
+        Ok(Self { connection })
+    }
+
+    /// Runs `work` in one transaction, which an error rolls back.
+    pub fn transaction<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        self.transaction_with(Durability::Power, work)
+    }
+
+    pub(super) fn transaction_with<T>(
+        &self,
+        durability: Durability,
+        work: impl FnOnce() -> Result<T>,
+    ) -> Result<T> {
+        self.batch(match durability {
+            Durability::Process => "PRAGMA synchronous = NORMAL; BEGIN IMMEDIATE",
+            Durability::Power => "PRAGMA synchronous = FULL; BEGIN IMMEDIATE",
+        })?;
+        let outcome = work().and_then(|value| self.batch("COMMIT").map(|()| value));
+        if outcome.is_err() && !self.connection.is_autocommit() {
+            self.batch("ROLLBACK")?;
+        }
+        outcome
+    }
+
+    /// Moves the write-ahead log into the main file. Returns whether all of it went.
+    pub(super) fn checkpoint(&self) -> Result<bool> {
+        self.connection.busy_timeout(READER_WAIT).map_err(failure)?;
+        let frames = self.row("PRAGMA wal_checkpoint(FULL)", [], |row| {
+            Ok((row.get::<_, i64>(1)?, row.get::<_, i64>(2)?))
+        })?;
+        Ok(frames.is_some_and(|(logged, moved)| logged == moved && moved >= 0))
+    }
+
+    pub(super) fn batch(&self, sql: &str) -> Result<()> {
+        self.connection.execute_batch(sql).map_err(failure)
+    }
+
+    pub(super) fn statement(&self, sql: &str) -> Result<CachedStatement<'_>> {
+        self.connection.prepare_cached(sql).map_err(failure)
+    }
+
+    /// Returns how many rows changed.
+    pub(super) fn execute(&self, sql: &str, params: impl Params) -> Result<usize> {
+        self.statement(sql)?.execute(params).map_err(failure)
+    }
+
+    /// Returns the new row's id.
+    pub(super) fn insert(&self, sql: &str, params: impl Params) -> Result<u64> {
+        self.execute(sql, params)?;
+        u64::try_from(self.connection.last_insert_rowid())
+            .map_err(|_| Error::damaged("a table has negative ids"))
+    }
+
+    /// The first row, if there is one.
+    pub(super) fn row<T>(
+        &self,
+        sql: &str,
+        params: impl Params,
+        read: impl FnOnce(&rusqlite::Row) -> rusqlite::Result<T>,
+    ) -> Result<Option<T>> {
+        let row = self.statement(sql)?.query_row(params, read);
+        row.optional().map_err(failure)
+    }
+
+    /// The first column of the first row, if there is one.
+    pub(super) fn value<T: rusqlite::types::FromSql>(
+        &self,
+        sql: &str,
+        params: impl Params,
+    ) -> Result<Option<T>> {
+        self.row(sql, params, |row| row.get(0))
+    }
+
+    pub(super) fn rows<T>(
+        &self,
+        sql: &str,
+        params: impl Params,
+        read: impl FnMut(&rusqlite::Row) -> rusqlite::Result<T>,
+    ) -> Result<Vec<T>> {
+        let mut statement = self.statement(sql)?;
+        let rows = statement.query_map(params, read).map_err(failure)?;
+        rows.collect::<Result<_, _>>().map_err(failure)
+    }
+}
+
+/// Not a `From` impl, which would make rusqlite part of the public API.
+pub(super) fn failure(error: rusqlite::Error) -> Error {
+    use rusqlite::Error::{FromSqlConversionFailure, IntegralValueOutOfRange, InvalidColumnType};
+    match (error.sqlite_error_code(), &error) {
+        (Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked), _) => Error::Locked,
+        (Some(ErrorCode::DatabaseCorrupt), _)
+        | (_, FromSqlConversionFailure(..) | IntegralValueOutOfRange(..) | InvalidColumnType(..)) => {
+            Error::damaged(error.to_string())
+        }
+        _ => Error::Database {
+            reason: error.to_string(),
+        },
+    }
+}

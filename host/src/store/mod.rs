@@ -1,0 +1,123 @@
+//! The SQLite file: AgentFS's tables as its SDKs write them, and the `tape_*` tables beside them.
+//!
+//! This layer knows rows, not rules: it has no paths and no errnos. Every change to files, keys
+//! or tools goes through a [`Journal`].
+
+mod audit;
+mod block;
+mod calls;
+mod content;
+mod db;
+mod inode;
+mod journal;
+mod keys;
+mod lock;
+mod payloads;
+mod query;
+mod runs;
+mod schema;
+mod tools;
+mod tree;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+pub(crate) use self::block::{Block, Data, length_through};
+pub(crate) use self::calls::{CallWriter, Row};
+pub(crate) use self::db::Db;
+pub(crate) use self::inode::{Ino, Inode, Kind, ROOT, Time};
+pub(crate) use self::journal::Journal;
+use self::lock::WriterLock;
+pub(crate) use self::payloads::{Hash, PayloadId};
+pub use self::query::SqlValue;
+pub(crate) use self::runs::{Header, Run, Seal};
+pub use self::runs::{Selection, State};
+pub(crate) use self::tree::{Entry, Tree};
+use crate::error::{Error, OnHost, Result};
+
+/// An open store. It is kept open for one operation only, because an open connection locks the
+/// AgentFS SDKs out.
+pub(crate) struct Store {
+    // Declared before the lock, so that it closes first.
+    pub db: Db,
+    path: PathBuf,
+    lock: Option<WriterLock>,
+    created: bool,
+}
+
+impl Store {
+    /// Opens an existing store at one consistent moment, for reading.
+    pub fn read(path: &Path) -> Result<Self> {
+        if !path.try_exists().on_host(path)? {
+            let path = path.to_owned();
+            return Err(Error::NoStore { path });
+        }
+        let real_path = real_path(path)?;
+        let db = Db::open_for_reading(&real_path)?;
+        schema::prepare_for_reading(&db, path)?;
+        Ok(Self {
+            db,
+            path: real_path,
+            lock: None,
+            created: false,
+        })
+    }
+
+    /// Takes the writer lock, waiting up to `wait`, and opens or creates the store.
+    pub fn write(path: &Path, wait: Duration) -> Result<Self> {
+        let real_path = real_path(path)?;
+        let lock = WriterLock::acquire(&real_path, wait)?;
+        let created = !real_path.exists();
+        let db = Db::open_for_writing(&real_path)?;
+        schema::prepare_for_writing(&db, path)?;
+        Ok(Self {
+            db,
+            path: real_path,
+            lock: Some(lock),
+            created,
+        })
+    }
+
+    /// Whether some process is writing to the store now.
+    pub fn has_writer(&self) -> bool {
+        WriterLock::is_held(&self.path)
+    }
+
+    /// The store's file and those that stand beside it while it is open.
+    pub fn own_files(&self) -> [PathBuf; 4] {
+        ["", "-wal", "-shm", lock::SUFFIX].map(|suffix| beside(&self.path, suffix))
+    }
+
+    /// Closes the store after a write. Returns whether the one file now holds everything, which
+    /// a reader can prevent.
+    pub fn close(self) -> Result<bool> {
+        self.db.checkpoint()
+    }
+
+    /// Closes the store after a refused operation, and removes it if it was made for that.
+    pub fn abandon(self) {
+        drop(self.db);
+        if self.created {
+            // The refusal is the error to report, and an empty store left behind does no harm.
+            let _ = fs::remove_file(&self.path);
+        }
+        drop(self.lock);
+    }
+}
+
+/// Resolves links, so that every name of a store leads to the same lock.
+fn real_path(path: &Path) -> Result<PathBuf> {
+    if path.is_dir() {
+        return Err(schema::not_a_store(path, "it is a directory"));
+    }
+    fs::canonicalize(path)
+        .or_else(|_| std::path::absolute(path))
+        .on_host(path)
+}
+
+fn beside(store: &Path, suffix: &str) -> PathBuf {
+    let mut name = store.as_os_str().to_owned();
+    name.push(suffix);
+    name.into()
+}

@@ -1,0 +1,104 @@
+//! `tape_payloads`: bytes kept once by their BLAKE3 hash, compressed where that makes them smaller.
+
+use std::cell::RefCell;
+
+use rusqlite::params;
+use zstd::bulk::Compressor;
+
+use super::{Block, Db};
+use crate::error::{Error, Result};
+
+pub(crate) type PayloadId = u64;
+pub(crate) type Hash = [u8; 32];
+
+/// Above the largest program, the largest thing that is ever one payload.
+const MAX_PAYLOAD: usize = 512 << 20;
+/// Shorter payloads rarely shrink by more than the frame adds.
+const WORTH_COMPRESSING: usize = 96;
+const COMPRESSION_LEVEL: i32 = 1;
+
+thread_local! {
+    static COMPRESSOR: RefCell<Option<Compressor<'static>>> =
+        RefCell::new(Compressor::new(COMPRESSION_LEVEL).ok());
+}
+
+impl Db {
+    pub fn save_block(&self, block: &Block) -> Result<(PayloadId, Hash)> {
+        if let Some(&saved) = block.saved_as.get() {
+            return Ok(saved);
+        }
+        let saved = self.save_payload(block.bytes())?;
+        Ok(*block.saved_as.get_or_init(|| saved))
+    }
+
+    pub fn save_payload(&self, bytes: &[u8]) -> Result<(PayloadId, Hash)> {
+        let hash = blake3::hash(bytes).into();
+        let id = match self.find_payload(&hash)? {
+            Some(id) => id,
+            None => {
+                let packed = compress(bytes);
+                self.insert_payload(&hash, bytes.len(), packed.as_deref().unwrap_or(bytes))?
+            }
+        };
+        Ok((id, hash))
+    }
+
+    /// `data` is either the `size` bytes themselves or a shorter Zstandard frame of them.
+    pub fn insert_payload(&self, hash: &Hash, size: usize, data: &[u8]) -> Result<PayloadId> {
+        let sql = "INSERT INTO tape_payloads (hash, size, data) VALUES (?, ?, ?)";
+        self.insert(sql, params![hash, size, data])
+    }
+
+    pub fn find_payload(&self, hash: &Hash) -> Result<Option<PayloadId>> {
+        self.value("SELECT id FROM tape_payloads WHERE hash = ?", [hash])
+    }
+
+    pub fn payload_with_hash(&self, hash: &Hash) -> Result<PayloadId> {
+        self.find_payload(hash)?
+            .ok_or_else(|| Error::damaged(format!("the payload {} is missing", hex::encode(hash))))
+    }
+
+    pub fn payload_hash(&self, id: PayloadId) -> Result<Hash> {
+        self.value("SELECT hash FROM tape_payloads WHERE id = ?", [id])?
+            .ok_or_else(|| missing(id))
+    }
+
+    pub fn load_payload_by_hash(&self, hash: &Hash) -> Result<Vec<u8>> {
+        self.load_payload(self.payload_with_hash(hash)?)
+    }
+
+    /// The payload's bytes, checked against its hash.
+    pub fn load_payload(&self, id: PayloadId) -> Result<Vec<u8>> {
+        let sql = "SELECT hash, size, data FROM tape_payloads WHERE id = ? AND data IS NOT NULL";
+        let (hash, size, data): (Hash, usize, Vec<u8>) =
+            (self.row(sql, [id], |row| row.try_into())?).ok_or_else(|| missing(id))?;
+        let bytes = if data.len() == size {
+            Some(data)
+        } else if size <= MAX_PAYLOAD {
+            zstd::bulk::decompress(&data, size).ok()
+        } else {
+            None
+        };
+        bytes
+            .filter(|bytes| bytes.len() == size && blake3::hash(bytes) == hash)
+            .ok_or_else(|| Error::damaged(format!("payload {id} does not match its hash")))
+    }
+
+    pub fn payload_after(&self, id: PayloadId) -> Result<Option<PayloadId>> {
+        let sql = "SELECT id FROM tape_payloads WHERE id > ? ORDER BY id LIMIT 1";
+        self.value(sql, [id])
+    }
+}
+
+fn compress(bytes: &[u8]) -> Option<Vec<u8>> {
+    if bytes.len() < WORTH_COMPRESSING {
+        return None;
+    }
+    COMPRESSOR
+        .with_borrow_mut(|compressor| compressor.as_mut()?.compress(bytes).ok())
+        .filter(|packed| packed.len() < bytes.len())
+}
+
+fn missing(id: PayloadId) -> Error {
+    Error::damaged(format!("payload {id} is missing"))
+}

@@ -1,0 +1,75 @@
+//! Read-only SQL from the user.
+
+use std::ops::ControlFlow;
+
+use rusqlite::limits::Limit;
+use rusqlite::types::ValueRef;
+
+use super::Db;
+use super::db::failure;
+use crate::error::{Error, Result};
+
+/// One value in the result of [`Sandbox::sql`](crate::Sandbox::sql).
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum SqlValue {
+    /// SQL's NULL.
+    Null,
+    /// A whole number.
+    Integer(i64),
+    /// A floating-point number.
+    Real(f64),
+    /// Text.
+    Text(String),
+    /// Bytes.
+    Blob(Vec<u8>),
+}
+
+impl SqlValue {
+    fn new(value: ValueRef) -> Self {
+        match value {
+            ValueRef::Null => Self::Null,
+            ValueRef::Integer(number) => Self::Integer(number),
+            ValueRef::Real(number) => Self::Real(number),
+            ValueRef::Text(text) => Self::Text(String::from_utf8_lossy(text).into_owned()),
+            ValueRef::Blob(bytes) => Self::Blob(bytes.to_vec()),
+        }
+    }
+}
+
+impl Db {
+    /// Gives `visit` the column names and each row of one statement that changes nothing.
+    pub fn query(
+        &self,
+        sql: &str,
+        mut visit: impl FnMut(&[String], &[SqlValue]) -> ControlFlow<()>,
+    ) -> Result<()> {
+        // SQLite counts ATTACH as read-only, though it can create a file.
+        (self.connection.set_limit(Limit::SQLITE_LIMIT_ATTACHED, 0)).map_err(failure)?;
+        let mut statement = self.connection.prepare(sql).map_err(|error| match error {
+            rusqlite::Error::MultipleStatement => {
+                Error::invalid("give one SQL statement at a time")
+            }
+            other => failure(other),
+        })?;
+        if !statement.readonly() || statement.column_count() == 0 {
+            return Err(Error::invalid(
+                "SQL is read-only here: give a statement that returns rows and changes nothing",
+            ));
+        }
+        let columns: Vec<_> = statement
+            .column_names()
+            .into_iter()
+            .map(String::from)
+            .collect();
+        let mut rows = statement.query([]).map_err(failure)?;
+        while let Some(row) = rows.next().map_err(failure)? {
+            let values = (0..columns.len()).map(|column| row.get_ref(column).map(SqlValue::new));
+            let values = values.collect::<Result<Vec<_>, _>>().map_err(failure)?;
+            if visit(&columns, &values).is_break() {
+                break;
+            }
+        }
+        Ok(())
+    }
+}

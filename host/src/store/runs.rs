@@ -1,0 +1,292 @@
+//! `tape_runs`: a row for each run, committed as a marker before the run and sealed with it.
+
+use std::fmt;
+use std::ops::{Bound, RangeBounds, RangeInclusive};
+use std::time::{Duration, SystemTime};
+
+use rusqlite::params;
+use rusqlite::types::{FromSql, FromSqlError, FromSqlResult, ValueRef};
+
+use super::db::Durability;
+use super::{Db, Hash};
+use crate::error::{Error, Result};
+
+/// Where a run stands, or how it ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum State {
+    /// It has not ended yet.
+    Running,
+    /// It ended with an exit code of its own.
+    Exited,
+    /// The guest trapped or overflowed its stack.
+    Trapped,
+    /// It reached its time limit.
+    TimedOut,
+    /// It reached another limit, deadlocked or was cancelled.
+    Stopped,
+    /// The host died or failed first. None of the run's changes or calls were kept.
+    Interrupted,
+}
+
+impl State {
+    /// The name that the state has in the store and in `tapebox log`.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Running => "running",
+            Self::Exited => "exited",
+            Self::Trapped => "trapped",
+            Self::TimedOut => "timed_out",
+            Self::Stopped => "stopped",
+            Self::Interrupted => "interrupted",
+        }
+    }
+}
+
+impl fmt::Display for State {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.pad(self.as_str())
+    }
+}
+
+struct StoredState(State);
+
+impl FromSql for StoredState {
+    fn column_result(value: ValueRef) -> FromSqlResult<Self> {
+        use State::{Exited, Interrupted, Running, Stopped, TimedOut, Trapped};
+        let name = value.as_str()?;
+        [Running, Exited, Trapped, TimedOut, Stopped, Interrupted]
+            .into_iter()
+            .find(|state| state.as_str() == name)
+            .map(Self)
+            .ok_or(FromSqlError::InvalidType)
+    }
+}
+
+/// Which runs to list. The default is all of them, and each method narrows it.
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct Selection {
+    first: u64,
+    end: Option<u64>,
+    session: Option<String>,
+    since: Option<SystemTime>,
+    until: Option<SystemTime>,
+}
+
+impl Selection {
+    /// Runs with these ids.
+    pub fn ids(mut self, ids: impl RangeBounds<u64>) -> Self {
+        self.first = match ids.start_bound() {
+            Bound::Included(&first) => first,
+            Bound::Excluded(&before) => before.saturating_add(1),
+            Bound::Unbounded => 0,
+        };
+        self.end = match ids.end_bound() {
+            Bound::Included(&last) => last.checked_add(1),
+            Bound::Excluded(&end) => Some(end),
+            Bound::Unbounded => None,
+        };
+        self
+    }
+
+    /// Runs with this session label.
+    pub fn session(mut self, name: impl Into<String>) -> Self {
+        self.session = Some(name.into());
+        self
+    }
+
+    /// Runs that started at `time` or later.
+    pub fn since(mut self, time: SystemTime) -> Self {
+        self.since = Some(time);
+        self
+    }
+
+    /// Runs that started before `time`.
+    pub fn until(mut self, time: SystemTime) -> Self {
+        self.until = Some(time);
+        self
+    }
+}
+
+/// What is known of a run before it starts.
+#[derive(Clone, Debug)]
+pub(crate) struct Header {
+    /// A JSON array of strings.
+    pub argv: String,
+    pub session: Option<String>,
+    /// The first process's wasm, unless the run executes none.
+    pub program: Option<Hash>,
+    pub dry_run: bool,
+    pub started_ms: u64,
+}
+
+impl Header {
+    /// The header of a run that starts now.
+    pub fn new(argv: &[String]) -> Self {
+        Self {
+            argv: crate::to_json(&argv),
+            session: None,
+            program: None,
+            dry_run: false,
+            started_ms: milliseconds(SystemTime::now()),
+        }
+    }
+
+    pub fn started(&self) -> SystemTime {
+        SystemTime::UNIX_EPOCH + Duration::from_millis(self.started_ms)
+    }
+}
+
+/// What is known of a run once it has ended.
+#[derive(Clone, Debug)]
+pub(crate) struct Seal {
+    pub exit_code: u8,
+    pub duration_ms: u64,
+    /// Its rows of `tool_calls`, of which the last is the one named `run`.
+    pub calls: RangeInclusive<u64>,
+    pub digest: Hash,
+    pub chain: Hash,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Run {
+    pub id: u64,
+    pub header: Header,
+    pub state: State,
+    pub seal: Option<Seal>,
+}
+
+impl Db {
+    /// Commits the marker of a new run, and returns its id. The caller holds the writer lock.
+    pub fn mark_run(&self, header: &Header) -> Result<u64> {
+        // The marker need not outlive a power cut, since nothing of the run would.
+        self.transaction_with(Durability::Process, || {
+            self.mark_interrupted()?;
+            let sql = "INSERT INTO tape_runs (argv, session, program, dry_run, started_ms, state)
+                       VALUES (?, ?, ?, ?, ?, 'running')";
+            let Header {
+                argv,
+                session,
+                program,
+                dry_run,
+                started_ms,
+            } = header;
+            self.insert(sql, params![argv, session, program, dry_run, started_ms])
+        })
+    }
+
+    /// Under the writer lock, a run that is still marked as running has died.
+    fn mark_interrupted(&self) -> Result<()> {
+        let sql = "UPDATE tape_runs SET state = 'interrupted'
+                   WHERE id = (SELECT max(id) FROM tape_runs) AND state = 'running'";
+        self.execute(sql, []).map(drop)
+    }
+
+    /// Takes back the marker of a run that was refused before it had any effect.
+    pub fn unmark_run(&self, id: u64) -> Result<()> {
+        self.execute("DELETE FROM tape_runs WHERE id = ?", [id])
+            .map(drop)
+    }
+
+    pub fn seal_run(&self, id: u64, state: State, seal: &Seal) -> Result<()> {
+        let sql = "UPDATE tape_runs SET state = ?, exit_code = ?, duration_ms = ?, first_call = ?,
+                                        last_call = ?, digest = ?, chain = ?
+                   WHERE id = ?";
+        let values = params![
+            state.as_str(),
+            seal.exit_code,
+            seal.duration_ms,
+            seal.calls.start(),
+            seal.calls.end(),
+            seal.digest,
+            seal.chain,
+            id,
+        ];
+        self.execute(sql, values).map(drop)
+    }
+
+    /// Names the payload from which the next shell of the run's session resumes.
+    pub fn set_shell_state(&self, id: u64, state: &Hash) -> Result<()> {
+        let sql = "UPDATE tape_runs SET shell_state = ? WHERE id = ?";
+        self.execute(sql, params![state, id]).map(drop)
+    }
+
+    pub fn shell_state(&self, session: &str) -> Result<Option<Hash>> {
+        let sql = "SELECT shell_state FROM tape_runs
+                   WHERE session = ? AND shell_state NOT NULL AND NOT dry_run
+                   ORDER BY id DESC LIMIT 1";
+        self.value(sql, [session])
+    }
+
+    /// The head of the hash chain as it stood before run `id`.
+    pub fn chain_before(&self, id: u64) -> Result<Option<Hash>> {
+        let sql = "SELECT chain FROM tape_runs WHERE id < ? AND chain NOT NULL
+                   ORDER BY id DESC LIMIT 1";
+        self.value(sql, [id])
+    }
+
+    pub fn run(&self, id: u64) -> Result<Run> {
+        let found = self.runs(&Selection::default().ids(id..=id))?.pop();
+        found.ok_or(Error::NoSuchRun { run: id })
+    }
+
+    pub fn runs(&self, selection: &Selection) -> Result<Vec<Run>> {
+        let sql = "SELECT id, argv, session, program, dry_run, started_ms, state, exit_code,
+                          duration_ms, first_call, last_call, digest, chain
+                   FROM tape_runs
+                   WHERE id >= ?1 AND id < ?2 AND (?3 IS NULL OR session = ?3)
+                     AND started_ms >= ?4 AND started_ms < ?5
+                   ORDER BY id";
+        let bounded = |number: u64| i64::try_from(number).unwrap_or(i64::MAX);
+        let values = params![
+            bounded(selection.first),
+            selection.end.map_or(i64::MAX, bounded),
+            selection.session,
+            bounded(selection.since.map_or(0, milliseconds)),
+            selection.until.map(milliseconds).map_or(i64::MAX, bounded),
+        ];
+        self.rows(sql, values, read_run)
+    }
+}
+
+fn read_run(row: &rusqlite::Row) -> rusqlite::Result<Run> {
+    let StoredState(state) = row.get(6)?;
+    let seal = match state {
+        State::Running | State::Interrupted => None,
+        _ => Some(Seal {
+            exit_code: row.get(7)?,
+            duration_ms: row.get(8)?,
+            calls: row.get(9)?..=row.get(10)?,
+            digest: row.get(11)?,
+            chain: row.get(12)?,
+        }),
+    };
+    let header = Header {
+        argv: row.get(1)?,
+        session: row.get(2)?,
+        program: row.get(3)?,
+        dry_run: row.get(4)?,
+        started_ms: row.get(5)?,
+    };
+    Ok(Run {
+        id: row.get(0)?,
+        header,
+        state,
+        seal,
+    })
+}
+
+fn milliseconds(time: SystemTime) -> u64 {
+    let since_1970 = time
+        .duration_since(SystemTime::UNIX_EPOCH)
+        .unwrap_or_default();
+    u64::try_from(since_1970.as_millis()).unwrap_or(u64::MAX)
+}
+
+impl Seal {
+    /// The run's rows, without the one that ends it.
+    pub fn call_count(&self) -> u64 {
+        self.calls.end().saturating_sub(*self.calls.start())
+    }
+}

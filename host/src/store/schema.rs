@@ -1,0 +1,199 @@
+//! The tables, and the checks that a file passes before it is used. `docs/format.md` describes
+//! them.
+//!
+//! The SDKs cannot open a file with CHECK constraints, triggers, generated columns or a unique
+//! column in a table WITHOUT ROWID, so there are none.
+
+use std::path::Path;
+
+use rusqlite::ErrorCode;
+
+use super::db::{Db, Durability, failure};
+use super::{Inode, Kind, ROOT, Time};
+use crate::error::{Error, Result};
+
+const FORMAT: u64 = 1;
+const CHUNK_SIZE: usize = 64 << 10;
+const MAX_CHUNK_SIZE: usize = 16 << 20;
+
+const TABLES: &[(&str, &str)] = &[
+    ("fs_config", "key TEXT PRIMARY KEY, value TEXT NOT NULL"),
+    (
+        "fs_inode",
+        "ino INTEGER PRIMARY KEY AUTOINCREMENT, mode INTEGER NOT NULL, \
+         nlink INTEGER NOT NULL DEFAULT 0, uid INTEGER NOT NULL DEFAULT 0, \
+         gid INTEGER NOT NULL DEFAULT 0, size INTEGER NOT NULL DEFAULT 0, \
+         atime INTEGER NOT NULL, mtime INTEGER NOT NULL, ctime INTEGER NOT NULL, \
+         rdev INTEGER NOT NULL DEFAULT 0, atime_nsec INTEGER NOT NULL DEFAULT 0, \
+         mtime_nsec INTEGER NOT NULL DEFAULT 0, ctime_nsec INTEGER NOT NULL DEFAULT 0",
+    ),
+    (
+        "fs_dentry",
+        "id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT NOT NULL, parent_ino INTEGER NOT NULL, \
+         ino INTEGER NOT NULL, UNIQUE (parent_ino, name)",
+    ),
+    (
+        "fs_data",
+        "ino INTEGER NOT NULL, chunk_index INTEGER NOT NULL, data BLOB NOT NULL, \
+         PRIMARY KEY (ino, chunk_index)",
+    ),
+    (
+        "fs_symlink",
+        "ino INTEGER PRIMARY KEY, target TEXT NOT NULL",
+    ),
+    (
+        "kv_store",
+        "key TEXT PRIMARY KEY, value TEXT NOT NULL, created_at INTEGER DEFAULT (unixepoch()), \
+         updated_at INTEGER DEFAULT (unixepoch())",
+    ),
+    // Without the SDKs' AUTOINCREMENT and indexes, which would halve the rate of recording.
+    (
+        "tool_calls",
+        "id INTEGER PRIMARY KEY, name TEXT NOT NULL, parameters TEXT, result TEXT, error TEXT, \
+         status TEXT NOT NULL DEFAULT 'pending', started_at INTEGER NOT NULL, \
+         completed_at INTEGER, duration_ms INTEGER",
+    ),
+    ("tape_config", "key TEXT PRIMARY KEY, value TEXT NOT NULL"),
+    (
+        "tape_runs",
+        "id INTEGER PRIMARY KEY, argv TEXT NOT NULL, session TEXT, program BLOB, \
+         dry_run INTEGER NOT NULL, started_ms INTEGER NOT NULL, state TEXT NOT NULL, \
+         exit_code INTEGER, duration_ms INTEGER, first_call INTEGER, last_call INTEGER, \
+         shell_state BLOB, digest BLOB, chain BLOB",
+    ),
+    (
+        "tape_payloads",
+        "id INTEGER PRIMARY KEY AUTOINCREMENT, hash BLOB NOT NULL UNIQUE, size INTEGER NOT NULL, \
+         data BLOB",
+    ),
+    (
+        "tape_journal",
+        "run INTEGER NOT NULL, kind TEXT NOT NULL, ino INTEGER NOT NULL, item BLOB NOT NULL, \
+         old_state BLOB, new_state BLOB, PRIMARY KEY (run, kind, ino, item)",
+    ),
+    ("tape_tools", "name TEXT PRIMARY KEY, program BLOB NOT NULL"),
+];
+
+/// Columns that other versions of AgentFS lack.
+const RECENT_COLUMNS: &[(&str, &str)] = &[
+    (
+        "fs_inode",
+        "nlink, rdev, atime_nsec, mtime_nsec, ctime_nsec",
+    ),
+    ("tool_calls", "status"),
+];
+
+/// Checks the file, stands empty temporary tables in for missing ones, and starts the read.
+pub(super) fn prepare_for_reading(db: &Db, path: &Path) -> Result<()> {
+    db.batch("BEGIN")?;
+    let present = inspect(db, path)?;
+    if present.is_empty() {
+        return Err(not_a_store(path, "it is empty"));
+    }
+    create_missing(db, &present, "TEMP")?;
+    db.batch("PRAGMA query_only = ON")
+}
+
+/// Checks the file and adds whatever tables it lacks.
+pub(super) fn prepare_for_writing(db: &Db, path: &Path) -> Result<()> {
+    let present = inspect(db, path)?;
+    db.batch("PRAGMA journal_mode = WAL; PRAGMA cache_size = -16384")?;
+    if missing(&present).next().is_none() {
+        return Ok(());
+    }
+    db.transaction_with(Durability::Process, || {
+        create_missing(db, &present, "")?;
+        if present.is_empty() {
+            db.execute(
+                "INSERT INTO fs_config VALUES ('chunk_size', ?), ('schema_version', '0.4')",
+                [CHUNK_SIZE],
+            )?;
+            let mut root = Inode::new(Kind::Directory, 0o755, Time::now());
+            root.nlink = 1;
+            db.write_inode(ROOT, Some(&root))?;
+        }
+        db.execute(
+            "INSERT OR IGNORE INTO tape_config VALUES ('format', ?)",
+            [FORMAT],
+        )?;
+        Ok(())
+    })
+}
+
+pub(super) fn chunk_size(db: &Db) -> Result<usize> {
+    let sql = "SELECT CAST(value AS TEXT) FROM fs_config WHERE key = 'chunk_size'";
+    // The SDKs assume 4 KiB where the file does not say.
+    let text = db.value(sql, [])?.unwrap_or_else(|| String::from("4096"));
+    text.parse()
+        .ok()
+        .filter(|size| (1..=MAX_CHUNK_SIZE).contains(size))
+        .ok_or_else(|| Error::damaged(format!("its chunk size is {text:?}")))
+}
+
+pub(super) fn not_a_store(path: &Path, reason: impl Into<String>) -> Error {
+    Error::NotAStore {
+        path: path.to_owned(),
+        reason: reason.into(),
+    }
+}
+
+/// Refuses a file that this release cannot use. Returns the names of its tables.
+fn inspect(db: &Db, path: &Path) -> Result<Vec<String>> {
+    let sql = "SELECT name FROM sqlite_schema WHERE type = 'table'";
+    if let Err(error) = db.connection.prepare_cached(sql) {
+        return Err(match error.sqlite_error_code() {
+            Some(ErrorCode::NotADatabase) => not_a_store(path, "it is not a SQLite database"),
+            _ => failure(error),
+        });
+    }
+    let present: Vec<String> = db.rows(sql, [], |row| row.get(0))?;
+    let has = |table: &str| present.iter().any(|name| name == table);
+    if has("tape_config") {
+        check_format(db, path)?;
+    }
+    if present.is_empty() {
+        // SQLite takes a file of one byte for an empty database.
+        return match path.metadata() {
+            Ok(file) if file.len() == 1 => Err(not_a_store(path, "it is not a SQLite database")),
+            _ => Ok(present),
+        };
+    }
+    let essential = ["fs_inode", "fs_dentry", "fs_data"];
+    if let Some(table) = essential.iter().find(|table| !has(table)) {
+        let reason = format!("it is a SQLite database without the table {table}");
+        return Err(not_a_store(path, reason));
+    }
+    for (table, columns) in RECENT_COLUMNS.iter().filter(|(table, _)| has(table)) {
+        if db
+            .statement(&format!("SELECT {columns} FROM {table}"))
+            .is_err()
+        {
+            let reason = format!("its table {table} is not that of AgentFS schema 0.4 ({columns})");
+            return Err(not_a_store(path, reason));
+        }
+    }
+    Ok(present)
+}
+
+fn check_format(db: &Db, path: &Path) -> Result<()> {
+    let sql = "SELECT CAST(value AS INTEGER) FROM tape_config WHERE key = 'format'";
+    match db.value::<u64>(sql, [])? {
+        Some(FORMAT) => Ok(()),
+        Some(found) if found > FORMAT => Err(Error::NewerFormat {
+            path: path.to_owned(),
+            found,
+            supported: FORMAT,
+        }),
+        _ => Err(Error::damaged("tape_config names no format")),
+    }
+}
+
+fn missing(present: &[String]) -> impl Iterator<Item = &(&str, &str)> {
+    (TABLES.iter()).filter(|(table, _)| !present.iter().any(|name| name == table))
+}
+
+fn create_missing(db: &Db, present: &[String], modifier: &str) -> Result<()> {
+    missing(present).try_for_each(|(table, columns)| {
+        db.batch(&format!("CREATE {modifier} TABLE {table} ({columns})"))
+    })
+}

@@ -1,0 +1,252 @@
+//! Inodes, directory entries and symbolic links, cached for the length of one transaction.
+
+use std::collections::BTreeMap;
+
+use foldhash::HashMap;
+use rusqlite::params;
+use serde::{Deserialize, Serialize};
+
+use super::content::ChunkCache;
+use super::{Db, Ino, Inode, Journal, Kind, Time};
+use crate::error::{Error, Result};
+
+/// How many inodes, and how many names, stay in memory.
+const CACHED_ITEMS: usize = 32_768;
+
+/// A name in a directory, with its inode and that inode's kind.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Entry(pub String, pub Ino, pub Kind);
+
+/// The files of a store. Changes reach SQLite at the latest on [`Tree::flush`].
+pub(crate) struct Tree<'db> {
+    pub(super) journal: Journal<'db>,
+    pub(super) chunks: ChunkCache,
+    /// Inodes from this one on were made in this transaction.
+    pub(super) first_new: Ino,
+    next_ino: Ino,
+    inodes: HashMap<Ino, Inode>,
+    /// For each inode that differs from its row, that row.
+    unwritten: BTreeMap<Ino, Option<Inode>>,
+    names: HashMap<Ino, HashMap<String, Ino>>,
+    cached_names: usize,
+    subdirectories: HashMap<Ino, u32>,
+}
+
+impl<'db> Tree<'db> {
+    pub fn new(journal: Journal<'db>) -> Result<Self> {
+        let next_ino = journal.db.unused_ino()?;
+        Ok(Self {
+            journal,
+            chunks: ChunkCache::new(super::schema::chunk_size(journal.db)?),
+            first_new: next_ino,
+            next_ino,
+            inodes: HashMap::default(),
+            unwritten: BTreeMap::new(),
+            names: HashMap::default(),
+            cached_names: 0,
+            subdirectories: HashMap::default(),
+        })
+    }
+
+    /// A tree that will not be changed, and so belongs to no run.
+    pub fn for_reading(db: &'db Db) -> Result<Self> {
+        Self::new(Journal::new(db, 0))
+    }
+
+    pub fn inode(&mut self, ino: Ino) -> Result<Inode> {
+        if let Some(&inode) = self.inodes.get(&ino) {
+            return Ok(inode);
+        }
+        let inode = (self.journal.db.read_inode(ino)?)
+            .ok_or_else(|| Error::damaged(format!("inode {ino} is missing")))?;
+        self.cache(ino, inode)?;
+        Ok(inode)
+    }
+
+    pub fn update(&mut self, ino: Ino, change: impl FnOnce(&mut Inode)) -> Result<Inode> {
+        let mut inode = self.inode(ino)?;
+        self.unwritten.entry(ino).or_insert(Some(inode));
+        change(&mut inode);
+        self.inodes.insert(ino, inode);
+        Ok(inode)
+    }
+
+    /// Makes an inode that has no name yet.
+    pub fn create(&mut self, inode: Inode) -> Result<Ino> {
+        let ino = self.next_ino;
+        self.next_ino += 1;
+        self.cache(ino, inode)?;
+        self.unwritten.insert(ino, None);
+        if inode.kind() == Kind::Directory {
+            self.subdirectories.insert(ino, 0);
+        }
+        Ok(ino)
+    }
+
+    pub fn create_symlink(&mut self, target: &str, now: Time) -> Result<Ino> {
+        let mut inode = Inode::new(Kind::Symlink, 0o777, now);
+        inode.size = target.len() as u64;
+        let ino = self.create(inode)?;
+        self.journal.set_symlink(ino, None, Some(target))?;
+        Ok(ino)
+    }
+
+    /// Removes an inode that has no name left, with its contents.
+    pub fn destroy(&mut self, ino: Ino) -> Result<()> {
+        let inode = self.inode(ino)?;
+        if inode.kind() == Kind::Symlink {
+            let target = self.target(ino)?;
+            self.journal.set_symlink(ino, Some(&target), None)?;
+        }
+        self.remove_chunks(ino, 0)?;
+        self.unwritten.entry(ino).or_insert(Some(inode));
+        self.inodes.remove(&ino);
+        self.subdirectories.remove(&ino);
+        Ok(())
+    }
+
+    pub fn target(&self, ino: Ino) -> Result<String> {
+        let sql = "SELECT target FROM fs_symlink WHERE ino = ?";
+        (self.journal.db.value(sql, [ino])?).ok_or_else(|| {
+            Error::damaged(format!("the symbolic link at inode {ino} has no target"))
+        })
+    }
+
+    pub fn lookup(&mut self, dir: Ino, name: &str) -> Result<Option<Ino>> {
+        if let Some(&ino) = self.names.get(&dir).and_then(|names| names.get(name)) {
+            return Ok(Some(ino));
+        }
+        let sql = "SELECT ino FROM fs_dentry WHERE parent_ino = ? AND name = ?";
+        let found = self.journal.db.value(sql, params![dir, name])?;
+        if let Some(ino) = found {
+            self.cache_name(dir, name, ino);
+        }
+        Ok(found)
+    }
+
+    /// Gives `ino` a name that is not in use.
+    pub fn link(&mut self, dir: Ino, name: &str, ino: Ino, now: Time) -> Result<()> {
+        self.journal.set_entry(dir, name, None, Some(ino))?;
+        self.cache_name(dir, name, ino);
+        self.count_link(dir, ino, 1, now).map(drop)
+    }
+
+    /// Removes a name of `ino`, and returns how many it has left.
+    pub fn unlink(&mut self, dir: Ino, name: &str, ino: Ino, now: Time) -> Result<u32> {
+        self.journal.set_entry(dir, name, Some(ino), None)?;
+        if let Some(names) = self.names.get_mut(&dir) {
+            names.remove(name);
+        }
+        self.count_link(dir, ino, -1, now)
+    }
+
+    fn count_link(&mut self, dir: Ino, ino: Ino, step: i32, now: Time) -> Result<u32> {
+        self.update(dir, |dir| dir.mark_modified(now))?;
+        let inode = self.update(ino, |inode| {
+            inode.ctime = now;
+            // A directory has one name. Whether its row also counts `.` and `..` depends on which
+            // SDK wrote it; the Python and JavaScript ones free it only if it says 1.
+            inode.nlink = match inode.kind() {
+                Kind::Directory => u32::from(step > 0),
+                _ => inode.nlink.saturating_add_signed(step),
+            };
+        })?;
+        if inode.kind() == Kind::Directory
+            && let Some(count) = self.subdirectories.get_mut(&dir)
+        {
+            *count = count.saturating_add_signed(step);
+        }
+        Ok(inode.nlink)
+    }
+
+    /// The entries of a directory, in the byte order of their names.
+    pub fn entries(&mut self, dir: Ino) -> Result<Vec<Entry>> {
+        self.flush_inodes()?;
+        let sql =
+            "SELECT name, ino, coalesce(mode, 0) FROM fs_dentry LEFT JOIN fs_inode USING (ino)
+                   WHERE parent_ino = ? ORDER BY name";
+        self.journal.db.rows(sql, [dir], |row| {
+            Ok(Entry(row.get(0)?, row.get(1)?, Kind::of_mode(row.get(2)?)))
+        })
+    }
+
+    pub fn is_empty(&self, dir: Ino) -> Result<bool> {
+        let sql = "SELECT 1 FROM fs_dentry WHERE parent_ino = ? LIMIT 1";
+        Ok(self.journal.db.value::<i64>(sql, [dir])?.is_none())
+    }
+
+    pub fn subdirectories(&mut self, dir: Ino) -> Result<u32> {
+        if let Some(&count) = self.subdirectories.get(&dir) {
+            return Ok(count);
+        }
+        self.flush_inodes()?;
+        let sql = "SELECT count(*) FROM fs_dentry JOIN fs_inode USING (ino)
+                   WHERE parent_ino = ? AND mode & 0xf000 = 0x4000";
+        let count = self.journal.db.value(sql, [dir])?.unwrap_or(0);
+        self.subdirectories.insert(dir, count);
+        Ok(count)
+    }
+
+    pub fn flush(&mut self) -> Result<()> {
+        self.flush_chunks()?;
+        self.flush_inodes()
+    }
+
+    fn flush_inodes(&mut self) -> Result<()> {
+        for (ino, old) in std::mem::take(&mut self.unwritten) {
+            let new = self.inodes.get(&ino);
+            if old.as_ref() != new {
+                self.journal.set_inode(ino, old.as_ref(), new)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn cache(&mut self, ino: Ino, inode: Inode) -> Result<()> {
+        if self.inodes.len().max(self.unwritten.len()) >= CACHED_ITEMS {
+            self.flush_inodes()?;
+            self.inodes.clear();
+        }
+        self.inodes.insert(ino, inode);
+        Ok(())
+    }
+
+    fn cache_name(&mut self, dir: Ino, name: &str, ino: Ino) {
+        self.cached_names += 1;
+        if self.cached_names > CACHED_ITEMS {
+            self.names.clear();
+            self.cached_names = 1;
+        }
+        self.names
+            .entry(dir)
+            .or_default()
+            .insert(name.to_owned(), ino);
+    }
+}
+
+impl Db {
+    pub(super) fn write_entry(&self, dir: Ino, name: &str, ino: Option<Ino>) -> Result<()> {
+        match ino {
+            Some(ino) => self.execute(
+                "REPLACE INTO fs_dentry (parent_ino, name, ino) VALUES (?, ?, ?)",
+                params![dir, name, ino],
+            ),
+            None => self.execute(
+                "DELETE FROM fs_dentry WHERE parent_ino = ? AND name = ?",
+                params![dir, name],
+            ),
+        }
+        .map(drop)
+    }
+
+    pub(super) fn write_symlink(&self, ino: Ino, target: Option<&str>) -> Result<()> {
+        match target {
+            Some(target) => self.execute(
+                "REPLACE INTO fs_symlink (ino, target) VALUES (?, ?)",
+                params![ino, target],
+            ),
+            None => self.execute("DELETE FROM fs_symlink WHERE ino = ?", [ino]),
+        }
+        .map(drop)
+    }
+}

@@ -1,0 +1,236 @@
+//! Writes a run's rows.
+
+use std::time::Instant;
+
+use serde::Serialize;
+
+use super::digest::{Digest, chain};
+use super::parameters::Parameters;
+use super::results::{DONE, Received, RunResult};
+use super::{EXIT_ROW, RUN_ROW};
+use crate::error::Result;
+use crate::kernel::{Answer, Call, Ending, Notes, Pid, Reply, Stream};
+use crate::store::{CallWriter, Db, Hash, Header, PayloadId, Row, Seal, State};
+
+/// The size of a file's chunks, so that `cat` of a file adds no payloads for its output.
+const OUTPUT_BLOCK: usize = 64 << 10;
+
+pub(crate) struct Recorder<'db> {
+    db: &'db Db,
+    run: u64,
+    header: Header,
+    started: Instant,
+    writer: CallWriter<'db>,
+    digest: Digest,
+    parameters: Parameters,
+    /// The hashes of the payloads that the next row names.
+    named: Vec<Hash>,
+    stdout: Output,
+    stderr: Output,
+}
+
+/// What the row that ends a run says.
+pub(crate) struct Closing {
+    pub state: State,
+    pub exit_code: u8,
+    pub cwd: Option<String>,
+    pub root: Option<String>,
+}
+
+impl Closing {
+    /// That of a run that executed no wasm.
+    pub const EDIT: Self = Self {
+        state: State::Exited,
+        exit_code: 0,
+        cwd: None,
+        root: None,
+    };
+}
+
+impl<'db> Recorder<'db> {
+    pub fn new(db: &'db Db, run: u64, header: Header) -> Self {
+        Self {
+            db,
+            run,
+            digest: Digest::new(run, &header),
+            header,
+            started: Instant::now(),
+            writer: CallWriter::new(db),
+            parameters: Parameters::default(),
+            named: Vec::new(),
+            stdout: Output::default(),
+            stderr: Output::default(),
+        }
+    }
+
+    /// Whether a guest has made a call or ended.
+    pub fn has_rows(&self) -> bool {
+        !self.parameters.as_str().is_empty()
+    }
+
+    /// Records a call that began at `since` and has just been answered.
+    pub fn call(
+        &mut self,
+        pid: Pid,
+        call: &Call,
+        answer: &Answer,
+        notes: &Notes,
+        since: Instant,
+    ) -> Result<()> {
+        let name = self.parameters.set_call(self.run, pid, call, answer, notes);
+        if let (Call::Write { bytes, .. }, Ok(_), Some(stream)) = (call, answer, notes.stream) {
+            let output = if stream == Stream::Stderr {
+                &mut self.stderr
+            } else {
+                &mut self.stdout
+            };
+            output.append(self.db, bytes)?;
+        }
+        match answer {
+            Ok(Reply::Done) => self.row(name, None, Ok(DONE), since),
+            Ok(reply) => {
+                let result = self.result(reply, notes)?;
+                self.row(name, None, Ok(&result), since)
+            }
+            Err(errno) => self.row(name, None, Err(errno.name()), since),
+        }
+    }
+
+    pub fn exit(&mut self, pid: Pid, ending: &Ending, notes: &Notes) -> Result<()> {
+        self.parameters.set_exit(self.run, pid, ending, notes);
+        let result = match ending {
+            Ending::Trap(message) => &crate::to_json(&serde_json::json!({ "message": message })),
+            _ => DONE,
+        };
+        self.row(EXIT_ROW, None, Ok(result), Instant::now())
+    }
+
+    /// Writes the row that ends the run, and seals it.
+    pub fn finish(&mut self, closing: &Closing) -> Result<()> {
+        #[derive(Serialize)]
+        struct RunParameters<'a> {
+            run: u64,
+            argv: &'a serde_json::value::RawValue,
+            #[serde(skip_serializing_if = "Option::is_none")]
+            session: Option<&'a str>,
+            #[serde(skip_serializing_if = "Option::is_none")]
+            cwd: Option<&'a str>,
+            #[serde(skip_serializing_if = "Option::is_none")]
+            root: Option<&'a str>,
+            #[serde(skip_serializing_if = "crate::is_default")]
+            dry_run: bool,
+        }
+        let parameters = crate::to_json(&RunParameters {
+            run: self.run,
+            argv: serde_json::from_str(&self.header.argv).expect("a new header's argv is JSON"),
+            session: self.header.session.as_deref(),
+            cwd: closing.cwd.as_deref(),
+            root: closing.root.as_deref(),
+            dry_run: self.header.dry_run,
+        });
+        let Closing {
+            state, exit_code, ..
+        } = *closing;
+        let result = crate::to_json(&RunResult {
+            state: state.as_str().into(),
+            exit_code,
+            stdout: self.stdout.finish(self.db, &mut self.named)?,
+            stderr: self.stderr.finish(self.db, &mut self.named)?,
+        });
+        self.row(RUN_ROW, Some(&parameters), Ok(&result), self.started)?;
+        let duration_ms = self.started.elapsed().as_millis() as u64;
+        let digest = self.digest.finish(state, exit_code, duration_ms);
+        let seal = Seal {
+            exit_code,
+            duration_ms,
+            calls: self.writer.finish()?,
+            chain: chain(self.db, self.run, &digest)?,
+            digest,
+        };
+        self.db.seal_run(self.run, state, &seal)
+    }
+
+    fn result(&mut self, reply: &Reply, notes: &Notes) -> Result<String> {
+        let Reply::Data(data) = reply else {
+            if let Reply::Started(started) = reply
+                && let Some(program) = started.program
+            {
+                self.named.push(self.db.payload_hash(program)?);
+            }
+            return Ok(crate::to_json(reply));
+        };
+        let mut received = Received {
+            len: data.len,
+            data: Vec::new(),
+            skip: 0,
+        };
+        if notes.pipe.is_none() && !data.is_empty() {
+            received.skip = data.skip;
+            for block in &data.blocks {
+                let (id, hash) = self.db.save_block(block)?;
+                received.data.push(id);
+                self.named.push(hash);
+            }
+        }
+        Ok(crate::to_json(&received))
+    }
+
+    /// Without `parameters`, the row has those that were last set.
+    fn row(
+        &mut self,
+        name: &'static str,
+        parameters: Option<&str>,
+        outcome: Result<&str, &'static str>,
+        since: Instant,
+    ) -> Result<()> {
+        let second = |moment: Instant| {
+            let elapsed = moment.saturating_duration_since(self.started).as_millis() as u64;
+            ((self.header.started_ms + elapsed) / 1000) as i64
+        };
+        let seconds = second(since)..=second(Instant::now());
+        let parameters = parameters.unwrap_or_else(|| self.parameters.as_str());
+        self.digest.add_row(&Row::new(
+            name,
+            Some(parameters),
+            outcome.map(Some),
+            seconds.clone(),
+        ));
+        self.named
+            .drain(..)
+            .for_each(|hash| self.digest.add_payload(&hash));
+        self.writer.push(name, parameters, outcome, seconds)
+    }
+}
+
+/// One of the run's output streams, cut into payloads.
+#[derive(Default)]
+struct Output {
+    saved: Vec<(PayloadId, Hash)>,
+    rest: Vec<u8>,
+}
+
+impl Output {
+    fn append(&mut self, db: &Db, mut bytes: &[u8]) -> Result<()> {
+        while let Some((head, tail)) = bytes.split_at_checked(OUTPUT_BLOCK - self.rest.len()) {
+            self.rest.extend_from_slice(head);
+            self.save(db)?;
+            bytes = tail;
+        }
+        self.rest.extend_from_slice(bytes);
+        Ok(())
+    }
+
+    fn save(&mut self, db: &Db) -> Result<()> {
+        self.saved.push(db.save_payload(&self.rest)?);
+        self.rest.clear();
+        Ok(())
+    }
+
+    fn finish(&mut self, db: &Db, hashes: &mut Vec<Hash>) -> Result<Vec<PayloadId>> {
+        if !self.rest.is_empty() {
+            self.save(db)?;
+        }
+        hashes.extend(self.saved.iter().map(|(_, hash)| hash));
+        Ok(self.saved.iter().map(|&(id, _)| id).collect())
+    }
+}

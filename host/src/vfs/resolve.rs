@@ -1,0 +1,318 @@
+//! The one path resolver. It walks a component at a time, as Linux does.
+
+use std::borrow::Cow;
+
+use super::{Errno, Fallible, Located, Node, Vfs, require};
+use crate::error::{Error, Result};
+use crate::store::Kind;
+
+/// With its closing NUL, as on Linux. It also bounds a path once its links are resolved.
+pub(crate) const MAX_PATH: usize = 4096;
+const MAX_NAME: usize = 255;
+const MAX_LINKS: u32 = 40;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Rules {
+    /// No path is absolute or leaves the directory that it starts from, and no link is made to an
+    /// absolute path.
+    Wasi,
+    Linux,
+}
+
+/// When a symbolic link in the last component is followed.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Follow {
+    Always,
+    /// As `lstat` does.
+    BeforeSlash,
+    /// As `open` does when it may create, since a trailing slash is then an error in itself.
+    UnlessSlash,
+    /// For calls that make or remove the name itself.
+    Never,
+}
+
+impl Follow {
+    pub fn when(follow: bool) -> Self {
+        if follow {
+            Self::Always
+        } else {
+            Self::BeforeSlash
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Last {
+    Name,
+    Dot,
+    DotDot,
+    Root,
+}
+
+/// Where a path leads. Its directory exists; its last component may not.
+#[derive(Debug)]
+pub(crate) struct Resolved {
+    /// As in [`Located`].
+    pub path: String,
+    pub found: Option<(Node, Kind)>,
+    pub trailing_slash: bool,
+    pub(super) last: Last,
+    /// The directory of the last component, if that is a name.
+    pub(super) parent: Node,
+}
+
+impl Resolved {
+    /// What the path names, which a trailing slash requires to be a directory.
+    pub fn existing(&self) -> Result<(Node, Kind), Errno> {
+        check_length(self.name())?;
+        let (node, kind) = self.found.ok_or(Errno::NoEntry)?;
+        require(
+            kind == Kind::Directory || !self.trailing_slash,
+            Errno::NotDirectory,
+        )?;
+        Ok((node, kind))
+    }
+
+    pub fn located(self) -> Result<Located, Errno> {
+        let (node, _) = self.existing()?;
+        Ok(Located {
+            node,
+            path: self.path,
+        })
+    }
+
+    /// Whether the last component is a name with a slash after it.
+    pub fn is_name_with_slash(&self) -> bool {
+        self.last == Last::Name && self.trailing_slash
+    }
+
+    pub(super) fn name(&self) -> &str {
+        split_last(&self.path).1
+    }
+}
+
+/// A walk in progress.
+struct Walk {
+    dir: Node,
+    path: String,
+    /// The directories passed on the way to `dir`, for `..` to return to.
+    trail: Vec<Node>,
+    links_followed: u32,
+}
+
+impl Vfs<'_> {
+    /// Resolves a path from the root, by Linux's rules.
+    pub fn resolve_from_root(&mut self, path: &str, follow: Follow) -> Fallible<Resolved> {
+        self.resolve(&self.root.clone(), path, follow, Rules::Linux)
+    }
+
+    pub fn directory(&mut self, path: &str) -> Fallible<Located> {
+        let mut resolved = self.resolve_from_root(path, Follow::Always)?;
+        resolved.trailing_slash = true;
+        Ok(resolved.located()?)
+    }
+
+    /// One name in a directory. Only a damaged store lists a name that is more or less than that.
+    pub fn entry(&mut self, dir: &Located, name: &str) -> Fallible<Resolved> {
+        if check_name(name) == Err(Errno::Invalid) {
+            let place = super::shown(&dir.path);
+            return Err(Error::damaged(format!(
+                "{place} has an entry with the impossible name {name:?}"
+            ))
+            .into());
+        }
+        self.resolve(dir, name, Follow::Never, Rules::Linux)
+    }
+
+    pub fn resolve(
+        &mut self,
+        base: &Located,
+        path: &str,
+        follow: Follow,
+        rules: Rules,
+    ) -> Fallible<Resolved> {
+        check_path(path)?;
+        require(
+            rules == Rules::Linux || !path.starts_with('/'),
+            Errno::NotPermitted,
+        )?;
+        let mut walk = Walk {
+            dir: self.refresh(base)?,
+            path: base.path.clone(),
+            trail: Vec::new(),
+            links_followed: 0,
+        };
+        let mut text = Cow::Borrowed(path);
+        loop {
+            if text.starts_with('/') {
+                // From the root, an absolute link leaves nothing.
+                require(
+                    rules == Rules::Linux || base.node == self.root.node,
+                    Errno::NotPermitted,
+                )?;
+                walk.dir = self.root.node;
+                walk.path.clone_from(&self.root.path);
+                walk.trail.clear();
+            }
+            match self.walk(&mut walk, &text, follow, rules)? {
+                Step::Arrived(resolved) => return Ok(resolved),
+                Step::Link(target_and_rest) => text = Cow::Owned(target_and_rest),
+            }
+        }
+    }
+
+    /// Walks `text` to its end or to a link that must be followed.
+    fn walk(
+        &mut self,
+        walk: &mut Walk,
+        text: &str,
+        follow: Follow,
+        rules: Rules,
+    ) -> Fallible<Step> {
+        let mut rest = text.trim_start_matches('/');
+        let mut last = Last::Root;
+        while !rest.is_empty() {
+            let (name, after) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
+            rest = after.trim_start_matches('/');
+            if name == "." {
+                last = Last::Dot;
+                continue;
+            }
+            if name == ".." {
+                last = Last::DotDot;
+                self.ascend(walk, rules)?;
+                continue;
+            }
+            let (is_last, trailing_slash) = (rest.is_empty(), !after.is_empty());
+            let found = match self.child(walk.dir, &walk.path, name)? {
+                Some(node) => Some((node, self.inode(node)?.kind())),
+                None => None,
+            };
+            let follows = match follow {
+                _ if !is_last => true,
+                Follow::Always => true,
+                Follow::BeforeSlash => trailing_slash,
+                Follow::UnlessSlash => !trailing_slash,
+                Follow::Never => false,
+            };
+            if let Some((link, Kind::Symlink)) = found
+                && follows
+            {
+                walk.links_followed += 1;
+                require(walk.links_followed <= MAX_LINKS, Errno::Loop)?;
+                let target = self.read_link(link)?;
+                check_path(&target)?;
+                return Ok(Step::Link(target + after));
+            }
+            walk.path.extend(["/", name]);
+            require(walk.path.len() < MAX_PATH, Errno::NameTooLong)?;
+            if is_last {
+                return Ok(Step::Arrived(Resolved {
+                    path: std::mem::take(&mut walk.path),
+                    found,
+                    trailing_slash,
+                    last: Last::Name,
+                    parent: walk.dir,
+                }));
+            }
+            check_length(name)?;
+            let (dir, kind) = found.ok_or(Errno::NoEntry)?;
+            require(kind == Kind::Directory, Errno::NotDirectory)?;
+            walk.trail.push(std::mem::replace(&mut walk.dir, dir));
+        }
+        Ok(Step::Arrived(Resolved {
+            path: std::mem::take(&mut walk.path),
+            found: Some((walk.dir, Kind::Directory)),
+            trailing_slash: text.ends_with('/'),
+            last,
+            parent: walk.dir,
+        }))
+    }
+
+    fn ascend(&mut self, walk: &mut Walk, rules: Rules) -> Fallible<()> {
+        let parent_path = split_last(&walk.path).0;
+        walk.dir = match walk.trail.pop() {
+            Some(dir) => dir,
+            None if rules == Rules::Wasi => return Err(Errno::NotPermitted.into()),
+            None if walk.dir == self.root.node => return Ok(()),
+            None => self.node_at(parent_path)?.ok_or(Errno::NoEntry)?,
+        };
+        walk.path.truncate(parent_path.len());
+        Ok(())
+    }
+
+    /// The directory that holds `dir`, which for the root is itself.
+    pub fn parent(&mut self, dir: &Located) -> Result<Node> {
+        if dir.node == self.root.node {
+            return Ok(dir.node);
+        }
+        Ok(self.node_at(split_last(&dir.path).0)?.unwrap_or(dir.node))
+    }
+
+    /// A built-in directory may have entered the store since it was opened.
+    pub(super) fn refresh(&mut self, dir: &Located) -> Result<Node> {
+        match dir.node {
+            Node::Stored(_) => Ok(dir.node),
+            Node::Builtin(_) => Ok(self.node_at(&dir.path)?.unwrap_or(dir.node)),
+        }
+    }
+
+    /// Looks up a path that is already free of links.
+    pub(super) fn node_at(&mut self, path: &str) -> Result<Option<Node>> {
+        let (mut node, mut walked) = (self.root.node, self.root.path.len());
+        for name in path.get(walked..).unwrap_or_default().split('/').skip(1) {
+            let Some(child) = self.child(node, &path[..walked], name)? else {
+                return Ok(None);
+            };
+            (node, walked) = (child, walked + 1 + name.len());
+        }
+        Ok(Some(node))
+    }
+
+    fn child(&mut self, dir: Node, dir_path: &str, name: &str) -> Result<Option<Node>> {
+        if let Node::Stored(dir) = dir
+            && let Some(ino) = self.tree.lookup(dir, name)?
+        {
+            return Ok(Some(Node::Stored(ino)));
+        }
+        Ok(self.builtin_at(dir_path, name).map(Node::Builtin))
+    }
+
+    pub(super) fn builtin_at(&self, dir_path: &str, name: &str) -> Option<super::Builtin> {
+        self.builtins.as_ref()?.lookup(self.inside(dir_path), name)
+    }
+}
+
+enum Step {
+    Arrived(Resolved),
+    Link(String),
+}
+
+/// A resolved path's directory and last name.
+pub(super) fn split_last(path: &str) -> (&str, &str) {
+    path.rsplit_once('/').unwrap_or_default()
+}
+
+/// Whether `path` is `dir` or lies below it.
+pub(crate) fn is_within(path: &str, dir: &str) -> bool {
+    (path.strip_prefix(dir)).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+}
+
+pub(super) fn check_path(path: &str) -> Result<(), Errno> {
+    require(!path.is_empty(), Errno::NoEntry)?;
+    require(path.len() < MAX_PATH, Errno::NameTooLong)?;
+    require(!path.contains('\0'), Errno::Invalid)
+}
+
+pub(super) fn check_length(name: &str) -> Result<(), Errno> {
+    require(name.len() <= MAX_NAME, Errno::NameTooLong)
+}
+
+/// Refuses what cannot be one component of a path.
+pub(crate) fn check_name(name: &str) -> Result<(), Errno> {
+    require(
+        !matches!(name, "" | "." | "..") && !name.contains(['/', '\0']),
+        Errno::Invalid,
+    )?;
+    check_length(name)
+}

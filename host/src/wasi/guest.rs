@@ -1,0 +1,171 @@
+//! An instance as a coroutine: it runs until its next call, the end of its time slice, or its end.
+
+use std::pin::Pin;
+use std::task::{Context, Poll, Waker};
+
+use wasmtime::component::{self, ComponentExportIndex, ResourceTable};
+use wasmtime::{Engine, Instance, InstancePre, Store, Trap, Val, format_err};
+
+use super::gate::Gate;
+use super::limiter::{Limiter, OverBudget};
+use super::{Exit, MemoryBudget, Process};
+use crate::kernel::{Answer, Call, Ending};
+
+/// About a millisecond of computing.
+const FUEL_PER_SLICE: u64 = 2_000_000;
+pub(super) const STACK_POINTER: &str = "__stack_pointer";
+
+/// A program that is linked and ready to start.
+#[derive(Clone)]
+pub(crate) enum Code {
+    Module(InstancePre<Process>),
+    /// With its `wasi:cli/run` function.
+    Component(component::InstancePre<Process>, ComponentExportIndex),
+}
+
+/// A module's state at a call to fork.
+pub(super) struct Snapshot {
+    pub entry: u32,
+    pub stack_pointer: u32,
+    /// Its memory from the stack pointer to the end.
+    pub memory: Vec<u8>,
+}
+
+pub(crate) enum Step {
+    Call(Call),
+    Yield,
+    End(Ending),
+}
+
+pub(crate) struct Guest {
+    code: Code,
+    gate: Gate,
+    budget: MemoryBudget,
+    running: Pin<Box<dyn Future<Output = wasmtime::Result<u8>>>>,
+}
+
+impl Guest {
+    pub fn start(code: Code, budget: MemoryBudget) -> Self {
+        Self::new(code, budget, None)
+    }
+
+    /// The child of the call to fork that this guest is waiting in.
+    pub fn fork(&self) -> Self {
+        let snapshot = self.gate.mailbox().snapshot.take();
+        Self::new(self.code.clone(), self.budget.clone(), snapshot)
+    }
+
+    fn new(code: Code, budget: MemoryBudget, snapshot: Option<Snapshot>) -> Self {
+        let gate = Gate::default();
+        let process = Process {
+            gate: gate.clone(),
+            limiter: Limiter::new(budget.clone()),
+            memory: None,
+            is_allocating: false,
+            resources: ResourceTable::new(),
+        };
+        let running = Box::pin(run(code.clone(), process, snapshot));
+        Self {
+            code,
+            gate,
+            budget,
+            running,
+        }
+    }
+
+    /// Gives the guest the answer to its call, for when it next runs.
+    pub fn answer(&self, answer: Answer) {
+        let mut mailbox = self.gate.mailbox();
+        (mailbox.answer, mailbox.snapshot) = (Some(answer), None);
+    }
+
+    /// Runs the guest, which must not have ended or be waiting for an answer.
+    pub fn step(&mut self) -> Step {
+        match self
+            .running
+            .as_mut()
+            .poll(&mut Context::from_waker(Waker::noop()))
+        {
+            Poll::Pending => self
+                .gate
+                .mailbox()
+                .call
+                .take()
+                .map_or(Step::Yield, Step::Call),
+            Poll::Ready(Ok(status)) => Step::End(Ending::Exit(status)),
+            Poll::Ready(Err(error)) => Step::End(ending(&error)),
+        }
+    }
+}
+
+impl Code {
+    fn engine(&self) -> &Engine {
+        match self {
+            Self::Module(module) => module.module().engine(),
+            Self::Component(component, _) => component.engine(),
+        }
+    }
+}
+
+async fn run(code: Code, process: Process, snapshot: Option<Snapshot>) -> wasmtime::Result<u8> {
+    let mut store = Store::new(code.engine(), process);
+    store.limiter(|process| &mut process.limiter);
+    store.set_fuel(u64::MAX)?;
+    store.fuel_async_yield_interval(Some(FUEL_PER_SLICE))?;
+    match code {
+        Code::Module(module) => {
+            let instance = module.instantiate_async(&mut store).await?;
+            if let Some(snapshot) = snapshot {
+                return resume(&mut store, instance, snapshot).await;
+            }
+            let start = instance.get_typed_func::<(), ()>(&mut store, "_start")?;
+            start.call_async(&mut store, ()).await.map(|()| 0)
+        }
+        Code::Component(component, run) => {
+            let instance = component.instantiate_async(&mut store).await?;
+            let run = instance.get_typed_func::<(), (Result<(), ()>,)>(&mut store, &run)?;
+            let (outcome,) = run.call_async(&mut store, ()).await?;
+            Ok(outcome.is_err().into())
+        }
+    }
+}
+
+async fn resume(
+    store: &mut Store<Process>,
+    instance: Instance,
+    snapshot: Snapshot,
+) -> wasmtime::Result<u8> {
+    let Snapshot {
+        entry,
+        stack_pointer,
+        memory: image,
+    } = snapshot;
+    let (Some(memory), Some(global)) = (
+        instance.get_memory(&mut *store, "memory"),
+        instance.get_global(&mut *store, STACK_POINTER),
+    ) else {
+        return Err(format_err!(
+            "a module that forks must export its memory and stack pointer"
+        ));
+    };
+    let missing = (stack_pointer as usize + image.len()).saturating_sub(memory.data_size(&*store));
+    let pages = missing as u64 / memory.page_size(&*store);
+    memory.grow(&mut *store, pages)?;
+    memory.write(&mut *store, stack_pointer as usize, &image)?;
+    drop(image);
+    global.set(&mut *store, Val::I32(stack_pointer as i32))?;
+    let resume = instance.get_typed_func::<u32, u32>(&mut *store, "resume")?;
+    Ok(resume.call_async(store, entry).await? as u8)
+}
+
+fn ending(error: &wasmtime::Error) -> Ending {
+    if let Some(&Exit(status)) = error.downcast_ref() {
+        return Ending::Exit(status);
+    }
+    match error.downcast_ref::<Trap>() {
+        Some(Trap::StackOverflow) => Ending::StackOverflow,
+        Some(trap) => Ending::Trap(trap.to_string()),
+        None if error.is::<OverBudget>() => Ending::MemoryLimit,
+        None => Ending::Trap(format!("{error:#}")),
+    }
+}

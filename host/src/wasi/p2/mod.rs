@@ -1,0 +1,3 @@
+pub(super) fn link(_: &mut wasmtime::component::Linker<super::Process>) -> wasmtime::Result<()> {
+    Ok(())
+}
