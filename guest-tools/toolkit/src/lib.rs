@@ -14,10 +14,12 @@
 //! tapebox_toolkit::main(&[Tool { name: "first", run: first_line, failure_status: 1 }]);
 //! ```
 
+mod directory;
 mod glob;
 mod input;
 mod options;
 mod output;
+mod quote;
 
 use std::ffi::{OsStr, OsString};
 use std::fmt::Display;
@@ -25,10 +27,12 @@ use std::io::{self, Write};
 use std::path::Path;
 use std::sync::OnceLock;
 
+pub use directory::{DirectoryEntry, FileKind, list_directory, mode_letters};
 pub use glob::{Glob, GlobOptions};
 pub use input::Input;
 pub use options::{Given, Options, Spec, Takes};
 pub use output::Stdout;
+pub use quote::quote;
 pub use tapebox_sys::describe;
 
 /// A tool's arguments, without its own name. They need not be UTF-8.
