@@ -77,6 +77,10 @@ fn run(mut options: Options) -> Result {
                 Some(decorator) => cli::write(&decorator.decorate(&block[..length], &options))?,
                 None => cli::write(&block[..length])?,
             }
+            // The next read of a pipe such as /dev/stdin may wait.
+            if path.starts_with("/dev") {
+                crate::streams::flush();
+            }
         }
     }
     if decorator.is_some_and(|decorator| decorator.holds_return) {

@@ -6,8 +6,8 @@
 mod cat;
 mod cli;
 mod copy;
+mod ends;
 mod env;
-mod head;
 mod mkdir;
 mod mktemp;
 mod paths;
@@ -32,7 +32,7 @@ const OWN_COMMANDS: &[(&str, Main)] = &[
     ("cat", cat::main),
     ("cp", copy::cp::main),
     ("env", env::main),
-    ("head", head::main),
+    ("head", ends::head::main),
     ("ln", copy::ln::main),
     ("mkdir", mkdir::main),
     ("mktemp", mktemp::main),
@@ -40,6 +40,7 @@ const OWN_COMMANDS: &[(&str, Main)] = &[
     ("rm", rm::main),
     ("sort", sort::main),
     ("tac", tac::main),
+    ("tail", ends::tail::main),
     ("test", test::main),
     ("uname", uname::main),
     ("wc", wc::main),
@@ -84,7 +85,7 @@ fn dispatch(args: &[OsString]) -> Option<i32> {
     }
     let main = find(uutils::COMMANDS)?;
     streams::gather_output();
-    streams::read_ahead();
+    streams::buffer_files();
     Some(uutils::run(name, main, args()))
 }
 

@@ -87,8 +87,9 @@ fn read(path: &Path) -> Result<Vec<u8>> {
 #[derive(Clone, Copy)]
 struct Line<'a> {
     text: &'a [u8],
-    /// Found once, since it decides most comparisons.
+    /// The first key and its summary are made once, since they decide most comparisons.
     first_key: &'a [u8],
+    summary: u64,
 }
 
 struct Sorter {
@@ -119,14 +120,25 @@ impl Sorter {
     }
 
     fn lines<'a>(&self, input: &'a [u8]) -> impl Iterator<Item = Line<'a>> {
-        let line = |text| Line {
-            text,
-            first_key: self.keys[0].find(text, self.separator),
+        let line = |text| {
+            let first_key = self.keys[0].find(text, self.separator);
+            Line {
+                text,
+                first_key,
+                summary: self.keys[0].order.summarize(first_key),
+            }
         };
         cli::records(input, self.terminator).map(line)
     }
 
+    #[inline]
     fn compare(&self, a: &Line, b: &Line) -> Ordering {
+        a.summary
+            .cmp(&b.summary)
+            .then_with(|| self.compare_keys(a, b))
+    }
+
+    fn compare_keys(&self, a: &Line, b: &Line) -> Ordering {
         let mut ordering = self.keys[0].order.compare(a.first_key, b.first_key);
         for key in &self.keys[1..] {
             if ordering.is_ne() {

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::cmp::Ordering;
 use std::ffi::CString;
 use std::hash::{BuildHasher, RandomState};
+use std::iter::repeat;
 use std::sync::LazyLock;
 
 use super::key::{is_blank, skip_blanks};
@@ -100,6 +101,26 @@ impl Order {
         }
     }
 
+    /// A number that orders keys as [`Self::compare`] does, wherever two such numbers differ.
+    pub fn summarize(&self, key: &[u8]) -> u64 {
+        let summary = match self.kind {
+            Kind::Text => {
+                let bytes = self.significant(key).chain(repeat(0)).take(8);
+                bytes.fold(0, |summary, byte| summary << 8 | u64::from(byte))
+            }
+            Kind::Decimal => Decimal::parse(key).summarize(),
+            // Adding zero turns -0 into 0.
+            Kind::Float => match parse_float(key).map(|number| number + 0.0) {
+                None => 0,
+                Some(number) if number.is_nan() => 1,
+                Some(number) if number < 0.0 => !number.to_bits(),
+                Some(number) => number.to_bits() | 1 << 63,
+            },
+            _ => 0,
+        };
+        if self.reverse { !summary } else { summary }
+    }
+
     fn is_verbatim(&self) -> bool {
         self.filter == Filter::All && !self.folds_case
     }
@@ -175,6 +196,23 @@ impl<'a> Decimal<'a> {
             Ordering::Equal => magnitude(self).cmp(&magnitude(other)),
             unequal => unequal,
         }
+    }
+
+    /// The sign, the count of whole digits and the first fifteen digits.
+    fn summarize(&self) -> u64 {
+        let digits = self
+            .whole
+            .iter()
+            .chain(self.fraction)
+            .chain(repeat(&b'0'))
+            .take(15);
+        let magnitude = match u8::try_from(self.whole.len()) {
+            Ok(length) => digits.fold(length.into(), |sum: i64, digit| {
+                sum * 10 + i64::from(digit - b'0')
+            }),
+            Err(_) => i64::MAX,
+        };
+        (magnitude * i64::from(self.sign)).cast_unsigned() ^ 1 << 63
     }
 
     /// The power of the suffix after the number, with the number's sign.

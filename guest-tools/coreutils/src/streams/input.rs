@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::atomic::Ordering;
 
-use super::{Errno, IoVec, READS_AHEAD, SUCCESS, output};
+use super::{BUFFERS_FILES, Errno, IoVec, SUCCESS, output};
 use crate::cli::BLOCK_SIZE;
 
 const STDIN: u32 = 0;
@@ -56,7 +56,7 @@ unsafe extern "C" fn __wrap___wasi_fd_read(
         .find(|part| part.length > 0);
     AHEAD.with_borrow_mut(|files| {
         let is_small =
-            |part: &&IoVec| READS_AHEAD.load(Ordering::Relaxed) && part.length < BLOCK_SIZE / 2;
+            |part: &&IoVec| BUFFERS_FILES.load(Ordering::Relaxed) && part.length < BLOCK_SIZE / 2;
         let has_unread = files
             .get(&file)
             .is_some_and(|ahead| !ahead.unread.is_empty());
@@ -100,9 +100,7 @@ unsafe extern "C" fn __wrap___wasi_fd_seek(
     whence: u8,
     position: *mut u64,
 ) -> Errno {
-    if file <= 2 {
-        output::flush();
-    }
+    output::flush_file(file);
     AHEAD.with_borrow_mut(|files| {
         if let (FROM_CURRENT, Some(ahead)) = (whence, files.get(&file)) {
             offset = offset.saturating_sub(ahead.unread.len() as i64);
@@ -124,9 +122,7 @@ unsafe extern "C" fn __wrap___wasi_fd_tell(file: u32, position: *mut u64) -> Err
 
 #[unsafe(no_mangle)]
 extern "C" fn __wrap___wasi_fd_close(file: u32) -> Errno {
-    if file <= 2 {
-        output::flush();
-    }
+    output::flush_file(file);
     AHEAD.with_borrow_mut(|files| files.remove(&file));
     __real___wasi_fd_close(file)
 }

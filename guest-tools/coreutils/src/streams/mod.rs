@@ -23,14 +23,16 @@ struct IoVec {
 }
 
 static GATHERS_OUTPUT: AtomicBool = AtomicBool::new(false);
-static READS_AHEAD: AtomicBool = AtomicBool::new(false);
+static BUFFERS_FILES: AtomicBool = AtomicBool::new(false);
 
 /// From now on, holds back small writes to standard output and standard error.
 pub fn gather_output() {
     GATHERS_OUTPUT.store(true, Ordering::Relaxed);
 }
 
-/// From now on, reads more than is asked for. No file may be both read and written after this.
-pub fn read_ahead() {
-    READS_AHEAD.store(true, Ordering::Relaxed);
+/// From now on, reads ahead and holds back writes to files too.
+///
+/// No descriptor may then be both read and written, and a failed write may show only at exit.
+pub fn buffer_files() {
+    BUFFERS_FILES.store(true, Ordering::Relaxed);
 }

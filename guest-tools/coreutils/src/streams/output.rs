@@ -1,14 +1,15 @@
-//! Gathers standard output into blocks, and standard error and terminals into lines.
+//! Gathers output into blocks, and for standard error and terminals into lines.
 //!
-//! The two share one buffer, which keeps their order. It is written out before the process reads
-//! its standard input, sleeps or ends, so a pipeline never waits for bytes that are held here.
+//! Standard output and standard error share one buffer, which keeps their order. All is written out
+//! before the process reads its standard input, sleeps or ends, so a pipeline never waits for it.
 
 use std::cell::RefCell;
+use std::collections::BTreeMap;
 use std::ffi::c_void;
 use std::io::{self, IsTerminal};
 use std::sync::atomic::Ordering;
 
-use super::{Errno, GATHERS_OUTPUT, IoVec, SUCCESS};
+use super::{BUFFERS_FILES, Errno, GATHERS_OUTPUT, IoVec, SUCCESS};
 
 const STDOUT: u32 = 1;
 const STDERR: u32 = 2;
@@ -35,12 +36,16 @@ struct Pending {
     file: u32,
     bytes: Vec<u8>,
     stdout_is_terminal: Option<bool>,
-    /// A failure to write standard output that the command has not been told of.
+    /// A failure to write that the command has not been told of.
     unreported: Option<Errno>,
 }
 
 thread_local! {
-    static PENDING: RefCell<Pending> = RefCell::default();
+    static PENDING: RefCell<BTreeMap<u32, Pending>> = RefCell::default();
+}
+
+fn buffer_of(file: u32) -> u32 {
+    if file == STDERR { STDOUT } else { file }
 }
 
 impl Pending {
@@ -57,7 +62,8 @@ impl Pending {
         self.bytes.extend_from_slice(bytes);
         let is_awaited = match file {
             STDOUT => self.stdout_is_terminal == Some(true),
-            _ => bytes.ends_with(b"\n"),
+            STDERR => bytes.ends_with(b"\n"),
+            _ => false,
         };
         if is_awaited || self.bytes.len() >= BLOCK_SIZE {
             self.flush();
@@ -75,7 +81,7 @@ impl Pending {
             // SAFETY: `part` describes a live slice.
             let errno = unsafe { __real___wasi_fd_write(self.file, &part, 1, &mut done) };
             if errno != SUCCESS {
-                self.unreported = self.unreported.or((self.file == STDOUT).then_some(errno));
+                self.unreported = self.unreported.or((self.file != STDERR).then_some(errno));
                 break;
             }
             rest = &mut rest[done..];
@@ -86,7 +92,16 @@ impl Pending {
 
 /// Writes out what is held.
 pub fn flush() {
-    PENDING.with_borrow_mut(Pending::flush);
+    PENDING.with_borrow_mut(|buffers| buffers.values_mut().for_each(Pending::flush));
+}
+
+/// Writes out what is held for `file`.
+pub fn flush_file(file: u32) {
+    PENDING.with_borrow_mut(|buffers| {
+        if let Some(pending) = buffers.get_mut(&buffer_of(file)) {
+            pending.flush();
+        }
+    });
 }
 
 #[unsafe(no_mangle)]
@@ -96,11 +111,17 @@ unsafe extern "C" fn __wrap___wasi_fd_write(
     count: usize,
     done: *mut usize,
 ) -> Errno {
-    if !GATHERS_OUTPUT.load(Ordering::Relaxed) || !matches!(file, STDOUT | STDERR) {
+    let is_on = if matches!(file, STDOUT | STDERR) {
+        &GATHERS_OUTPUT
+    } else {
+        &BUFFERS_FILES
+    };
+    if !is_on.load(Ordering::Relaxed) {
         // SAFETY: the pointers are passed on under the same contract.
         return unsafe { __real___wasi_fd_write(file, parts, count, done) };
     }
-    PENDING.with_borrow_mut(|pending| {
+    PENDING.with_borrow_mut(|buffers| {
+        let pending = buffers.entry(buffer_of(file)).or_default();
         let mut total = 0;
         // SAFETY: the caller passes `count` parts.
         for part in unsafe { std::slice::from_raw_parts(parts, count) } {
@@ -116,7 +137,7 @@ unsafe extern "C" fn __wrap___wasi_fd_write(
         unsafe { done.write(total) };
         pending
             .unreported
-            .take_if(|_| file == STDOUT)
+            .take_if(|_| file != STDERR)
             .unwrap_or(SUCCESS)
     })
 }
@@ -136,7 +157,9 @@ unsafe extern "C" fn __wrap___wasi_poll_oneoff(
 #[unsafe(no_mangle)]
 extern "C" fn __wrap___wasi_proc_exit(status: u32) -> ! {
     flush();
-    if let Some(errno) = PENDING.with_borrow(|pending| pending.unreported) {
+    let unreported =
+        PENDING.with_borrow(|buffers| buffers.values().find_map(|pending| pending.unreported));
+    if let Some(errno) = unreported {
         let reason = tapebox_sys::describe(&io::Error::from_raw_os_error(errno.into()));
         crate::cli::warn(format_args!("write error: {reason}"));
         __real___wasi_proc_exit(status.max(1));
