@@ -1,1 +1,4 @@
+//! The end-to-end tests. They are one binary, since linking each would take longer than running it.
 
+mod coreutils;
+mod support;

@@ -1,0 +1,92 @@
+//! A store in a temporary directory, and the `tapebox` command on it.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use tempfile::TempDir;
+
+use super::Outcome;
+
+/// One cache for all tests, so that each program is compiled once.
+pub fn code_cache() -> PathBuf {
+    Path::new(env!("CARGO_TARGET_TMPDIR")).join("code-cache")
+}
+
+/// The file is `agent.db`, which the first command that writes creates. Commands start in its
+/// directory, so relative host paths stay in there.
+pub struct Store {
+    directory: TempDir,
+}
+
+impl Store {
+    pub fn new() -> Self {
+        let directory = TempDir::new().unwrap();
+        Self { directory }
+    }
+
+    pub fn path(&self) -> PathBuf {
+        self.host("agent.db")
+    }
+
+    /// A path of the host beside the store.
+    pub fn host(&self, name: impl AsRef<Path>) -> PathBuf {
+        self.directory.path().join(name)
+    }
+
+    /// Writes a file of the host beside the store, and makes its parents.
+    pub fn host_file(&self, name: &str, contents: impl AsRef<[u8]>) -> PathBuf {
+        let path = self.host(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(&path, contents).unwrap();
+        path
+    }
+
+    /// `tapebox` with these arguments, for a test that starts it in its own way.
+    pub fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_tapebox"));
+        command
+            .args(arguments)
+            .current_dir(&self.directory)
+            .env_remove("TAPEBOX_DB")
+            .env("TAPEBOX_CACHE", code_cache());
+        command
+    }
+
+    pub fn tapebox(&self, arguments: &[&str]) -> Outcome {
+        self.tapebox_with_input(arguments, b"")
+    }
+
+    pub fn tapebox_with_input(&self, arguments: &[&str], input: &[u8]) -> Outcome {
+        Outcome::of(&mut self.command(arguments), input)
+    }
+
+    /// `tapebox run` with these options, tool and arguments.
+    pub fn run(&self, arguments: &[&str]) -> Outcome {
+        self.tapebox(&[&["run"], arguments].concat())
+    }
+
+    /// Puts a file in the store, which is a run.
+    #[track_caller]
+    pub fn write(&self, path: &str, contents: impl AsRef<[u8]>) {
+        let source = self.host_file("transfer", contents);
+        self.tapebox(&["put", "transfer", path]).ok();
+        fs::remove_file(source).unwrap();
+    }
+
+    /// Gets a file from the store, which is not a run.
+    #[track_caller]
+    pub fn read(&self, path: &str) -> Vec<u8> {
+        self.tapebox(&["get", path, "transfer"]).ok();
+        let contents = fs::read(self.host("transfer")).unwrap();
+        fs::remove_file(self.host("transfer")).unwrap();
+        contents
+    }
+
+    /// Asserts that every run replays and that `check` passes.
+    #[track_caller]
+    pub fn assert_sound(&self) {
+        self.tapebox(&["replay", "--all"]).ok();
+        self.tapebox(&["check"]).ok();
+    }
+}
