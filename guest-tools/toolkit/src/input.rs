@@ -1,5 +1,5 @@
 use std::fs::File;
-use std::io::{self, BufRead, Read, Write};
+use std::io::{self, BufRead, Read, Seek, Write};
 
 use crate::output::{BUFFER_BYTES, Standard, Stdout};
 
@@ -70,11 +70,7 @@ impl Input {
         let space = &mut self.buffer[self.end..];
         let count = match &mut self.file {
             Some(file) => file.read(space)?,
-            None => {
-                // Whoever feeds us may be waiting for our answer to the last line.
-                Stdout.flush()?;
-                Standard(0).file().read(space)?
-            }
+            None => UnbufferedStdin.read(space)?,
         };
         self.end += count;
         self.at_end = count == 0;
@@ -109,5 +105,24 @@ impl BufRead for Input {
 
     fn consume(&mut self, count: usize) {
         self.start = (self.start + count).min(self.end);
+    }
+}
+
+/// Standard input for tools that keep their own buffer. It flushes standard output before a read.
+pub struct UnbufferedStdin;
+
+impl Read for UnbufferedStdin {
+    fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
+        // Whoever feeds us may be waiting for our answer to the last line.
+        Stdout.flush()?;
+        Standard(0).file().read(into)
+    }
+}
+
+/// Leaves the last `count` bytes that were read to the next reader of standard input.
+pub fn unread_stdin(count: u64) {
+    if count > 0 {
+        // A pipe cannot give them back, and POSIX does not expect it to.
+        let _ = Standard(0).file().seek_relative(-count.cast_signed());
     }
 }
