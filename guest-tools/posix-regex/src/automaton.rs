@@ -4,12 +4,13 @@ use std::ops::Range;
 
 use regex_automata::hybrid::dfa::{Cache, DFA};
 use regex_automata::nfa::thompson::{Builder, Transition};
-use regex_automata::util::look::Look;
+use regex_automata::util::look::{Look, LookMatcher};
 use regex_automata::util::primitives::StateID;
 use regex_automata::{Anchored, Input, MatchKind};
 
 use crate::class::{Class, Wide};
-use crate::tree::{Anchor, Node};
+use crate::options::Alphabet;
+use crate::tree::{Anchor, Node, Probe};
 
 const CACHE_BYTES: usize = 8 << 20;
 
@@ -48,15 +49,15 @@ pub(crate) struct Automaton {
 }
 
 impl Automaton {
-    /// A back-reference matches any text here, so for a tree with one only a miss is certain.
-    pub fn new(tree: &Node, purpose: Purpose, utf8: bool) -> Option<Box<Self>> {
+    /// What is not regular is replaced by something more lenient, and then only a miss is certain.
+    pub fn new(tree: &Node, purpose: Purpose, alphabet: Alphabet) -> Option<Box<Self>> {
         let reverse = purpose == Purpose::Start;
         let mut translator = Translator {
             builder: Builder::new(),
-            reverse,
-            utf8,
-            ascii_only: false,
-        };
+            reverse, wide_words: alphabet.wide_words, ascii_only: false };
+let mut looks = LookMatcher::new();
+looks.set_line_terminator(alphabet.line_end);
+translator.builder.set_look_matcher(looks);
         translator.builder.set_reverse(reverse);
         translator.builder.start_pattern().ok()?;
         let accept = translator.builder.add_match().ok()?;
@@ -119,7 +120,7 @@ impl Automaton {
 struct Translator {
     builder: Builder,
     reverse: bool,
-    utf8: bool,
+    wide_words: bool,
     /// Whether the states are right for ASCII text only.
     ascii_only: bool,
 }
@@ -144,23 +145,24 @@ impl Translator {
                     .collect::<Option<_>>()?;
                 self.builder.add_union(branches).ok()
             }
-            Node::Repeat { ref body, min, max } => {
+            Node::Repeat { ref body, min, max, greedy } => {
+let in_order = |body| if greedy { [body, next] } else { [next, body] };
                 let optional = match max {
                     Some(max) => (min..max).try_fold(next, |later, _| {
                         let body = self.node(body, later)?;
-                        self.builder.add_union(vec![body, next]).ok()
+                        self.builder.add_union(in_order(body).into()).ok()
                     })?,
                     None => {
                         let fork = self.builder.add_union(Vec::new()).ok()?;
                         let body = self.node(body, fork)?;
-                        self.builder.patch(fork, body).ok()?;
-                        self.builder.patch(fork, next).ok()?;
+                        for branch in in_order(body) { self.builder.patch(fork, branch).ok()?; }
                         fork
                     }
                 };
                 (0..min).try_fold(optional, |later, _| self.node(body, later))
             }
-            Node::Group { ref body, .. } => self.node(body, next),
+            Node::Group { ref body, .. } | Node::Probe { kind: Probe::Atomic, ref body } => self.node(body, next),
+Node::Probe { .. } | Node::Restart => Some(next),
             Node::BackReference { .. } => self.skip_anything(next),
         }
     }
@@ -235,7 +237,7 @@ impl Translator {
             Anchor::NoWordAfter => Look::WordEndHalfAscii,
         };
         self.ascii_only |=
-            self.utf8 && !matches!(look, Look::Start | Look::End | Look::StartLF | Look::EndLF);
+            self.wide_words && !matches!(look, Look::Start | Look::End | Look::StartLF | Look::EndLF);
         self.builder
             .add_look(next, if self.reverse { look.reversed() } else { look })
             .ok()

@@ -5,7 +5,7 @@ use std::ops::Range;
 use crate::class::{Class, Named, Wide};
 use crate::program::{Instruction, Memo, Program};
 use crate::text::{cases, first_char, is_continuation, last_char};
-use crate::tree::Anchor;
+use crate::tree::{Anchor, Probe};
 
 pub(crate) const UNSET: usize = usize::MAX;
 
@@ -91,7 +91,7 @@ impl<'a> Search<'a> {
             if self.program.anchored || start >= self.text.len() {
                 return None;
             }
-            let by_character = self.program.utf8 && self.program.first_bytes.is_none();
+            let by_character = self.program.alphabet.utf8 && self.program.first_bytes.is_none();
             start += first_char(&self.text[start..])
                 .filter(|_| by_character)
                 .map_or(1, char::len_utf8);
@@ -164,7 +164,8 @@ impl<'a> Search<'a> {
                     continue;
                 }
                 Instruction::BackReference { number, fold } => self.repeat_group(number, fold, at),
-                Instruction::Fail => None,
+                Instruction::Probe { kind, after } => self.probe(kind, std::mem::replace(&mut next, after), at),
+Instruction::Fail => None,
                 Instruction::Match => match goal {
                     Goal::EndingAt(end) if end != at => None,
                     Goal::Longest if at < text.len() => {
@@ -187,7 +188,21 @@ impl<'a> Search<'a> {
         }
     }
 
-    /// The instruction and position of the latest untried path above `base` on the stack.
+    fn probe(&mut self, kind: Probe, body: usize, at: usize) -> Option<usize> {
+    let base = self.scratch.stack.len();
+    let end = match kind {
+        Probe::Behind { most_bytes, .. } => (at.saturating_sub(most_bytes)..=at).find_map(|start| self.run(body, start, Goal::EndingAt(at))),
+        _ => self.run(body, at, Goal::First),
+    };
+    let untried = |frame: &mut Frame| !matches!(frame, Frame::Restore { .. });
+    self.scratch.stack.extract_if(base.., untried).for_each(drop);
+    match kind {
+        Probe::Atomic => end,
+        Probe::Ahead { negated } | Probe::Behind { negated, .. } => (end.is_some() != negated).then_some(at),
+    }
+}
+
+/// The instruction and position of the latest untried path above `base` on the stack.
     fn retreat(&mut self, base: usize) -> Option<(usize, usize)> {
         while self.scratch.stack.len() > base {
             match self.scratch.stack.pop()? {
@@ -259,15 +274,16 @@ impl<'a> Search<'a> {
     fn holds(&self, anchor: Anchor, at: usize) -> bool {
         let (before, after) = self.text.split_at(at);
         let is_word = |c: Option<char>| {
-            c.is_some_and(|c| (self.program.utf8 || c.is_ascii()) && Named::Word.contains(c))
+            c.is_some_and(|c| (self.program.alphabet.wide_words || c.is_ascii()) && Named::Word.contains(c))
         };
-        let word_before = || is_word(last_char(before));
+        let ends_line = |&byte: &u8| byte == self.program.alphabet.line_end;
+let word_before = || is_word(last_char(before));
         let word_after = || is_word(first_char(after));
         match anchor {
             Anchor::TextStart => before.is_empty(),
             Anchor::TextEnd => after.is_empty(),
-            Anchor::LineStart => matches!(before, [] | [.., b'\n']),
-            Anchor::LineEnd => matches!(after, [] | [b'\n', ..]),
+            Anchor::LineStart => before.last().is_none_or(ends_line),
+            Anchor::LineEnd => after.first().is_none_or(ends_line),
             Anchor::WordBoundary => word_before() != word_after(),
             Anchor::NoWordBoundary => word_before() == word_after(),
             Anchor::WordStart => !word_before() && word_after(),
@@ -287,7 +303,7 @@ impl<'a> Search<'a> {
         }
         while let Some(byte) = earlier.first() {
             let (old, new) = match (first_char(earlier), first_char(&self.text[at..])) {
-                (Some(old), Some(new)) if self.program.utf8 && cases(old).contains(&new) => {
+                (Some(old), Some(new)) if self.program.alphabet.utf8 && cases(old).contains(&new) => {
                     (old.len_utf8(), new.len_utf8())
                 }
                 _ if byte.eq_ignore_ascii_case(self.text.get(at)?) => (1, 1),

@@ -60,7 +60,7 @@ pub(crate) fn parse(rest: &mut &[u8], options: &Options) -> Result<(Rc<Class>, V
         invalid.clear();
         members
             .ranges
-            .extend(options.multi_line.then_some(('\n', '\n')));
+            .extend(options.line_breaks());
     }
     Ok((Class::new(members, options.utf8), invalid))
 }

@@ -128,13 +128,7 @@ impl Class {
         })
     }
 
-    /// What `.` matches.
-    pub fn any(with_newline: bool, utf8: bool) -> Rc<Self> {
-        let ranges = if with_newline {
-            Vec::new()
-        } else {
-            vec![('\n', '\n')]
-        };
+    pub fn all_but(ranges: Vec<(char, char)>, utf8: bool) -> Rc<Self> {
         Self::new(
             Members {
                 ranges,

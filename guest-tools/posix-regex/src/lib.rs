@@ -15,6 +15,8 @@
 //! to repay it, regex-automata's lazy DFA takes over the search. A backtracker does what that
 //! cannot: groups, back-references, and named classes and word boundaries beyond ASCII. Without
 //! back-references it remembers where it has been, so a search takes linear time.
+//!
+//! [`Regex::perl`] reads Perl's syntax for the same engines.
 
 mod automaton;
 mod backtrack;
@@ -24,6 +26,7 @@ mod error;
 mod escapes;
 mod options;
 mod parse;
+mod perl;
 mod program;
 mod regex;
 mod text;

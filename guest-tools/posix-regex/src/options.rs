@@ -46,12 +46,33 @@ pub struct Options {
     pub ignore_case: bool,
     /// `^` and `$` also match at newlines, and `.` and `[^a]` do not match one.
     pub multi_line: bool,
+/// What stands for the newline in `multi_line`.
+pub line_end: u8,
     /// Characters are UTF-8 sequences, and an invalid byte matches only itself. Otherwise they are
     /// bytes, as in the C locale.
     pub utf8: bool,
 }
 
+/// What anchors need to know of the text.
+#[derive(Clone, Copy)]
+pub(crate) struct Alphabet {
+    pub utf8: bool,
+    /// Whether letters beyond ASCII are word characters.
+    pub wide_words: bool,
+    pub line_end: u8,
+}
+
 impl Options {
+pub(crate) fn alphabet(&self, wide_words: bool) -> Alphabet {
+    Alphabet { utf8: self.utf8, wide_words: wide_words && self.utf8, line_end: self.line_end }
+}
+
+/// What `.` and `[^a]` do not match.
+pub(crate) fn line_breaks(&self) -> Vec<(char, char)> {
+    let breaks = ['\n', self.line_end.into()].into_iter().filter(|_| self.multi_line);
+    breaks.map(|c| (c, c)).collect()
+}
+
     /// `regcomp`'s defaults, in the locale that the environment names.
     pub fn new(syntax: Syntax) -> Self {
         Self {
@@ -60,6 +81,7 @@ impl Options {
             extent: Extent::Anywhere,
             ignore_case: false,
             multi_line: false,
+line_end: b'\n',
             utf8: locale_is_utf8(),
         }
     }

@@ -81,10 +81,7 @@ impl<'a> Parser<'a> {
             let repeats = egrep || !matches!(node, Node::Anchor(_));
             while repeats && let Some((min, max)) = self.repetition()? {
                 node = Node::Repeat {
-                    body: Box::new(node),
-                    min,
-                    max,
-                };
+                    body: Box::new(node), min, max, greedy: true };
                 if node.depth() > MAX_DEPTH {
                     return Err(Error::TOO_BIG);
                 }
@@ -170,7 +167,7 @@ impl<'a> Parser<'a> {
         } = *self.options;
         let before = self.rest;
         Ok(match self.rest.split_off_first() {
-            Some(b'.') => Node::Class(Class::any(!multi_line, utf8)),
+            Some(b'.') => Node::Class(Class::all_but(self.options.line_breaks(), utf8)),
             Some(b'[') => {
                 let (class, invalid) = bracket::parse(&mut self.rest, self.options)?;
                 let bytes = invalid

@@ -3,7 +3,8 @@
 use std::rc::Rc;
 
 use crate::class::{Class, Members};
-use crate::tree::{Anchor, Node};
+use crate::options::Alphabet;
+use crate::tree::{Anchor, Node, Probe};
 
 /// A column in the table of places that a search has been to.
 pub(crate) type Memo = Option<usize>;
@@ -39,7 +40,9 @@ pub(crate) enum Instruction {
         number: usize,
         fold: bool,
     },
-    Fail,
+    /// Runs the instructions that follow, up to their own `Match`, then goes to `after`.
+Probe { kind: Probe, after: usize },
+Fail,
     Match,
 }
 
@@ -51,15 +54,15 @@ pub(crate) struct Program {
     /// None if a match may be empty.
     pub first_bytes: Option<[bool; 256]>,
     pub anchored: bool,
-    pub utf8: bool,
+    pub alphabet: Alphabet,
     /// Whether the outcome from a place is the same however it was reached.
-    regular: bool,
+    may_remember: bool,
     /// Whether several paths lead to the next instruction.
     joined: bool,
 }
 
 impl Program {
-    pub fn new(tree: &Node, groups: usize, utf8: bool) -> Self {
+    pub fn new(tree: &Node, groups: usize, alphabet: Alphabet) -> Self {
         let mut first_bytes = [false; 256];
         let may_be_empty = tree.first_bytes(&mut first_bytes);
         let mut program = Self {
@@ -68,8 +71,7 @@ impl Program {
             memos: 0,
             first_bytes: (!may_be_empty).then_some(first_bytes),
             anchored: tree.starts_at_text_start(),
-            utf8,
-            regular: tree.is_regular(),
+            alphabet, may_remember: !tree.any(&|node| matches!(node, Node::BackReference { .. })),
             joined: false,
         };
         program.node(tree);
@@ -83,7 +85,7 @@ impl Program {
     }
 
     fn memo(&mut self, wanted: bool) -> Memo {
-        (wanted && self.regular).then(|| {
+        (wanted && self.may_remember).then(|| {
             self.memos += 1;
             self.memos - 1
         })
@@ -100,7 +102,7 @@ impl Program {
         if let Instruction::Fork {
             otherwise: target, ..
         }
-        | Instruction::Jump(target) = &mut self.instructions[from]
+        | Instruction::Jump(target) | Instruction::Probe { after: target, .. } = &mut self.instructions[from]
         {
             *target = here;
         }
@@ -117,7 +119,9 @@ impl Program {
             Node::BackReference { number, fold } => Instruction::BackReference { number, fold },
             Node::Sequence(ref nodes) => return nodes.iter().for_each(|node| self.node(node)),
             Node::Choice(ref nodes) => return self.choice(nodes),
-            Node::Repeat { ref body, min, max } => return self.repeat(body, min, max),
+            Node::Repeat { ref body, min, max, greedy } => return self.repeat(body, min, max, greedy),
+Node::Probe { kind, ref body } => return self.probe(kind, body),
+Node::Restart => Instruction::Save(0),
             Node::Group { number, ref body } => {
                 self.push(Instruction::Save(2 * number));
                 self.node(body);
@@ -146,8 +150,29 @@ impl Program {
         self.joined = true;
     }
 
-    fn repeat(&mut self, body: &Node, min: usize, max: Option<usize>) {
-        if let Some(class) = Self::as_class(body) {
+    fn probe(&mut self, kind: Probe, body: &Node) {
+    let start = self.push(Instruction::Probe { kind, after: 0 });
+    // A probe may succeed and be run again, so a place that it has been to is not a dead end.
+    let may_remember = std::mem::take(&mut self.may_remember);
+    self.node(body);
+    self.may_remember = may_remember;
+    self.push(Instruction::Match);
+    self.land(start);
+    self.joined = true;
+}
+
+/// Chooses between what follows and the place where the result is landed.
+fn fork_out(&mut self, greedy: bool) -> usize {
+    let fork = self.fork(true);
+    if greedy {
+        return fork;
+    }
+    let exit = self.push(Instruction::Jump(0));
+    self.land(fork);
+    exit
+}
+
+fn repeat(&mut self, body: &Node, min: usize, max: Option<usize>, greedy: bool) { if greedy && let Some(class) = Self::as_class(body) {
             let memo = self.memo(true);
             self.push(Instruction::Run {
                 class,
@@ -158,8 +183,8 @@ impl Program {
         } else {
             (0..min).for_each(|_| self.node(body));
             match max {
-                Some(max) => self.optional(body, max - min),
-                None => self.star(body),
+                Some(max) => self.optional(body, max - min, greedy),
+                None => self.star(body, greedy),
             }
         }
         self.joined = true;
@@ -183,17 +208,16 @@ impl Program {
         }
     }
 
-    fn optional(&mut self, body: &Node, count: usize) {
+    fn optional(&mut self, body: &Node, count: usize, greedy: bool) {
         let mut forks = Vec::new();
         for _ in 0..count {
-            forks.push(self.fork(true));
+            forks.push(self.fork_out(greedy));
             self.node(body);
         }
         forks.into_iter().for_each(|fork| self.land(fork));
     }
 
-    fn star(&mut self, body: &Node) {
-        let start = self.fork(true);
+    fn star(&mut self, body: &Node, greedy: bool) { let start = self.instructions.len(); let exit = self.fork_out(greedy);
         if body.first_bytes(&mut [false; 256]) {
             let slot = self.slots;
             self.slots += 1;
@@ -202,8 +226,6 @@ impl Program {
             self.push(Instruction::LoopIfMoved { slot, start });
         } else {
             self.node(body);
-            self.push(Instruction::Jump(start));
-        }
-        self.land(start);
+            self.push(Instruction::Jump(start)); } self.land(exit);
     }
 }

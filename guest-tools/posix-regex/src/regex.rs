@@ -7,11 +7,12 @@ use memchr::memmem::Finder;
 
 use crate::automaton::{Automaton, GaveUp, Purpose};
 use crate::backtrack::{Goal, Scratch, Search, UNSET};
+use crate::options::Alphabet;
 use crate::parse::parse;
 use crate::program::Program;
 use crate::text::first_char;
 use crate::tree::{Anchor, Node};
-use crate::{Error, Extent, Options};
+use crate::{Error, Extent, Options, perl};
 
 /// The most nodes that one pattern may have once its intervals are written out.
 const MAX_SIZE: usize = 1 << 20;
@@ -21,8 +22,7 @@ const WARM_UP_BYTES: usize = 2048;
 
 pub struct Regex {
     tree: Node,
-    groups: usize,
-    utf8: bool,
+    groups: usize, names: Vec<(Vec<u8>, usize)>, alphabet: Alphabet,
     goal: Goal,
     regular: bool,
     anchored: bool,
@@ -94,14 +94,23 @@ impl Regex {
         } else {
             Goal::Longest
         };
-        Ok(Self::from_tree(tree, groups, goal, options))
-    }
+        Ok(Self::from_tree(tree, groups, goal, options.extent, options.alphabet(true))) }
 
-    fn from_tree(tree: Node, groups: usize, goal: Goal, options: &Options) -> Self {
+/// Reads PCRE's syntax, whatever `options` name, and prefers matches in its order. With
+/// `wide_classes`, `\w`, `\d`, `\s` and `\b` reach beyond ASCII.
+pub fn perl(pattern: &[u8], options: &Options, wide_classes: bool) -> Result<Self, Error> {
+    let perl::Parsed { tree, groups, names } = perl::parse(pattern, options, wide_classes)?;
+    if tree.size() > MAX_SIZE {
+        return Err(Error::TOO_BIG);
+    }
+    Ok(Self { names, ..Self::from_tree(tree, groups, Goal::First, options.extent, options.alphabet(wide_classes)) })
+}
+
+    fn from_tree(tree: Node, groups: usize, goal: Goal, extent: Extent, alphabet: Alphabet) -> Self {
         let between = |before, tree, after| {
             Node::Sequence(vec![Node::Anchor(before), tree, Node::Anchor(after)])
         };
-        let tree = match options.extent {
+        let tree = match extent {
             Extent::Anywhere => tree,
             Extent::Word => between(Anchor::NoWordBefore, tree, Anchor::NoWordAfter),
             Extent::Whole => between(Anchor::TextStart, tree, Anchor::TextEnd),
@@ -114,7 +123,7 @@ impl Regex {
         });
         Self {
             groups,
-            utf8: options.utf8,
+            names: Vec::new(), alphabet,
             goal,
             regular: tree.is_regular(),
             anchored: tree.starts_at_text_start(),
@@ -130,7 +139,12 @@ impl Regex {
         self.groups
     }
 
-    /// Finds a string that every match holds, if there is one: a quick way past many lines.
+    /// The number of a group that Perl's syntax names.
+pub fn group_named(&self, name: &[u8]) -> Option<usize> {
+    self.names.iter().find(|(known, _)| known == name).map(|&(_, number)| number)
+}
+
+/// Finds a string that every match holds, if there is one: a quick way past many lines.
     pub fn required_text(&self) -> Option<&Finder<'static>> {
         self.required.as_ref().map(|required| &*required.finder)
     }
@@ -184,7 +198,7 @@ impl Regex {
         at + text
             .get(at..)
             .and_then(first_char)
-            .filter(|_| self.utf8)
+            .filter(|_| self.alphabet.utf8)
             .map_or(1, char::len_utf8)
     }
 
@@ -206,7 +220,16 @@ impl Regex {
         ))
     }
 
-    fn exact_length(&self) -> Option<usize> {
+    /// Works out the groups of a match that has been found, in memory that can be used again. Not
+/// for patterns with Perl's `\K`.
+pub fn fill_captures(&self, text: &[u8], found: Range<usize>, captures: &mut Captures) {
+    captures.0.clear();
+    if self.backtrack(text, found.start, Goal::EndingAt(found.end)).is_some() {
+        captures.0.extend(&self.engines.borrow().scratch.slots[..2 * (self.groups + 1)]);
+    }
+}
+
+fn exact_length(&self) -> Option<usize> {
         self.required
             .as_ref()
             .filter(|required| required.is_match)
@@ -274,7 +297,7 @@ impl Regex {
             }
         }
         let automaton = engines.automata[purpose as usize]
-            .get_or_insert_with(|| Automaton::new(&self.tree, purpose, self.utf8));
+            .get_or_insert_with(|| Automaton::new(&self.tree, purpose, self.alphabet));
         automaton
             .as_mut()
             .ok_or(GaveUp)?
@@ -284,7 +307,7 @@ impl Regex {
     fn backtrack(&self, text: &[u8], from: usize, goal: Goal) -> Option<Range<usize>> {
         let program = self
             .program
-            .get_or_init(|| Box::new(Program::new(&self.tree, self.groups, self.utf8)));
+            .get_or_init(|| Box::new(Program::new(&self.tree, self.groups, self.alphabet)));
         Search::new(program, text, &mut self.engines.borrow_mut().scratch).find(from, goal)
     }
 }
