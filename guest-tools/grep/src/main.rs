@@ -1,0 +1,39 @@
+//! grep: `walk` opens the files, `search` selects their lines, and `print` shows them.
+
+mod colors;
+mod filter;
+mod print;
+mod search;
+mod settings;
+mod walk;
+
+use std::io::Write;
+
+use tapebox_toolkit::{Arguments, Failure, Stdout, Tool};
+
+use crate::settings::Request;
+
+fn main() {
+    let tool = |name, run| Tool {
+        name,
+        run,
+        failure_status: 2,
+    };
+    tapebox_toolkit::main(&[
+        tool("grep", grep),
+        tool("egrep", |arguments| {
+            grep([vec![b"-E".to_vec()], arguments].concat())
+        }),
+        tool("fgrep", |arguments| {
+            grep([vec![b"-F".to_vec()], arguments].concat())
+        }),
+    ]);
+}
+
+fn grep(arguments: Arguments) -> Result<u8, Failure> {
+    match settings::parse(arguments)? {
+        Request::Answer(message) => Ok(Stdout.write_all(message.as_bytes()).map(|()| 0)?),
+        Request::Search(settings) if settings.is_pointless() => Ok(1),
+        Request::Search(settings) => walk::search_all(&settings, &settings.regex()?),
+    }
+}
