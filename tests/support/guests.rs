@@ -12,20 +12,38 @@ const WASM_TARGET: &str = "wasm32-wasip1";
 /// The path of the wasm of a program in `tests/guests`.
 pub fn guest(name: &str) -> String {
     static BUILT: LazyLock<PathBuf> =
-        LazyLock::new(|| build(&["--workspace", "--target", WASM_TARGET]));
+        LazyLock::new(|| build("guests", &["--workspace", "--target", WASM_TARGET]));
     let path = BUILT.join(format!("{WASM_TARGET}/release/{name}.wasm"));
     assert!(path.exists(), "tests/guests has no program {name}");
     path.to_str().unwrap().to_owned()
 }
 
+/// The path of a program in `tests/guests`, linked as a preview 2 component. Every Rust toolchain
+/// has this linker, which adapts whatever preview 1 calls the program makes.
+pub fn component(name: &str) -> String {
+    let linker = format!("target.{WASM_TARGET}.linker='wasm-component-ld'");
+    let arguments = [
+        "--package",
+        name,
+        "--target",
+        WASM_TARGET,
+        "--config",
+        &linker,
+    ];
+    let path = build("components", &arguments).join(format!("{WASM_TARGET}/release/{name}.wasm"));
+    path.to_str().unwrap().to_owned()
+}
+
 /// The path of a program in `tests/guests`, built for this machine.
 pub fn native(name: &str) -> PathBuf {
-    build(&["--package", name]).join("release").join(name)
+    build("guests", &["--package", name])
+        .join("release")
+        .join(name)
 }
 
 /// Returns the target directory.
-fn build(arguments: &[&str]) -> PathBuf {
-    let target = Path::new(env!("CARGO_TARGET_TMPDIR")).join("guests");
+fn build(directory: &str, arguments: &[&str]) -> PathBuf {
+    let target = Path::new(env!("CARGO_TARGET_TMPDIR")).join(directory);
     let mut cargo = Command::new(env!("CARGO"));
     cargo
         .current_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests/guests"))

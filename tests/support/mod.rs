@@ -1,11 +1,23 @@
 //! What the tests share: a temporary store, the `tapebox` command, and guests to run in it.
 
 mod guests;
+mod live;
 mod outcome;
 mod store;
 mod syscalls;
 mod tables;
+mod tree;
 
-pub use self::guests::{guest, module, native};
+pub use self::guests::{component, guest, module, native};
+pub use self::live::Live;
 pub use self::outcome::Outcome;
 pub use self::store::{Store, code_cache};
+pub use self::tables::Row;
+pub use self::tree::{Tree, names_in};
+
+/// Bytes that do not compress, and are the same for the same seed.
+pub fn noise(seed: u64, len: usize) -> Vec<u8> {
+    let mut bytes = vec![0; len];
+    fastrand::Rng::with_seed(seed).fill(&mut bytes);
+    bytes
+}

@@ -40,12 +40,13 @@ fn main() -> ExitCode {
 
 /// Returns the exit status.
 fn perform(arguments: Arguments) -> anyhow::Result<u8> {
-    let sandbox = Sandbox::new(&Runtime::new()?, arguments.db)
+    let runtime = Runtime::new()?;
+    let sandbox = Sandbox::new(&runtime, arguments.db)
         .lock_wait(arguments.wait)
         .on_event(console::show);
     match arguments.action {
         Action::Run(run) => run::tool(&sandbox, run),
-        Action::Sh(shell) => run::shell(&sandbox, shell),
+        Action::Sh(shell) => run::shell(&runtime, &sandbox, shell),
         Action::Put { host, path, delete } => store::put(&sandbox, host, path, delete),
         Action::Get { path, host, delete } => store::get(&sandbox, host, path, delete),
         Action::Tool(action) => store::tool(&sandbox, action),

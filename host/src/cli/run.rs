@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, Once, PoisonError};
 use std::time::Duration;
 
-use tapebox::{Cancellation, Command, Limits, Sandbox};
+use tapebox::{Cancellation, Command, Limits, Runtime, Sandbox};
 
 use crate::arguments::{LimitOptions, Run, RunOptions, Shell};
 use crate::{NOT_FOUND, NOT_RUNNABLE, console, prompt};
@@ -60,6 +60,7 @@ pub fn tool(sandbox: &Sandbox, Run { options, command }: Run) -> anyhow::Result<
 }
 
 pub fn shell(
+    runtime: &Runtime,
     sandbox: &Sandbox,
     Shell {
         options,
@@ -72,13 +73,15 @@ pub fn shell(
         (None, Some(file)) if Path::new(file).is_file() => {
             Command::script(OsString::from_vec(read_program(file.as_ref())?))
         }
-        (None, None) if io::stdin().is_terminal() => return prompt::interact(sandbox, options),
+        (None, None) if io::stdin().is_terminal() => {
+            return prompt::interact(runtime, sandbox, options);
+        }
         (None, _) => Command::new("bash"),
     };
     execute(sandbox, with_stdin(command.args(words))?, &options)
 }
 
-pub fn with_stdin(command: Command) -> io::Result<Command> {
+fn with_stdin(command: Command) -> io::Result<Command> {
     Ok(command.stdin(unbuffered(io::stdin())?))
 }
 

@@ -44,11 +44,7 @@ pub(crate) enum Call {
         to: Fd,
     },
     Describe(Fd),
-    SetFlags {
-        fd: Fd,
-        append: bool,
-        nonblocking: bool,
-    },
+    SetFlags(Fd, Status),
     Read(Read),
     Write {
         fd: Fd,
@@ -172,13 +168,29 @@ pub(crate) enum Subject {
 pub(crate) struct OpenFlags {
     pub read: bool,
     pub write: bool,
-    pub append: bool,
     pub create: bool,
     pub exclusive: bool,
     pub truncate: bool,
     pub directory: bool,
     pub no_follow: bool,
+    pub status: Status,
+}
+
+/// The flags of an open file that can be changed later.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Status {
+    #[serde(skip_serializing_if = "crate::is_default")]
+    pub append: bool,
+    #[serde(skip_serializing_if = "crate::is_default")]
     pub nonblocking: bool,
+    /// This and the next two are only reported back: a run's writes become durable together.
+    #[serde(skip_serializing_if = "crate::is_default")]
+    pub sync: bool,
+    #[serde(skip_serializing_if = "crate::is_default")]
+    pub data_sync: bool,
+    #[serde(skip_serializing_if = "crate::is_default")]
+    pub read_sync: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -292,9 +304,7 @@ pub(crate) struct Description {
     #[serde(default, skip_serializing_if = "crate::is_default")]
     pub write: bool,
     #[serde(default, skip_serializing_if = "crate::is_default")]
-    pub append: bool,
-    #[serde(default, skip_serializing_if = "crate::is_default")]
-    pub nonblocking: bool,
+    pub status: Status,
     #[serde(default, skip_serializing_if = "crate::is_default")]
     pub terminal: bool,
 }

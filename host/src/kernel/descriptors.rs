@@ -5,13 +5,13 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use super::pipe::Pipe;
-use super::{Description, Fd, Kernel, MAX_DESCRIPTORS, Reply, Stream};
+use super::{Description, Fd, Kernel, MAX_DESCRIPTORS, Reply, Status, Stream};
 use crate::error::Result;
 use crate::store::{Entry, Kind};
 use crate::vfs::{Builtin, Device, Errno, Fallible, Located, Node, require, shown};
 
 /// Where every process finds `/`.
-const ROOT_FD: Fd = 3;
+pub(crate) const ROOT_FD: Fd = 3;
 /// Where a process finds what it was given as number 3, since `/` is there.
 const DISPLACED_FD: Fd = MAX_DESCRIPTORS as Fd;
 
@@ -22,8 +22,7 @@ pub(super) struct Open {
     pub object: Object,
     pub read: bool,
     pub write: bool,
-    pub append: bool,
-    pub nonblocking: bool,
+    pub status: Status,
     pub position: u64,
 }
 
@@ -46,8 +45,7 @@ impl Open {
             object,
             read,
             write,
-            append: false,
-            nonblocking: false,
+            status: Status::default(),
             position: 0,
         }
     }
@@ -252,8 +250,7 @@ impl Kernel<'_> {
             kind: self.kind(&open),
             read: open.read,
             write: open.write,
-            append: open.append,
-            nonblocking: open.nonblocking,
+            status: open.status,
             terminal: matches!(open.object, Object::Stream(stream) if self.stdio.is_terminal(stream)),
         })
     }
@@ -268,10 +265,8 @@ impl Kernel<'_> {
         }
     }
 
-    pub(super) fn set_flags(&mut self, fd: Fd, append: bool, nonblocking: bool) -> Fallible<()> {
-        let shared = self.opened(fd)?;
-        let mut open = shared.borrow_mut();
-        (open.append, open.nonblocking) = (append, nonblocking);
+    pub(super) fn set_flags(&mut self, fd: Fd, status: Status) -> Fallible<()> {
+        self.opened(fd)?.borrow_mut().status = status;
         Ok(())
     }
 

@@ -112,7 +112,7 @@ impl Kernel<'_> {
             _ => return Err(Errno::NoDevice.into()),
         };
         let mut open = Open::new(object, flags.read, flags.write);
-        (open.append, open.nonblocking) = (flags.append, flags.nonblocking);
+        open.status = flags.status;
         Ok(self.share(open))
     }
 

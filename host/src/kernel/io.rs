@@ -40,7 +40,10 @@ impl Kernel<'_> {
                 pipe => Ok(pipe.read(len, read.until)),
             },
         };
-        unless_nonblocking(data.map(Reply::Data), open.nonblocking || read.nonblocking)
+        unless_nonblocking(
+            data.map(Reply::Data),
+            open.status.nonblocking || read.nonblocking,
+        )
     }
 
     fn read_device(&mut self, device: Device, len: usize, until: Option<u8>) -> Fallible<Data> {
@@ -74,7 +77,7 @@ impl Kernel<'_> {
             _ if bytes.is_empty() => Ok(0),
             Object::File(file) => {
                 // As on Linux, appending outranks even an explicit offset.
-                let start = match open.append || place == Place::End {
+                let start = match open.status.append || place == Place::End {
                     true => self.vfs.inode(file.node)?.size,
                     false => offset.unwrap_or(open.position),
                 };
@@ -102,7 +105,7 @@ impl Kernel<'_> {
                 room.inspect(|&room| pipe.write(&bytes[..room]))
             }
         };
-        unless_nonblocking(written.map(Reply::Written), open.nonblocking)
+        unless_nonblocking(written.map(Reply::Written), open.status.nonblocking)
     }
 
     fn broken_pipe(&mut self) -> Fault {

@@ -21,6 +21,7 @@ use std::collections::BTreeMap;
 use std::time::Instant;
 
 pub(crate) use self::call::*;
+pub(crate) use self::descriptors::ROOT_FD;
 pub(crate) use self::pipe::dequeue;
 use self::process::Process;
 pub(crate) use self::process::{FIRST_PID, Start};
@@ -158,11 +159,7 @@ impl<'a> Kernel<'a> {
             Call::Close(fd) => done(self.close(*fd)),
             Call::Renumber { fd, to } => done(self.renumber(*fd, *to)),
             Call::Describe(fd) => self.describe(*fd).map(Reply::Description),
-            Call::SetFlags {
-                fd,
-                append,
-                nonblocking,
-            } => done(self.set_flags(*fd, *append, *nonblocking)),
+            Call::SetFlags(fd, status) => done(self.set_flags(*fd, *status)),
             Call::Read(read) => return self.read(*read),
             Call::Write { fd, place, bytes } => return self.write(*fd, *place, bytes),
             Call::Seek { fd, offset, whence } => {

@@ -69,16 +69,16 @@ impl Parameters {
             Call::Close(fd) => ("sys.close", self.put("fd", fd)),
             Call::Renumber { fd, to } => ("sys.renumber", self.put("fd", fd).put("to_fd", to)),
             Call::Describe(fd) => ("sys.describe", self.put("fd", fd)),
-            Call::SetFlags {
-                fd,
-                append,
-                nonblocking,
-            } => (
-                "sys.set_flags",
-                self.put("fd", fd)
-                    .some("append", append)
-                    .some("nonblocking", nonblocking),
-            ),
+            &Call::SetFlags(fd, status) => {
+                let flags = OpenFlags {
+                    status,
+                    ..OpenFlags::default()
+                };
+                (
+                    "sys.set_flags",
+                    self.put("fd", &fd).put("flags", &letters(flags)),
+                )
+            }
             Call::Read(read) => {
                 self.put("fd", &read.fd)
                     .put("len", &read.len)
@@ -269,13 +269,16 @@ fn letters(flags: OpenFlags) -> String {
     let all = [
         (flags.read, 'r'),
         (flags.write, 'w'),
-        (flags.append, 'a'),
+        (flags.status.append, 'a'),
         (flags.create, 'c'),
         (flags.exclusive, 'x'),
         (flags.truncate, 't'),
         (flags.directory, 'd'),
         (flags.no_follow, 'l'),
-        (flags.nonblocking, 'n'),
+        (flags.status.nonblocking, 'n'),
+        (flags.status.sync, 's'),
+        (flags.status.data_sync, 'D'),
+        (flags.status.read_sync, 'R'),
     ];
     all.into_iter()
         .filter_map(|(is_set, letter)| is_set.then_some(letter))

@@ -112,6 +112,18 @@ impl Gate {
         Ok(ready)
     }
 
+    pub async fn write_all(
+        &mut self,
+        writing: &mut Writing,
+        mut bytes: &[u8],
+    ) -> Result<(), Errno> {
+        while !bytes.is_empty() {
+            let part = bytes[..bytes.len().min(writing.most)].to_vec();
+            bytes = &bytes[self.write(writing, part).await?..];
+        }
+        Ok(())
+    }
+
     /// One call of a write that may need several. Returns how much of `bytes` went.
     pub async fn write(&mut self, writing: &mut Writing, bytes: Vec<u8>) -> Result<usize, Errno> {
         let (fd, place, offered) = (writing.fd, writing.place, bytes.len());

@@ -1,7 +1,7 @@
 //! The functions on a descriptor, other than reads and writes.
 
 use super::Outcome;
-use super::types::{self, fd_flag};
+use super::types;
 use crate::kernel::{Call, Fd, Reply, Subject, Whence};
 use crate::store::Entry;
 use crate::vfs::{Errno, require};
@@ -46,15 +46,9 @@ pub(super) async fn fd_fdstat_get(caller: &mut Caller<'_>, fd: Fd, out: u32) -> 
 }
 
 pub(super) async fn fd_fdstat_set_flags(caller: &mut Caller<'_>, fd: Fd, flags: u32) -> Outcome {
-    require(flags & !fd_flag::ALL == 0, Errno::Invalid)?;
-    let (append, nonblocking) = (flags & fd_flag::APPEND != 0, flags & fd_flag::NONBLOCK != 0);
     caller
         .gate()
-        .perform(Call::SetFlags {
-            fd,
-            append,
-            nonblocking,
-        })
+        .perform(Call::SetFlags(fd, types::status(flags)?))
         .await
 }
 

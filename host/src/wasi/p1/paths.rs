@@ -1,7 +1,7 @@
 //! The functions that take a path.
 #![allow(clippy::too_many_arguments, reason = "WASI fixes the signatures")]
 
-use super::types::{self, FOLLOW_SYMLINKS, fd_flag, open_flag, right};
+use super::types::{self, FOLLOW_SYMLINKS, open_flag, right};
 use super::{Outcome, descriptors};
 use crate::kernel::{Call, Fd, OpenFlags, Subject};
 use crate::vfs::Errno;
@@ -159,13 +159,13 @@ pub(super) async fn path_open(
     let flags = OpenFlags {
         read: rights & (right::READ | right::READDIR) != 0,
         write: rights & right::WRITE != 0,
-        append: flags & fd_flag::APPEND != 0,
+
         create: open & open_flag::CREATE != 0,
         exclusive: open & open_flag::EXCLUSIVE != 0,
         truncate: open & open_flag::TRUNCATE != 0,
         directory: open & open_flag::DIRECTORY != 0,
         no_follow: lookup & FOLLOW_SYMLINKS == 0,
-        nonblocking: flags & fd_flag::NONBLOCK != 0,
+        status: types::status(flags)?,
     };
     let fd = caller.gate().fd(Call::Open(at, flags)).await?;
     caller.fill(out, &fd.to_le_bytes());

@@ -1,8 +1,8 @@
 //! Preview 1's constants and structures.
 
-use crate::kernel::{Clock, Description, NewTime};
+use crate::kernel::{Clock, Description, NewTime, Status};
 use crate::store::{Kind, Time};
-use crate::vfs::{Errno, Stat};
+use crate::vfs::{Errno, Stat, require};
 use crate::wasi::caller::Layout;
 
 pub(super) const FOLLOW_SYMLINKS: u32 = 1;
@@ -12,13 +12,6 @@ pub(super) mod open_flag {
     pub const DIRECTORY: u32 = 2;
     pub const EXCLUSIVE: u32 = 4;
     pub const TRUNCATE: u32 = 8;
-}
-
-pub(super) mod fd_flag {
-    pub const APPEND: u32 = 1;
-    pub const NONBLOCK: u32 = 4;
-    /// With the three that ask for synchronous writes.
-    pub const ALL: u32 = 0x1f;
 }
 
 pub(super) mod right {
@@ -48,6 +41,19 @@ pub(super) fn clock(id: u32) -> Result<Clock, Errno> {
         1..=3 => Ok(Clock::Monotonic),
         _ => Err(Errno::Invalid),
     }
+}
+
+pub(super) fn status(flags: u32) -> Result<Status, Errno> {
+    require(flags >> 5 == 0, Errno::Invalid)?;
+    let [append, data_sync, nonblocking, read_sync, sync] =
+        [0, 1, 2, 3, 4].map(|bit| flags & 1 << bit != 0);
+    Ok(Status {
+        append,
+        nonblocking,
+        sync,
+        data_sync,
+        read_sync,
+    })
 }
 
 pub(super) fn file_type(kind: Kind) -> u8 {
@@ -92,8 +98,17 @@ pub(super) fn fdstat(open: Description) -> Layout {
             0,
         )
     };
-    let flags = when(open.append, fd_flag::APPEND.into())
-        | when(open.nonblocking, fd_flag::NONBLOCK.into());
+    let Status {
+        append,
+        data_sync,
+        nonblocking,
+        read_sync,
+        sync,
+    } = open.status;
+    let flags = [append, data_sync, nonblocking, read_sync, sync]
+        .into_iter()
+        .zip(0..);
+    let flags: u64 = flags.map(|(is_set, bit)| when(is_set, 1 << bit)).sum();
     Layout::default()
         .u8(file_type(open.kind))
         .u16(flags as u16)
