@@ -1,0 +1,206 @@
+//! The options that GNU tar has.
+
+use tapebox_toolkit::Takes::{Nothing, OptionalValue, Value};
+use tapebox_toolkit::{Arguments, Failure, Spec};
+
+use super::usage;
+
+/// Options that change nothing here: files have no holes, extended attributes or other owners,
+/// root may write anywhere, and reading leaves access times alone.
+pub const WITHOUT_EFFECT: &[&str] = &[
+    "-B",
+    "-n",
+    "-o",
+    "-S",
+    "-s",
+    "-U",
+    "--acls",
+    "--atime-preserve",
+    "--delay-directory-restore",
+    "--force-local",
+    "--no-acls",
+    "--no-delay-directory-restore",
+    "--no-same-owner",
+    "--no-seek",
+    "--no-selinux",
+    "--no-xattrs",
+    "--overwrite-dir",
+    "--same-owner",
+    "--selinux",
+    "--xattrs",
+    "--xattrs-exclude",
+    "--xattrs-include",
+];
+
+pub const SPECS: &[Spec] = &[
+    ("-A --catenate --concatenate", Nothing),
+    ("-c --create", Nothing),
+    ("--delete", Nothing),
+    ("-d --diff --compare", Nothing),
+    ("-r --append", Nothing),
+    ("-t --list", Nothing),
+    ("-u --update", Nothing),
+    ("-x --extract --get", Nothing),
+    ("--help -? --usage", Nothing),
+    ("--version", Nothing),
+    ("-a --auto-compress", Nothing),
+    ("-B --read-full-records", Nothing),
+    ("-h --dereference", Nothing),
+    ("-i --ignore-zeros", Nothing),
+    ("-j --bzip2", Nothing),
+    ("-J --xz", Nothing),
+    ("-k --keep-old-files", Nothing),
+    ("-m --touch", Nothing),
+    ("-n --seek", Nothing),
+    ("-o", Nothing),
+    ("-O --to-stdout", Nothing),
+    ("-p --preserve-permissions --same-permissions", Nothing),
+    ("-P --absolute-names", Nothing),
+    ("-s --preserve-order --same-order", Nothing),
+    ("-S --sparse", Nothing),
+    ("-U --unlink-first", Nothing),
+    ("-v --verbose", Nothing),
+    ("-z --gzip --gunzip --ungzip", Nothing),
+    ("-Z --compress --uncompress", Nothing),
+    ("--acls", Nothing),
+    ("--anchored", Nothing),
+    ("--clamp-mtime", Nothing),
+    ("--delay-directory-restore", Nothing),
+    ("--exclude-backups", Nothing),
+    ("--exclude-caches", Nothing),
+    ("--exclude-caches-all", Nothing),
+    ("--exclude-caches-under", Nothing),
+    ("--exclude-vcs", Nothing),
+    ("--force-local", Nothing),
+    ("--full-time", Nothing),
+    ("--hard-dereference", Nothing),
+    ("--ignore-case", Nothing),
+    ("--ignore-failed-read", Nothing),
+    ("--keep-directory-symlink", Nothing),
+    ("--keep-newer-files", Nothing),
+    ("--lzip", Nothing),
+    ("--lzma", Nothing),
+    ("--lzop", Nothing),
+    ("--no-acls", Nothing),
+    ("--no-anchored", Nothing),
+    ("--no-auto-compress", Nothing),
+    ("--no-delay-directory-restore", Nothing),
+    ("--no-ignore-case", Nothing),
+    ("--no-null", Nothing),
+    ("--no-overwrite-dir", Nothing),
+    ("--no-recursion", Nothing),
+    ("--no-same-owner", Nothing),
+    ("--no-same-permissions", Nothing),
+    ("--no-seek", Nothing),
+    ("--no-selinux", Nothing),
+    ("--no-unquote", Nothing),
+    ("--no-verbatim-files-from", Nothing),
+    ("--no-wildcards", Nothing),
+    ("--no-wildcards-match-slash", Nothing),
+    ("--no-xattrs", Nothing),
+    ("--null", Nothing),
+    ("--numeric-owner", Nothing),
+    ("--one-file-system", Nothing),
+    ("--overwrite", Nothing),
+    ("--overwrite-dir", Nothing),
+    ("--posix", Nothing),
+    ("--recursion", Nothing),
+    ("--remove-files", Nothing),
+    ("--same-owner", Nothing),
+    ("--selinux", Nothing),
+    ("--show-transformed-names --show-stored-names", Nothing),
+    ("--skip-old-files", Nothing),
+    ("--totals", Nothing),
+    ("--unquote", Nothing),
+    ("--utc", Nothing),
+    ("--verbatim-files-from", Nothing),
+    ("--wildcards", Nothing),
+    ("--wildcards-match-slash", Nothing),
+    ("--xattrs", Nothing),
+    ("--zstd", Nothing),
+    ("-b --blocking-factor", Value),
+    ("-C --directory", Value),
+    ("-f --file", Value),
+    ("-H --format", Value),
+    ("-I --use-compress-program", Value),
+    ("-N --newer --after-date", Value),
+    ("-T --files-from", Value),
+    ("-X --exclude-from", Value),
+    ("--add-file", Value),
+    ("--exclude", Value),
+    ("--exclude-tag", Value),
+    ("--exclude-tag-all", Value),
+    ("--exclude-tag-under", Value),
+    ("--group", Value),
+    ("--mode", Value),
+    ("--mtime", Value),
+    ("--newer-mtime", Value),
+    ("--owner", Value),
+    ("--pax-option", Value),
+    ("--quoting-style", Value),
+    ("--sort", Value),
+    ("--strip-components", Value),
+    ("--transform --xform", Value),
+    ("--warning", Value),
+    ("--xattrs-exclude", Value),
+    ("--xattrs-include", Value),
+    ("--atime-preserve", OptionalValue),
+    ("--occurrence", OptionalValue),
+    ("--one-top-level", OptionalValue),
+    // These are known only so that they can be refused by name.
+    ("--incremental -G", Nothing),
+    ("--check-links -l", Nothing),
+    ("--multi-volume -M", Nothing),
+    ("--block-number -R", Nothing),
+    ("--interactive -w --confirmation", Nothing),
+    ("--verify -W", Nothing),
+    ("--exclude-vcs-ignores", Nothing),
+    ("--old-archive --portability", Nothing),
+    ("--recursive-unlink", Nothing),
+    ("--show-defaults", Nothing),
+    ("--show-omitted-dirs", Nothing),
+    ("--test-label", Nothing),
+    ("--listed-incremental -g", Value),
+    ("--starting-file -K", Value),
+    ("--label -V", Value),
+    ("--tape-length -L", Value),
+    ("--info-script -F", Value),
+    ("--checkpoint-action", Value),
+    ("--exclude-ignore", Value),
+    ("--exclude-ignore-recursive", Value),
+    ("--group-map", Value),
+    ("--index-file", Value),
+    ("--owner-map", Value),
+    ("--record-size", Value),
+    ("--suffix", Value),
+    ("--to-command", Value),
+    ("--backup", OptionalValue),
+    ("--checkpoint", OptionalValue),
+];
+
+/// Turns `czf FILE` into `-c -z -f FILE`.
+pub fn expand_old_style(arguments: Arguments) -> Result<Arguments, Failure> {
+    let mut rest = arguments.into_iter().peekable();
+    let mut expanded = Vec::new();
+    for letter in rest
+        .next_if(|first| !first.starts_with(b"-"))
+        .unwrap_or_default()
+    {
+        let option = [b'-', letter];
+        expanded.push(option.to_vec());
+        let is_it = |names: &str| names.split(' ').any(|name| name.as_bytes() == option);
+        if SPECS
+            .iter()
+            .any(|&(names, takes)| takes == Value && is_it(names))
+        {
+            let missing = || {
+                usage(format_args!(
+                    "Old option '{}' requires an argument.",
+                    char::from(letter)
+                ))
+            };
+            expanded.push(rest.next().ok_or_else(missing)?);
+        }
+    }
+    Ok(expanded.into_iter().chain(rest).collect())
+}

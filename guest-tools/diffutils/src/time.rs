@@ -1,0 +1,37 @@
+//! The times in a diff's headers.
+
+use jiff::Timestamp;
+use jiff::fmt::strtime;
+use jiff::tz::TimeZone;
+use tapebox_sys::Time;
+
+/// There is no zone database, so only a rule such as `EST5EDT,M3.2.0,M11.1.0` counts.
+pub fn local_zone() -> TimeZone {
+    let rule = std::env::var("TZ").ok();
+    rule.and_then(|rule| TimeZone::posix(&rule).ok())
+        .unwrap_or(TimeZone::UTC)
+}
+
+pub fn format(time: Time, layout: &str) -> String {
+    match Timestamp::new(time.seconds, time.nanoseconds.cast_signed()) {
+        Ok(moment) => moment.to_zoned(local_zone()).strftime(layout).to_string(),
+        Err(_) => format!("{}.{:09}", time.seconds, time.nanoseconds),
+    }
+}
+
+/// Reads either of the layouts that diff writes. `zone` applies if the text has no offset.
+pub fn parse(text: &[u8], zone: TimeZone) -> Option<Timestamp> {
+    let text = str::from_utf8(text).ok()?.trim();
+    let layouts = [
+        "%Y-%m-%d %H:%M:%S%.f %z",
+        "%Y-%m-%d %H:%M:%S%.f",
+        "%a %b %e %H:%M:%S %Y",
+    ];
+    let parsed = layouts
+        .iter()
+        .find_map(|layout| strtime::parse(layout, text).ok())?;
+    parsed
+        .to_timestamp()
+        .or_else(|_| zone.to_timestamp(parsed.to_datetime()?))
+        .ok()
+}
