@@ -1,0 +1,225 @@
+//! Associative arrays. Scripts often print `for (key in array)` unsorted, so these keep gawk's order.
+
+use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use foldhash::fast::FixedState;
+
+use crate::format;
+use crate::string_table::StringTable;
+use crate::value::Value;
+
+#[derive(Clone)]
+pub enum Key {
+    /// A number from 0 to [`Key::LARGEST`], however it was written.
+    Index(usize),
+    Text(Rc<[u8]>),
+}
+
+impl Key {
+    const LARGEST: usize = i32::MAX as usize;
+
+    #[inline]
+    pub fn new(value: Value, number_format: &[u8]) -> Self {
+        if let Value::Number(number) = value {
+            let index = number as usize;
+            if index as f64 == number && index <= Self::LARGEST {
+                return Self::Index(index);
+            }
+        }
+        Self::from_text(value.into_text(number_format))
+    }
+
+    pub fn from_text(text: Rc<[u8]>) -> Self {
+        let index = match *text {
+            [b'0'] => Some(0),
+            [b'1'..=b'9', ..] => text.iter().try_fold(0usize, |index, &byte| {
+                index
+                    .checked_mul(10)?
+                    .checked_add(char::from(byte).to_digit(10)? as usize)
+            }),
+            _ => None,
+        };
+        index
+            .filter(|&index| index <= Self::LARGEST)
+            .map_or(Self::Text(text), Self::Index)
+    }
+
+    pub fn text(&self) -> Rc<[u8]> {
+        match self {
+            Self::Text(text) => text.clone(),
+            Self::Index(index) => {
+                let mut digits = Vec::new();
+                format::push_integer(&mut digits, *index as i64);
+                digits.into()
+            }
+        }
+    }
+}
+
+impl From<&str> for Key {
+    fn from(text: &str) -> Self {
+        Self::from_text(text.as_bytes().into())
+    }
+}
+
+#[derive(Default)]
+pub struct Array {
+    /// Until a program uses it as an array, it stands for an unset variable.
+    used: Cell<bool>,
+    elements: RefCell<Elements>,
+}
+
+#[derive(Default)]
+struct Elements {
+    count: usize,
+    /// Whether the first key was text. Then indices are kept as text too.
+    all_text: bool,
+    dense: Vec<Option<Value>>,
+    sparse: HashMap<usize, Value, FixedState>,
+    strings: StringTable,
+}
+
+impl Array {
+    pub fn is_used(&self) -> bool {
+        self.used.get()
+    }
+
+    pub fn mark_used(&self) {
+        self.used.set(true);
+    }
+
+    pub fn len(&self) -> usize {
+        self.elements.borrow().count
+    }
+
+    /// Visits an element, which this creates if need be.
+    #[inline]
+    pub fn with<T>(&self, key: &Key, visit: impl FnOnce(&mut Value) -> T) -> T {
+        visit(self.elements.borrow_mut().entry(key))
+    }
+
+    pub fn set(&self, key: &Key, value: Value) {
+        self.with(key, |element| *element = value);
+    }
+
+    pub fn get(&self, key: &Key) -> Option<Value> {
+        let elements = self.elements.borrow();
+        match key {
+            Key::Index(index) if !elements.all_text => {
+                let dense = elements.dense.get(*index).and_then(Option::as_ref);
+                dense.or_else(|| elements.sparse.get(index)).cloned()
+            }
+            _ => elements.strings.get(&key.text()).cloned(),
+        }
+    }
+
+    pub fn remove(&self, key: &Key) {
+        let elements = &mut *self.elements.borrow_mut();
+        let removed = match key {
+            Key::Index(index) if !elements.all_text => {
+                let dense = elements.dense.get_mut(*index).and_then(Option::take);
+                dense.or_else(|| elements.sparse.remove(index))
+            }
+            _ => elements.strings.remove(&key.text()),
+        };
+        elements.count -= usize::from(removed.is_some());
+        if elements.count == 0 {
+            *elements = Elements::default();
+        }
+    }
+
+    pub fn clear(&self) {
+        let elements = &mut *self.elements.borrow_mut();
+        // `split` refills the same array for every record.
+        let mut dense = std::mem::take(&mut elements.dense);
+        dense.clear();
+        *elements = Elements::default();
+        elements.dense = dense;
+    }
+
+    /// Replaces the elements with `values`, numbered from 1.
+    pub fn fill(&self, values: impl Iterator<Item = Value>) {
+        self.clear();
+        let elements = &mut *self.elements.borrow_mut();
+        elements.dense.push(None);
+        elements.dense.extend(values.map(Some));
+        elements.count = elements.dense.len() - 1;
+    }
+
+    /// Text first, in the order of its table, then indices in ascending order.
+    pub fn keys(&self) -> Vec<Key> {
+        let elements = self.elements.borrow();
+        let dense = (0..)
+            .zip(&elements.dense)
+            .filter_map(|(index, value)| value.as_ref().map(|_| index));
+        let mut indices: Vec<usize> = dense.chain(elements.sparse.keys().copied()).collect();
+        indices.sort_unstable();
+        let strings = elements.strings.keys().cloned().map(Key::from_text);
+        strings.chain(indices.into_iter().map(Key::Index)).collect()
+    }
+}
+
+impl Elements {
+    #[inline]
+    fn entry(&mut self, key: &Key) -> &mut Value {
+        match *key {
+            Key::Index(index) if matches!(self.dense.get(index), Some(Some(_))) => {
+                self.dense[index].get_or_insert_default()
+            }
+            Key::Index(index) if !self.all_text => self.index_entry(index),
+            _ => self.text_entry(key),
+        }
+    }
+
+    fn index_entry(&mut self, index: usize) -> &mut Value {
+        let is_near = index < 2 * self.count + 32;
+        if is_near && !self.sparse.contains_key(&index) {
+            if index >= self.dense.len() {
+                self.dense.resize(index + 1, None);
+            }
+            self.count += 1;
+            return self.dense[index].get_or_insert_default();
+        }
+        self.sparse.entry(index).or_insert_with(|| {
+            self.count += 1;
+            Value::Unset
+        })
+    }
+
+    fn text_entry(&mut self, key: &Key) -> &mut Value {
+        self.all_text |= self.count == 0;
+        let (value, is_new) = self.strings.entry(key.text());
+        self.count += usize::from(is_new);
+        value
+    }
+}
+
+/// Takes nested arrays apart in a loop, since they may lie deeper than the stack allows.
+impl Drop for Elements {
+    fn drop(&mut self) {
+        let mut pending = Vec::new();
+        self.move_subarrays(&mut pending);
+        while let Some(array) = pending.pop() {
+            if let Some(array) = Rc::into_inner(array) {
+                array.elements.borrow_mut().move_subarrays(&mut pending);
+            }
+        }
+    }
+}
+
+impl Elements {
+    fn move_subarrays(&mut self, into: &mut Vec<Rc<Array>>) {
+        let indexed = self
+            .dense
+            .iter_mut()
+            .flatten()
+            .chain(self.sparse.values_mut());
+        for value in indexed.chain(self.strings.values_mut()) {
+            if let Value::Array(array) = std::mem::take(value) {
+                into.push(array);
+            }
+        }
+    }
+}

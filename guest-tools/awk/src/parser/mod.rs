@@ -1,0 +1,412 @@
+//! Parses programs and resolves their names. This file has the items: rules, functions and includes.
+
+mod expression;
+mod statement;
+
+use std::collections::HashMap;
+
+use foldhash::fast::FixedState;
+use tapebox_toolkit::{Failure, text, tool_name, warn};
+
+use crate::ast::{
+    Block, Function, Location, Program, Rule, SUFFIX_VARIABLES, Selector, Statement, Variable,
+    special,
+};
+use crate::builtin::Builtin;
+use crate::lexer::{self, Lexer, Token};
+use crate::stack::StackGuard;
+
+type Parsed<T> = Result<T, Failure>;
+
+/// How deep statements and expressions may nest, so that running them needs little stack.
+const DEEPEST: usize = 1000;
+const SYNTAX_STATUS: u8 = 1;
+
+/// Gathers a program from its texts.
+pub struct Builder {
+    program: Program,
+    slots: HashMap<String, usize, FixedState>,
+    included: Vec<Vec<u8>>,
+    stack: StackGuard,
+}
+
+impl Builder {
+    pub fn new() -> Self {
+        let mut builder = Self {
+            program: Program::default(),
+            slots: HashMap::default(),
+            included: Vec::new(),
+            stack: StackGuard::starting_here(),
+        };
+        for name in special::NAMES {
+            builder.global(name);
+        }
+        builder
+    }
+
+    pub fn add_text(&mut self, name: &str, text: &[u8]) -> Parsed<()> {
+        let source = self.program.sources.len() as u32;
+        self.program.sources.push(name.into());
+        let mut parser = Parser {
+            builder: self,
+            lexer: Lexer::new(text),
+            source,
+            parameters: Vec::new(),
+            section: "",
+            depth: 0,
+            loops: 0,
+            switches: 0,
+            print_start: None,
+        };
+        parser.items()
+    }
+
+    /// Adds a file, which may lie on `AWKPATH` and have `.awk` left off its name.
+    pub fn add_file(&mut self, name: &[u8]) -> Parsed<()> {
+        let name = text(name);
+        let read = |path: &str| {
+            std::fs::read(path).or_else(|error| std::fs::read(format!("{path}.awk")).or(Err(error)))
+        };
+        let mut content = read(if name == "-" { "/dev/stdin" } else { &name });
+        if let (false, Ok(directories)) = (name.contains('/'), std::env::var("AWKPATH")) {
+            let found = directories
+                .split(':')
+                .find_map(|directory| read(&format!("{directory}/{name}")).ok());
+            content = found.map_or(content, Ok);
+        }
+        let subject = format!("fatal: cannot open source file `{name}' for reading");
+        self.add_text(
+            &name,
+            &content.map_err(|error| Failure::io(subject, &error))?,
+        )
+    }
+
+    pub fn include(&mut self, name: &[u8]) -> Parsed<()> {
+        if matches!(name, b"inplace" | b"inplace.awk") {
+            self.program.edits_in_place = true;
+            for name in SUFFIX_VARIABLES {
+                self.global(name);
+            }
+        } else if !self.included.iter().any(|other| other == name) {
+            self.included.push(name.into());
+            self.add_file(name)?;
+        }
+        Ok(())
+    }
+
+    pub fn finish(self) -> Parsed<Program> {
+        let mut functions = self.program.functions.iter();
+        match functions.find(|function| self.slots.contains_key(&function.name)) {
+            Some(Function { name, .. }) => Err(Failure::new(format_args!(
+                "error: function `{name}' called with space between name and `(',\nor used as a variable or an array"
+            ))
+            .with_status(SYNTAX_STATUS)),
+            None => Ok(self.program),
+        }
+    }
+
+    fn global(&mut self, name: &str) -> usize {
+        *self.slots.entry(name.into()).or_insert_with(|| {
+            self.program.globals.push(name.into());
+            self.program.globals.len() - 1
+        })
+    }
+
+    fn function(&mut self, name: &str) -> usize {
+        let functions = &mut self.program.functions;
+        functions
+            .iter()
+            .position(|function| function.name == name)
+            .unwrap_or_else(|| {
+                functions.push(Function {
+                    name: name.into(),
+                    ..Function::default()
+                });
+                functions.len() - 1
+            })
+    }
+}
+
+struct Parser<'a> {
+    builder: &'a mut Builder,
+    lexer: Lexer<'a>,
+    source: u32,
+    /// Those of the function being parsed.
+    parameters: Vec<String>,
+    /// The keyword that opened the item, such as `BEGIN` or `function`. Empty in a plain rule.
+    section: &'static str,
+    depth: usize,
+    loops: usize,
+    switches: usize,
+    /// Where the arguments of `print` start, while `>` and `|` would redirect it.
+    print_start: Option<usize>,
+}
+
+impl<'a> Parser<'a> {
+    fn items(&mut self) -> Parsed<()> {
+        loop {
+            self.skip_terminators();
+            self.section = "";
+            match self.lexer.token {
+                Token::End => return Ok(()),
+                Token::Symbol("function" | "func") => self.function()?,
+                Token::Symbol(section @ ("BEGIN" | "END" | "BEGINFILE" | "ENDFILE")) => {
+                    self.special_rule(section)?
+                }
+                _ => {
+                    if !self.directive()? {
+                        self.rule()?;
+                    }
+                }
+            }
+        }
+    }
+
+    /// Parses `@include` and its like, if one is next.
+    fn directive(&mut self) -> Parsed<bool> {
+        let start = self.lexer.clone();
+        if !self.accept("@") {
+            return Ok(false);
+        }
+        let Token::Name(name @ ("include" | "load" | "namespace")) = self.lexer.token else {
+            self.lexer = start;
+            return Ok(false);
+        };
+        self.lexer.advance();
+        match (name, &self.lexer.token) {
+            ("include", Token::String(file)) => self.builder.include(file)?,
+            ("include", _) => return Err(self.unexpected()),
+            _ => return Err(Failure::unsupported(format_args!("@{name}"))),
+        }
+        self.lexer.advance();
+        Ok(true)
+    }
+
+    fn special_rule(&mut self, section: &'static str) -> Parsed<()> {
+        self.section = section;
+        self.lexer.advance();
+        if !self.is_at("{") {
+            return Err(self.error(&format!("{section} blocks must have an action part")));
+        }
+        let action = self.braces()?;
+        let program = &mut self.builder.program;
+        program.reads_input |= section != "BEGIN";
+        let block = match section {
+            "BEGIN" => &mut program.begin,
+            "END" => &mut program.end,
+            "BEGINFILE" => &mut program.begin_file,
+            _ => &mut program.end_file,
+        };
+        block.extend(action);
+        Ok(())
+    }
+
+    fn rule(&mut self) -> Parsed<()> {
+        let location = self.location();
+        let selector = if self.is_at("{") {
+            Selector::Always
+        } else {
+            let first = self.expression()?;
+            if self.accept_continuing(",") {
+                Selector::Range(first, self.expression()?)
+            } else {
+                Selector::When(first)
+            }
+        };
+        let action: Block = match self.lexer.token {
+            Token::Symbol("{") => self.braces()?,
+            Token::Symbol("\n" | ";") | Token::End => {
+                vec![(
+                    location,
+                    Statement::Print {
+                        formatted: false,
+                        arguments: Vec::new(),
+                        redirection: None,
+                    },
+                )]
+            }
+            _ => return Err(self.unexpected()),
+        };
+        self.builder.program.reads_input = true;
+        self.builder.program.rules.push(Rule {
+            location,
+            selector,
+            action,
+        });
+        Ok(())
+    }
+
+    fn function(&mut self) -> Parsed<()> {
+        self.section = "function";
+        self.lexer.advance();
+        let name = self.name()?;
+        if Builtin::named(name).is_some() {
+            return Err(self.error(&format!(
+                "`{name}' is a built-in function, it cannot be redefined"
+            )));
+        }
+        self.expect("(")?;
+        while !self.accept(")") {
+            if !self.parameters.is_empty() && !self.accept_continuing(",") {
+                return Err(self.unexpected());
+            }
+            let parameter = self.name()?;
+            let is_taken = parameter == name
+                || parameter == "NF"
+                || special::NAMES.contains(&parameter)
+                || Builtin::named(parameter).is_some_and(|builtin| !builtin.is_extension())
+                || self.parameters.iter().any(|other| other == parameter);
+            if is_taken {
+                return Err(self.error(&format!(
+                    "function `{name}': cannot use `{parameter}' as a parameter name"
+                )));
+            }
+            self.parameters.push(parameter.into());
+        }
+        self.skip_newlines();
+        let body = self.braces()?;
+        let index = self.builder.function(name);
+        let function = &mut self.builder.program.functions[index];
+        function.parameters = std::mem::take(&mut self.parameters);
+        match function.body.replace(body) {
+            Some(_) => Err(self.error(&format!("function name `{name}' previously defined"))),
+            None => Ok(()),
+        }
+    }
+
+    fn variable(&mut self, name: &str) -> Parsed<Variable> {
+        if let Some(index) = self
+            .parameters
+            .iter()
+            .position(|parameter| parameter == name)
+        {
+            return Ok(Variable::Local(index));
+        }
+        if matches!(name, "SYMTAB" | "FUNCTAB") {
+            return Err(Failure::unsupported(name));
+        }
+        self.builder.program.names_procinfo |= name == "PROCINFO";
+        Ok(Variable::Global(
+            self.builder
+                .global(name.strip_prefix("awk::").unwrap_or(name)),
+        ))
+    }
+
+    fn name(&mut self) -> Parsed<&'a str> {
+        let Token::Name(name) = self.lexer.token else {
+            return Err(self.unexpected());
+        };
+        self.lexer.advance();
+        Ok(name)
+    }
+
+    fn unescape(&self, raw: &[u8]) -> Vec<u8> {
+        lexer::unescape(raw, |message| self.warn(message))
+    }
+
+    fn is_at(&self, symbol: &'static str) -> bool {
+        self.lexer.token == Token::Symbol(symbol)
+    }
+
+    fn accept(&mut self, symbol: &'static str) -> bool {
+        let found = self.is_at(symbol);
+        if found {
+            self.lexer.advance();
+        }
+        found
+    }
+
+    /// Accepts a symbol that newlines may follow.
+    fn accept_continuing(&mut self, symbol: &'static str) -> bool {
+        let found = self.accept(symbol);
+        if found {
+            self.skip_newlines();
+        }
+        found
+    }
+
+    fn expect(&mut self, symbol: &'static str) -> Parsed<()> {
+        if self.accept(symbol) {
+            Ok(())
+        } else {
+            Err(self.unexpected())
+        }
+    }
+
+    fn skip_newlines(&mut self) {
+        while self.accept("\n") {}
+    }
+
+    fn skip_terminators(&mut self) {
+        while self.accept("\n") || self.accept(";") {}
+    }
+
+    /// Counts one more level of the tree, until the enclosing [`Parser::nested`] ends.
+    fn deepen(&mut self) -> Parsed<()> {
+        self.depth += 1;
+        if self.depth > DEEPEST || self.builder.stack.is_exhausted() {
+            return Err(self.error("the program is nested too deeply"));
+        }
+        Ok(())
+    }
+
+    fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
+        let depth = self.depth;
+        self.deepen()?;
+        let parsed = parse(self);
+        self.depth = depth;
+        parsed
+    }
+
+    fn location(&self) -> Location {
+        Location {
+            source: self.source,
+            line: self.lexer.line,
+        }
+    }
+
+    fn prefix(&self) -> String {
+        format!(
+            "{}:{}:",
+            self.builder.program.sources[self.source as usize], self.lexer.line
+        )
+    }
+
+    fn warn(&self, message: &str) {
+        warn(format_args!("{} warning: {message}", self.prefix()));
+    }
+
+    fn error(&self, message: &str) -> Failure {
+        Failure::new(format_args!("{} error: {message}", self.prefix())).with_status(SYNTAX_STATUS)
+    }
+
+    fn unexpected(&self) -> Failure {
+        self.point_out(match &self.lexer.token {
+            Token::Invalid(message) => message,
+            Token::End | Token::Symbol("\n") => "unexpected newline or end of string",
+            _ => "syntax error",
+        })
+    }
+
+    /// Shows the present line, with a mark under the present token.
+    fn point_out(&self, message: &str) -> Failure {
+        let (before, after) = self.lexer.text.split_at(self.lexer.start);
+        let before = before
+            .rsplit(|&byte| byte == b'\n')
+            .next()
+            .unwrap_or_default();
+        let after = after
+            .split(|&byte| byte == b'\n')
+            .next()
+            .unwrap_or_default();
+        let indent: String = before
+            .iter()
+            .map(|&byte| if byte == b'\t' { '\t' } else { ' ' })
+            .collect();
+        let (tool, prefix, before, after) = (tool_name(), self.prefix(), text(before), text(after));
+        Failure::new(format_args!(
+            "{prefix} {before}{after}\n{tool}: {prefix} {indent}^ {message}"
+        ))
+        .with_status(SYNTAX_STATUS)
+    }
+}
