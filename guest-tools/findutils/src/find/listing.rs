@@ -35,9 +35,12 @@ pub fn line(entry: &mut Entry, context: &mut Context) -> Vec<u8> {
     line
 }
 
-/// In units of 512 bytes.
+/// In units of 512 bytes. The store has no blocks, so this counts as `du` does: like ext4.
 pub fn blocks(status: &Status) -> u64 {
-    status.size.div_ceil(512)
+    if status.is_symlink() {
+        return 0;
+    }
+    status.size.div_ceil(4096) * 8
 }
 
 pub fn owner_name(id: u32) -> String {
