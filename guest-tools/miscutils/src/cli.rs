@@ -73,3 +73,22 @@ pub fn format_time(seconds: i64, zone: jiff::tz::TimeZone, format: &[u8]) -> Str
         .and_then(|moment| jiff::fmt::strtime::format(format, &moment.to_zoned(zone)).ok())
         .unwrap_or_else(|| seconds.to_string())
 }
+
+/// A count of bytes, such as `0x200`, `4K`, `4KiB` or `4KB`.
+pub fn size(written: &[u8]) -> Option<u64> {
+    let written = text(written);
+    let (digits, suffix) = written.split_at(
+        written
+            .find(['k', 'K', 'm', 'M', 'g', 'G'])
+            .unwrap_or(written.len()),
+    );
+    let Some((letter, rest)) = suffix.split_at_checked(1) else {
+        return c_number(digits);
+    };
+    let base: u64 = match rest {
+        "" | "iB" => 1024,
+        "B" => 1000,
+        _ => return None,
+    };
+    c_number(digits)?.checked_mul(base.pow("KMG".find(&letter.to_uppercase())? as u32 + 1))
+}

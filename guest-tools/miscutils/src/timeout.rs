@@ -84,7 +84,8 @@ pub fn run(arguments: Arguments) -> Outcome {
                 quote(name)
             ));
         }
-        tapebox_process::kill(child, sent, !foreground)?;
+        // It fails only if the command has just ended, which the next wait tells.
+        let _ = tapebox_process::kill(child, sent, !foreground);
         if kill_after.is_some() {
             (signal, deadline) = (KILL, from_now(kill_after.take()));
         }

@@ -139,9 +139,10 @@ impl<'a> Scanner<'a> {
             node.children.clear();
         }
         self.sort(&mut node.children);
+        let prunes = settings.has("--prune") && !settings.has("-d");
         node.children.retain_mut(|child| {
             if !self.enters(child) {
-                return true;
+                return !(prunes && child.is_directory());
             }
             let named = settings.has("--matchdirs") && settings.wanted.matches(&child.name, true);
             self.descend(
@@ -150,7 +151,7 @@ impl<'a> Scanner<'a> {
                 depth + 1,
                 matched || named,
             );
-            !settings.has("--prune") || settings.has("-d") || named || !child.children.is_empty()
+            !prunes || named || !child.children.is_empty()
         });
         self.rules.truncate(outer_rules);
         if settings.has("--du") {
