@@ -1,0 +1,285 @@
+//! The script's descriptor table, and the buffer for what builtins write.
+//!
+//! The table lives here, not in the kernel, so that redirecting a builtin costs no calls. Children
+//! are handed it as a map.
+
+use std::cell::Cell;
+use std::fs::{self, OpenOptions};
+use std::io::{self, Read, Seek, Write};
+use std::os::fd::{AsRawFd, FromRawFd, RawFd};
+use std::rc::Rc;
+use std::time::Duration;
+
+use tapebox_process::Passed;
+use tapebox_sys::Status;
+
+use crate::text::{Bytes, digits};
+
+pub const PIPE_CAPACITY: usize = 64 << 10;
+
+pub struct File {
+    file: fs::File,
+    /// Whether a write has succeeded. Until then writes are not buffered, so that errors show.
+    writable: Cell<bool>,
+}
+
+pub fn os_error(errno: i32) -> io::Error {
+    io::Error::from_raw_os_error(errno)
+}
+
+pub fn path(bytes: &[u8]) -> io::Result<&str> {
+    match bytes {
+        [] => Err(os_error(libc::ENOENT)),
+        _ => str::from_utf8(bytes).map_err(|_| os_error(libc::EILSEQ)),
+    }
+}
+
+/// The end to read from, then the end to write to.
+pub fn pipe() -> io::Result<(Rc<File>, Rc<File>)> {
+    let (reader, writer) = tapebox_process::pipe()?;
+    let writer = File::new(writer);
+    writer.writable.set(true);
+    Ok((File::new(reader), writer))
+}
+
+impl File {
+    fn new(file: fs::File) -> Rc<Self> {
+        Rc::new(Self {
+            file,
+            writable: Cell::new(false),
+        })
+    }
+
+    pub fn raw(&self) -> RawFd {
+        self.file.as_raw_fd()
+    }
+
+    pub fn read_until(&self, delimiter: u8, limit: usize) -> io::Result<Bytes> {
+        tapebox_process::read_until(self.raw(), delimiter, limit)
+    }
+
+    pub fn read_to_end(&self) -> io::Result<Bytes> {
+        let mut text = Vec::new();
+        // A small first read keeps the heap, which every fork copies, small.
+        let mut wanted = 4096;
+        loop {
+            let start = text.len();
+            text.resize(start + wanted, 0);
+            let count = (&self.file).read(&mut text[start..])?;
+            text.truncate(start + count);
+            match count {
+                0 => return Ok(text),
+                _ if count == wanted => wanted = (wanted * 4).min(1 << 20),
+                _ => {}
+            }
+        }
+    }
+
+    pub fn write(&self, text: &[u8]) -> io::Result<()> {
+        (&self.file).write_all(text)
+    }
+
+    pub fn rewind(&self) -> io::Result<()> {
+        (&self.file).rewind()
+    }
+
+    /// Whether there is input, or its end, before `timeout` passes.
+    pub fn is_readable_within(&self, timeout: Duration) -> bool {
+        let mut request = libc::pollfd {
+            fd: self.raw(),
+            events: libc::POLLIN,
+            revents: 0,
+        };
+        let milliseconds = i32::try_from(timeout.as_millis()).unwrap_or(i32::MAX);
+        // SAFETY: the pointer is to one valid `pollfd`.
+        unsafe { libc::poll(&raw mut request, 1, milliseconds) != 0 }
+    }
+}
+
+#[derive(Default)]
+pub struct Descriptors {
+    table: Vec<(u32, Rc<File>)>,
+    /// What redirections in force have displaced.
+    displaced: Vec<(u32, Option<Rc<File>>)>,
+    buffer: Bytes,
+    buffered_for: Option<Rc<File>>,
+    /// Set while SIGPIPE would not end the shell, and so each write must show its own error.
+    pub unbuffered: bool,
+    /// Takes standard output during a command substitution that needs no process.
+    pub captured: Option<Bytes>,
+}
+
+impl Descriptors {
+    pub fn inherit(passed: &[Passed]) -> Self {
+        let own = |passed: &Passed| {
+            // SAFETY: the host opened the descriptor for this process, and only this table uses it.
+            (
+                passed.number,
+                File::new(unsafe { fs::File::from_raw_fd(passed.file.cast_signed()) }),
+            )
+        };
+        Self {
+            table: passed.iter().map(own).collect(),
+            ..Self::default()
+        }
+    }
+
+    pub fn get(&self, number: u32) -> io::Result<Rc<File>> {
+        let entry = self.table.iter().find(|entry| entry.0 == number);
+        entry
+            .map(|entry| entry.1.clone())
+            .ok_or_else(|| os_error(libc::EBADF))
+    }
+
+    /// Opens or closes `number` for good, and returns what it was.
+    pub fn set(&mut self, number: u32, file: Option<Rc<File>>) -> Option<Rc<File>> {
+        let at = self.table.iter().position(|entry| entry.0 == number);
+        let old = at.map(|at| self.table.swap_remove(at).1);
+        self.table.extend(file.map(|file| (number, file)));
+        // The buffer must not keep a closed file open.
+        if old.is_some()
+            && self
+                .buffered_for
+                .as_ref()
+                .is_some_and(|file| Rc::strong_count(file) <= 2)
+        {
+            self.flush();
+        }
+        old
+    }
+
+    /// Opens or closes `number` until `restore`.
+    pub fn redirect(&mut self, number: u32, file: Option<Rc<File>>) {
+        let old = self.set(number, file);
+        self.displaced.push((number, old));
+    }
+
+    pub fn mark(&self) -> usize {
+        self.displaced.len()
+    }
+
+    pub fn restore(&mut self, mark: usize) {
+        while self.displaced.len() > mark
+            && let Some((number, file)) = self.displaced.pop()
+        {
+            self.set(number, file);
+        }
+    }
+
+    /// Makes the redirections since `mark` last, except those of the numbers in `temporary`.
+    pub fn keep(&mut self, mark: usize, temporary: &[u32]) {
+        self.flush();
+        let recent = self.displaced.split_off(mark.min(self.displaced.len()));
+        self.displaced.extend(
+            recent
+                .into_iter()
+                .filter(|entry| temporary.contains(&entry.0)),
+        );
+    }
+
+    pub fn is_redirected(&self, number: u32) -> bool {
+        self.displaced.iter().any(|entry| entry.0 == number)
+    }
+
+    pub fn first_free(&self, mut numbers: impl Iterator<Item = u32>) -> u32 {
+        numbers
+            .find(|&number| self.get(number).is_err())
+            .unwrap_or(u32::MAX)
+    }
+
+    /// A number for a process substitution or a coprocess.
+    pub fn high_free(&self) -> u32 {
+        self.first_free((10..64).rev().chain(64..))
+    }
+
+    pub fn passed(&self) -> Vec<Passed> {
+        self.table
+            .iter()
+            .map(|(number, file)| Passed {
+                number: *number,
+                file: file.raw().cast_unsigned(),
+            })
+            .collect()
+    }
+
+    pub fn write(&mut self, number: u32, text: &[u8]) -> io::Result<()> {
+        if let (1, Some(captured)) = (number, &mut self.captured) {
+            captured.extend_from_slice(text);
+            return Ok(());
+        }
+        if text.is_empty() {
+            return Ok(());
+        }
+        let file = self.get(number)?;
+        let same = self
+            .buffered_for
+            .as_ref()
+            .is_some_and(|buffered| Rc::ptr_eq(buffered, &file));
+        if !same || self.buffer.len() + text.len() > PIPE_CAPACITY / 2 {
+            self.try_flush()?;
+        }
+        if self.unbuffered || !file.writable.get() || text.len() > PIPE_CAPACITY / 2 {
+            self.try_flush()?;
+            return file.write(text).inspect(|()| file.writable.set(true));
+        }
+        self.buffer.extend_from_slice(text);
+        self.buffered_for = Some(file);
+        Ok(())
+    }
+
+    fn try_flush(&mut self) -> io::Result<()> {
+        let written = self
+            .buffered_for
+            .take()
+            .map_or(Ok(()), |file| file.write(&self.buffer));
+        self.buffer.clear();
+        written
+    }
+
+    /// Call this before anything that could tell that output was held back.
+    pub fn flush(&mut self) {
+        if let Err(error) = self.try_flush()
+            && let Ok(errors) = self.get(2)
+        {
+            // The builtin that wrote has returned, so a message is all that is left to give.
+            let _ = errors.write(
+                format!("bash: write error: {}\n", tapebox_sys::describe(&error)).as_bytes(),
+            );
+        }
+    }
+
+    /// The file that a path such as `/dev/stdin` or `/dev/fd/5` names.
+    fn named(&self, path: &[u8]) -> Option<io::Result<Rc<File>>> {
+        let number = match path {
+            b"/dev/stdin" => 0,
+            b"/dev/stdout" => 1,
+            b"/dev/stderr" => 2,
+            _ => digits(
+                path.strip_prefix(b"/dev/fd/")
+                    .or_else(|| path.strip_prefix(b"/proc/self/fd/"))?,
+            )?,
+        };
+        Some(self.get(number).map_err(|_| os_error(libc::ENOENT)))
+    }
+
+    pub fn open(&mut self, name: &[u8], options: &OpenOptions) -> io::Result<Rc<File>> {
+        self.named(name).unwrap_or_else(|| {
+            self.flush();
+            options.open(path(name)?).map(File::new)
+        })
+    }
+
+    pub fn read_file(&mut self, name: &[u8]) -> io::Result<Bytes> {
+        self.flush();
+        self.open(name, OpenOptions::new().read(true))?
+            .read_to_end()
+    }
+
+    pub fn status(&mut self, name: &[u8]) -> io::Result<Status> {
+        self.flush();
+        match self.named(name) {
+            Some(file) => tapebox_sys::status_of(file?.raw()),
+            None => tapebox_sys::status(path(name)?),
+        }
+    }
+}

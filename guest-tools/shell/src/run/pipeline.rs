@@ -1,0 +1,225 @@
+//! Pipelines, subshells, background jobs and coprocesses.
+
+use std::fs::OpenOptions;
+use std::time::{Duration, Instant};
+
+use super::{Launch, Started, Then};
+use crate::ast::{Command, Kind, Pipeline, Timing};
+use crate::descriptors::PIPE_CAPACITY;
+use crate::options::{ERREXIT, LASTPIPE, PIPEFAIL};
+use crate::printer;
+use crate::shell::{Flow, Shell, Status};
+use crate::text::{Bytes, decimal};
+use crate::variables::Value;
+
+impl Shell {
+    /// Gives the status, and whether `set -e` is yet to look at it.
+    pub(super) fn run_pipeline(&mut self, pipeline: &Pipeline) -> Flow<(Status, bool)> {
+        let started = pipeline.timing.map(|timing| (timing, Instant::now()));
+        // As in bash, `!` shields only a command that starts with errors being watched.
+        let shields = u32::from(
+            pipeline.negated && (self.options.has(ERREXIT) || self.traps.watches_errors()),
+        );
+        self.tested_depth += shields;
+        let flow = match pipeline.stages.as_slice() {
+            [only] => self.run(only),
+            stages => self.run_stages(stages),
+        };
+        self.tested_depth -= shields;
+        if let Some((timing, started)) = started {
+            self.report_time(timing, started.elapsed());
+        }
+        let status = flow?;
+        Ok(if pipeline.negated {
+            (Status::from(status == 0), false)
+        } else {
+            (status, pipeline.stages.len() > 1)
+        })
+    }
+
+    fn run_stages(&mut self, stages: &[Command]) -> Flow {
+        let mut started = Vec::new();
+        let launched = self.launch_stages(stages, &mut started, self.options.has(LASTPIPE));
+        let mut statuses = Vec::new();
+        for stage in started {
+            statuses.push(self.wait_for_started(stage)?.status);
+        }
+        launched?;
+        let decisive = if self.options.has(PIPEFAIL) {
+            statuses.iter().rfind(|&&status| status != 0)
+        } else {
+            statuses.last()
+        };
+        let status = decisive.copied().unwrap_or(0);
+        self.pipe_statuses = statuses;
+        Ok(status)
+    }
+
+    fn launch_stages(
+        &mut self,
+        stages: &[Command],
+        started: &mut Vec<Started>,
+        last_here: bool,
+    ) -> Flow<()> {
+        let mut input = None;
+        for (index, stage) in stages.iter().enumerate() {
+            let is_last = index + 1 == stages.len();
+            if is_last && last_here {
+                let mark = self.descriptors.mark();
+                self.descriptors.redirect(0, input);
+                let flow = self.run(stage);
+                self.descriptors.restore(mark);
+                started.push(Started::Finished(flow?));
+                break;
+            }
+            if matches!(stage.kind, Kind::Simple(_)) {
+                self.announce(|| printer::command(stage))?;
+            }
+            let mut launch = Launch {
+                input: input.take(),
+                ..Launch::default()
+            };
+            if !is_last {
+                let (reader, writer) = self.pipe()?;
+                launch.close.push(reader.raw());
+                input = Some(reader);
+                if index == 0
+                    && let Some((text, status)) = self.capture_in_place(stage)
+                {
+                    let write = |_: &mut Self| {
+                        Ok(if writer.write(&text).is_ok() {
+                            status
+                        } else {
+                            1
+                        })
+                    };
+                    started.push(if text.len() <= PIPE_CAPACITY {
+                        Started::Finished(write(self)?)
+                    } else {
+                        Started::Process(self.fork(&launch.close, write)?)
+                    });
+                    continue;
+                }
+                launch.output = Some(writer);
+            }
+            started.push(self.launch(stage, launch)?);
+        }
+        Ok(())
+    }
+
+    pub(super) fn run_subshell(&mut self, body: &Command, then: Then) -> Flow {
+        let child = |shell: &mut Self| {
+            shell.loop_depth = 0;
+            shell.descriptors.keep(0, &[]);
+            shell.execute(body, Then::Exit)
+        };
+        // A subshell that is all that a fork has to do needs no second fork.
+        if then == Then::Exit && self.subshell_depth > 0 && self.jobs.list.is_empty() {
+            return child(self);
+        }
+        let pid = self.fork(&[], child)?;
+        self.wait_in_foreground(pid, || [b"( ", &printer::command(body)[..], b" )"].concat())
+    }
+
+    pub(super) fn run_in_background(&mut self, body: &Command) -> Flow {
+        let mark = self.descriptors.mark();
+        if !self.descriptors.is_redirected(0) && !self.jobs.reads_pipe {
+            let null = self
+                .descriptors
+                .open(b"/dev/null", OpenOptions::new().read(true));
+            self.descriptors.redirect(0, null.ok());
+        }
+        let started = self.launch(
+            body,
+            Launch {
+                needs_process: true,
+                ..Launch::default()
+            },
+        );
+        self.descriptors.restore(mark);
+        if let Started::Process(pid) = started? {
+            self.jobs.add(
+                pid,
+                printer::command(body),
+                matches!(body.kind, Kind::Pipeline(_)),
+            );
+        }
+        Ok(0)
+    }
+
+    pub(super) fn run_coprocess(&mut self, name: &str, body: &Command) -> Flow {
+        let ((input, to_child), (from_child, output)) = (self.pipe()?, self.pipe()?);
+        let close = vec![to_child.raw(), from_child.raw()];
+        let launch = Launch {
+            input: Some(input),
+            output: Some(output),
+            close,
+            needs_process: true,
+        };
+        if let Started::Process(pid) = self.launch(body, launch)? {
+            self.jobs.add(
+                pid,
+                [b"coproc ", name.as_bytes(), b" ", &printer::command(body)].concat(),
+                false,
+            );
+            self.variables
+                .define(&format!("{name}_PID"), Value::Scalar(decimal(pid)), 0);
+        }
+        let numbers = [from_child, to_child].map(|file| {
+            let number = self.descriptors.high_free();
+            self.descriptors.set(number, Some(file));
+            decimal(number)
+        });
+        self.variables.define(name, Value::list(numbers), 0);
+        Ok(0)
+    }
+
+    /// The sandbox does not count processor time, so user and system time show as zero.
+    fn report_time(&mut self, timing: Timing, real: Duration) {
+        let format = match timing {
+            Timing::Portable => b"real %2R\nuser %2U\nsys %2S".to_vec(),
+            Timing::Default => self
+                .get("TIMEFORMAT")
+                .unwrap_or_else(|| b"\nreal\t%3lR\nuser\t%3lU\nsys\t%3lS".to_vec()),
+        };
+        let mut rest = format.as_slice();
+        let mut text = Bytes::new();
+        while let Some(&byte) = rest.split_off_first() {
+            if byte != b'%' || rest.is_empty() {
+                text.push(byte);
+                continue;
+            }
+            let mut take = |wanted: fn(&u8) -> bool| {
+                rest.first()
+                    .copied()
+                    .filter(wanted)
+                    .inspect(|_| rest = &rest[1..])
+            };
+            let precision =
+                take(u8::is_ascii_digit).map_or(3, |digit| usize::from(digit - b'0').min(3));
+            let long = take(|&byte| byte == b'l').is_some();
+            let seconds = match take(|_| true) {
+                Some(b'R') => real.as_secs_f64(),
+                Some(b'U' | b'S') => 0.0,
+                Some(b'P') => {
+                    text.extend(b"0.00");
+                    continue;
+                }
+                other => {
+                    text.extend(other);
+                    continue;
+                }
+            };
+            let shown = if long {
+                format!("{}m{:.precision$}s", seconds as u64 / 60, seconds % 60.0)
+            } else {
+                format!("{seconds:.precision$}")
+            };
+            text.extend(shown.bytes());
+        }
+        if !format.is_empty() {
+            text.push(b'\n');
+            self.write_error(text);
+        }
+    }
+}
