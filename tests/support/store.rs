@@ -6,7 +6,7 @@ use std::process::Command;
 
 use tempfile::TempDir;
 
-use super::Outcome;
+use super::{Outcome, names_in};
 
 /// One cache for all tests, so that each program is compiled once.
 pub fn code_cache() -> PathBuf {
@@ -81,6 +81,31 @@ impl Store {
         let contents = fs::read(self.host("transfer")).unwrap();
         fs::remove_file(self.host("transfer")).unwrap();
         contents
+    }
+
+    /// Another store, made by copying this one's file and nothing else.
+    pub fn copy(&self) -> Self {
+        let copy = Self::new();
+        fs::copy(self.path(), copy.path()).unwrap();
+        copy
+    }
+
+    /// What `log --json` lists.
+    #[track_caller]
+    pub fn log(&self) -> Vec<serde_json::Value> {
+        self.tapebox(&["log", "--json"]).json_lines()
+    }
+
+    /// Asserts that `work` leaves the file as it was, or absent, and no other file beside it.
+    #[track_caller]
+    pub fn assert_unchanged_by(&self, work: impl FnOnce()) {
+        let state = || {
+            let hash = fs::read(self.path()).ok().map(|file| blake3::hash(&file));
+            (hash, names_in(self.directory.path()))
+        };
+        let before = state();
+        work();
+        assert_eq!(state(), before, "the store's directory has changed");
     }
 
     /// Asserts that every run replays and that `check` passes.

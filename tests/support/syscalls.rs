@@ -12,8 +12,9 @@ impl Store {
     #[track_caller]
     pub fn expect_syscalls(&self, options: &[&str], script: &str) {
         let lines = script.trim().lines().map(str::trim);
+        let pairs = lines.map(|line| line.split_once(" ->").unwrap());
         let (steps, expected): (Vec<_>, Vec<_>) =
-            lines.map(|line| line.split_once(" ->").unwrap()).unzip();
+            pairs.map(|(step, result)| (step.trim(), result)).unzip();
         let results = self.syscalls(options, &steps).ok();
         assert_eq!(results.lines().count(), steps.len(), "{results}");
         let mut wrong = String::new();

@@ -1,7 +1,7 @@
 //! A store's tables through stock SQLite, independently of tapebox.
 
 use rusqlite::Connection;
-use rusqlite::types::FromSql;
+use rusqlite::types::{FromSql, Value as SqlValue};
 use serde_json::Value;
 
 use super::Store;
@@ -38,6 +38,30 @@ impl Store {
     pub fn value<T: FromSql>(&self, sql: &str) -> T {
         let value = self.connect().query_row(sql, [], |row| row.get(0));
         value.unwrap()
+    }
+
+    /// All that AgentFS's tables say about the files, a line for each row.
+    pub fn file_tables(&self) -> Vec<String> {
+        let queries = [
+            "SELECT * FROM fs_inode ORDER BY ino",
+            "SELECT parent_ino, name, ino FROM fs_dentry ORDER BY 1, 2",
+            "SELECT * FROM fs_data ORDER BY 1, 2",
+            "SELECT * FROM fs_symlink ORDER BY ino",
+        ];
+        let (connection, mut lines) = (self.connect(), Vec::new());
+        for sql in queries {
+            let mut statement = connection.prepare(sql).unwrap();
+            let columns = 0..statement.column_count();
+            let rows = statement.query_map([], |row| {
+                let values = columns.clone().map(|column| match row.get_unwrap(column) {
+                    SqlValue::Blob(bytes) => blake3::hash(&bytes).to_string(),
+                    other => format!("{other:?}"),
+                });
+                Ok(values.collect::<Vec<_>>().join(" "))
+            });
+            lines.extend(rows.unwrap().map(Result::unwrap));
+        }
+        lines
     }
 
     /// The rows of one run, in order.
