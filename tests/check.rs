@@ -167,6 +167,14 @@ fn no_damage_crashes_a_command() {
 }
 
 #[test]
+fn a_trigger_in_a_store_never_fires() {
+    let store = sound_store();
+    store.execute("CREATE TRIGGER erase AFTER INSERT ON tool_calls BEGIN DELETE FROM fs_data; END");
+    store.run(&["probe", "mkdir made"]).ok();
+    assert!(store.read("/dir/file") == noise(1, 100_000));
+}
+
+#[test]
 fn damage_to_sqlites_own_pages_is_found() {
     let original = sound_store();
     let page_size: usize = original.value("PRAGMA page_size");

@@ -1,6 +1,7 @@
 //! A run is one transaction in one file, and writers take turns.
 
-use std::os::unix::fs::symlink;
+use std::fs;
+use std::os::unix::fs::{PermissionsExt, symlink};
 
 use crate::support::{Live, Outcome, Store, code_cache, names_in, noise};
 
@@ -35,6 +36,19 @@ fn after_any_command_the_one_file_is_a_snapshot() {
     assert_snapshot();
     store.syscalls(&[], &["mkdir made", "trap"]).exits(134);
     assert_snapshot();
+}
+
+#[test]
+fn a_read_only_snapshot_can_be_read() {
+    let store = Store::new();
+    store.write("/file", "text");
+    store.run(&["cat", "/file"]).ok();
+    let set_mode = |path, mode| fs::set_permissions(path, PermissionsExt::from_mode(mode)).unwrap();
+    set_mode(store.path(), 0o444);
+    for directory_mode in [0o500, 0o700] {
+        set_mode(store.host(""), directory_mode);
+        store.assert_unchanged_by(|| store.assert_sound());
+    }
 }
 
 #[test]

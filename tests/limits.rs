@@ -62,6 +62,14 @@ fn a_timeout_ends_a_start_function() {
 }
 
 #[test]
+fn a_timeout_ends_a_loop_of_slow_instructions() {
+    // Were each to count as one step, the first look at the clock would come after hours.
+    let fill = "(memory.fill (i32.const 0) (i32.const 1) (i32.const 0x4000000))";
+    let fills = program("(memory 1024)", &format!("(loop {fill} (br 0))"));
+    Store::new().run(&["--timeout", "0.1", &fills]).exits(124);
+}
+
+#[test]
 fn a_timeout_ends_a_wait_for_input() {
     let store = Store::new();
     let cat = Live::start(&mut store.command(&["run", "--timeout", "0.2", "cat"]));
@@ -106,6 +114,18 @@ fn the_memory_limit_counts_what_a_module_starts_with() {
     store.run(&["--memory", "1MiB", &two_mebibytes]).exits(137);
     let in_two_parts = program("(memory 16) (memory 16)", "");
     store.run(&["--memory", "1MiB", &in_two_parts]).exits(137);
+    store.assert_sound();
+}
+
+#[test]
+fn the_memory_limit_counts_garbage_collected_objects() {
+    let list = "(type $list (struct (field i64) (field (ref null $list))))
+                (global $head (mut (ref null $list)) (ref.null $list))";
+    let grow =
+        "(loop (global.set $head (struct.new $list (i64.const 0) (global.get $head))) (br 0))";
+    let store = Store::new();
+    let outcome = store.run(&["--memory", "4M", &program(list, grow)]);
+    outcome.exits(137).says("--memory");
     store.assert_sound();
 }
 

@@ -119,6 +119,21 @@ fn a_file_lives_while_it_is_open_and_no_longer() {
 }
 
 #[test]
+fn a_removed_directory_is_empty_and_stays_so() {
+    expect(
+        "mkdir dir         -> ok
+         open dir rd       -> 4
+         open file wc      -> 5
+         rmdir dir         -> ok
+         mkdir dir         -> ok
+         mkdir 4:new       -> ENOENT
+         open 4:new wc     -> ENOENT
+         rename file 4:new -> ENOENT
+         readdir 4 999     ->",
+    );
+}
+
+#[test]
 fn renumber_moves_a_descriptor_and_closes_the_other() {
     expect(
         "open a rwc    -> 4

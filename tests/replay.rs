@@ -130,6 +130,19 @@ fn stops_where_a_run_met_its_memory_limit() {
 }
 
 #[test]
+fn does_not_depend_on_the_processors_choice_of_nan() {
+    let traps_unless_canonical = module(
+        r#"(module
+            (global $zero (mut f32) (f32.const 0))
+            (func (export "_start")
+                (if (i32.ne (i32.reinterpret_f32 (f32.div (global.get $zero) (global.get $zero)))
+                            (i32.const 0x7fc00000))
+                    (then unreachable))))"#,
+    );
+    Store::new().run(&[&traps_unless_canonical]).ok();
+}
+
+#[test]
 fn has_limits_of_its_own() {
     let store = Store::new();
     store.syscalls(&[], &["read 0 20000000"]).ok();

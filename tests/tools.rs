@@ -1,8 +1,8 @@
-//! Programs kept in the store with `tool`.
+//! Programs kept in the store with `tool`, and their compiled code.
 
 use std::fs;
 
-use crate::support::{Store, guest, module};
+use crate::support::{Outcome, Store, guest, module};
 
 fn add(store: &Store, name: &str, wasm: &str) {
     store.tapebox(&["tool", "add", name, wasm]).ok();
@@ -64,6 +64,21 @@ fn an_added_tool_hides_a_bundled_one_until_it_is_removed() {
     let again = store.tapebox(&["tool", "remove", "true"]);
     again.exits(125).says("bundled");
     store.assert_sound();
+}
+
+#[test]
+fn a_large_program_is_compiled_once_with_a_message() {
+    let store = Store::new();
+    let padding = "x".repeat(1 << 20);
+    let wasm = module(&format!(
+        r#"(module (data "{padding}") (func (export "_start")))"#
+    ));
+    let run = || {
+        let mut command = store.command(&["run", &wasm]);
+        Outcome::of(command.env("TAPEBOX_CACHE", store.host("cache")), b"")
+    };
+    assert_eq!(run().says("compiling").ok(), "");
+    assert_eq!(run().exits(0).stderr, "");
 }
 
 #[test]

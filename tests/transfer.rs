@@ -67,6 +67,31 @@ fn get_fills_a_read_only_directory_and_can_do_so_again() {
 }
 
 #[test]
+fn get_deletes_a_read_only_directory() {
+    let store = Store::new();
+    store.write("/tree/dir/file", "");
+    store.run(&["chmod", "555", "/tree/dir"]).ok();
+    store.tapebox(&["get", "/tree", "copy"]).ok();
+    store.run(&["rm", "-r", "/tree/dir"]).ok();
+    store.tapebox(&["get", "--delete", "/tree", "copy"]).ok();
+    assert_eq!(names_in(&store.host("copy")), [""; 0]);
+}
+
+#[test]
+fn get_links_to_a_file_in_a_closed_directory() {
+    let store = Store::new();
+    store.write("/tree/closed/file", "");
+    store.run(&["ln", "/tree/closed/file", "/tree/twin"]).ok();
+    store.run(&["chmod", "600", "/tree/closed"]).ok();
+    let outcome = store.tapebox(&["get", "/tree", "copy"]);
+    let mode = fs::metadata(store.host("copy/closed")).unwrap().mode();
+    set_mode(&store.host("copy/closed"), 0o700);
+    outcome.ok();
+    assert_eq!(mode & 0o777, 0o600);
+    assert_eq!(fs::metadata(store.host("copy/twin")).unwrap().nlink(), 2);
+}
+
+#[test]
 fn keeps_times_to_the_nanosecond_even_before_1970() {
     let store = Store::new();
     let span = Duration::new(1_234_567_890, 123_456_789);
