@@ -64,6 +64,9 @@ impl Clock {
 
     /// Reads a date as `date -d` does.
     pub fn parse(&self, date: &str) -> Option<Nanoseconds> {
+        if date.trim().is_empty() {
+            return Some(self.start_of_today());
+        }
         let parsed = parse_datetime::parse_datetime_at_date(self.local(self.now())?, date).ok()?;
         Some(parsed.into_zoned()?.timestamp().as_nanosecond())
     }

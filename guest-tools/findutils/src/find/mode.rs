@@ -2,10 +2,15 @@
 
 pub fn parse(written: &[u8], directory: bool) -> Option<u32> {
     if written.first()?.is_ascii_digit() {
-        let mode = u32::from_str_radix(str::from_utf8(written).ok()?, 8).ok()?;
-        return (mode <= 0o7777).then_some(mode);
+        return octal(written);
     }
     (written.split(|&byte| byte == b',')).try_fold(0, |mode, clause| apply(mode, clause, directory))
+}
+
+fn octal(digits: &[u8]) -> Option<u32> {
+    u32::from_str_radix(str::from_utf8(digits).ok()?, 8)
+        .ok()
+        .filter(|&mode| mode <= 0o7777)
 }
 
 fn apply(mut mode: u32, clause: &[u8], directory: bool) -> Option<u32> {
@@ -22,8 +27,10 @@ fn apply(mut mode: u32, clause: &[u8], directory: bool) -> Option<u32> {
         };
     }
     for change in changes.chunk_by(|_, next| !is_operator(next)) {
-        let mut bits = 0;
-        for letter in &change[1..] {
+        // A bare `+111` once meant what `/111` does, so GNU refuses it.
+        let number = octal(&change[1..]).filter(|_| who.is_empty() && clause[0] != b'+');
+        let mut bits = number.unwrap_or(0);
+        for letter in change[1..].iter().filter(|_| number.is_none()) {
             bits |= match letter {
                 b'r' => 0o444,
                 b'w' => 0o222,

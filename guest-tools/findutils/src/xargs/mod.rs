@@ -27,11 +27,8 @@ pub fn run(arguments: Arguments) -> Result<u8, Failure> {
         Grouping::Replace(pattern) => substitute(input, pattern, &settings, &mut runner),
         _ => append(input, &settings, &mut runner),
     };
-    if let Err(failure) = &outcome {
-        tapebox_toolkit::warn(&failure.message);
-    }
     let status = runner.finish();
-    Ok(outcome.map_or_else(|failure| failure.status.unwrap_or(1), |()| status))
+    outcome.map(|()| status)
 }
 
 fn size(words: &[Vec<u8>]) -> usize {
@@ -77,8 +74,7 @@ fn append(input: Input, settings: &Settings, runner: &mut Runner) -> Result<(), 
             Ok(None) => break,
             Err(failure) => {
                 if !(batch.items.is_empty() || must_fit || settings.exit_if_too_long) {
-                    tapebox_toolkit::warn(&failure.message);
-                    return batch.run(settings, runner).map(|()| runner.fail(1));
+                    batch.run(settings, runner)?;
                 }
                 return Err(failure);
             }

@@ -35,7 +35,7 @@ impl<'a> Runner<'a> {
         !self.slots.is_empty()
     }
 
-    pub fn fail(&mut self, status: u8) {
+    fn fail(&mut self, status: u8) {
         if matches!(self.status, 0 | 123) {
             self.status = status;
         }
