@@ -59,13 +59,15 @@ pub fn run(arguments: Arguments) -> Outcome {
         return Err(Failure::usage("missing operand"));
     };
     let from_now = |duration: Option<Duration>| Instant::now().checked_add(duration?);
-    let mut deadline = from_now(duration(limit)?);
+    let limit = duration(limit)?;
     for forwarded in FORWARDED {
         tapebox_process::set_disposition(forwarded, Disposition::Catch)?;
     }
     let child = Command::new(operands[1..].to_vec())
         .spawn()
         .map_err(|error| launch::cannot_run(name, &error))?;
+    // Only now, since the host may have had to compile the command.
+    let mut deadline = from_now(limit);
     let mut timed_out = false;
     let ending = loop {
         let remaining = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
