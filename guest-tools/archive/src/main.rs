@@ -1,8 +1,10 @@
-//! `tar` and the compressors, after GNU tar 1.34 and gzip 1.12.
+//! `tar`, `zip` and the compressors.
 
+mod compressors;
 mod gzip;
 mod system;
 mod tar;
+mod zip;
 
 use std::io::Write;
 
@@ -19,6 +21,17 @@ fn main() {
         tool("gzip", gzip::run, 1),
         tool("gunzip", gzip::run, 1),
         tool("zcat", gzip::run, 1),
+        tool("bzip2", compressors::run, 1),
+        tool("bunzip2", compressors::run, 1),
+        tool("bzcat", compressors::run, 1),
+        tool("xz", compressors::run, 1),
+        tool("unxz", compressors::run, 1),
+        tool("xzcat", compressors::run, 1),
+        tool("zstd", compressors::run, 1),
+        tool("unzstd", compressors::run, 1),
+        tool("zstdcat", compressors::run, 1),
+        tool("zip", zip::pack::run, 18),
+        tool("unzip", zip::unpack::run, 2),
     ])
 }
 

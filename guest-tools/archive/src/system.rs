@@ -7,8 +7,8 @@ use std::os::fd::AsRawFd;
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
-use tapebox_sys::Time;
-use tapebox_toolkit::Stdout;
+use tapebox_sys::{Status, Time};
+use tapebox_toolkit::{Stdout, path};
 
 /// Each read and write is a row on the tape, so they are large.
 pub const BUFFER_BYTES: usize = 256 << 10;
@@ -18,6 +18,14 @@ pub fn complain(message: &str) {
     // A tool that cannot write has nowhere to say so.
     let _ = Stdout.flush();
     let _ = io::stderr().write_all(message.as_bytes());
+}
+
+pub fn status(name: &[u8], follow_link: bool) -> io::Result<Status> {
+    if follow_link {
+        tapebox_sys::status(path(name))
+    } else {
+        tapebox_sys::link_status(path(name))
+    }
 }
 
 fn checked(result: c_int) -> io::Result<()> {

@@ -187,10 +187,7 @@ impl Gzip<'_> {
     /// When decompressing, a name may lack its suffix.
     fn find(&mut self, name: Vec<u8>) -> Option<(Vec<u8>, Status)> {
         let settings = self.settings;
-        let look_up = |name: &[u8]| match settings.to_stdout || settings.force {
-            true => tapebox_sys::status(path(name)),
-            false => tapebox_sys::link_status(path(name)),
-        };
+        let look_up = |name: &[u8]| system::status(name, settings.to_stdout || settings.force);
         let mut found = (look_up(&name), name);
         let is_missing = |outcome: &io::Result<Status>| {
             outcome

@@ -10,6 +10,7 @@ use super::member::{Kind, Member};
 use super::names::{Renamed, escaped, in_message};
 use super::reader::Reader;
 use super::{Tar, cannot};
+use crate::system;
 
 pub fn member(tar: &mut Tar, member: &Member, reader: &mut Reader) -> Result<(), Failure> {
     let renamed = tar.renamer.on_reading(member);
@@ -17,13 +18,9 @@ pub fn member(tar: &mut Tar, member: &Member, reader: &mut Reader) -> Result<(),
         return Ok(());
     }
     tar.report.list(member, &renamed)?;
-    let name = path(&renamed.name);
+
     let shown = in_message(&renamed.name);
-    match if tar.settings.follow_links {
-        tapebox_sys::status(name)
-    } else {
-        tapebox_sys::link_status(name)
-    } {
+    match system::status(&renamed.name, tar.settings.follow_links) {
         Ok(status) => {
             for difference in differences(tar, member, &renamed, &status, reader)? {
                 tar.report.note_difference();

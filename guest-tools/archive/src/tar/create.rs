@@ -16,7 +16,7 @@ use super::transform::Scope;
 use super::values::{self, Account};
 use super::writer::Writer;
 use super::{Tar, cannot, stream};
-use crate::system::{BUFFER_BYTES, without_last_slashes};
+use crate::system::{self, BUFFER_BYTES, without_last_slashes};
 
 /// The time of each name in the archive that `-u` adds to.
 pub type Archived = BTreeMap<Vec<u8>, Time>;
@@ -132,11 +132,7 @@ impl Walk<'_, '_> {
     }
 
     fn status(&self, name: &[u8]) -> io::Result<Status> {
-        if self.tar.settings.follow_links {
-            tapebox_sys::status(path(name))
-        } else {
-            tapebox_sys::link_status(path(name))
-        }
+        system::status(name, self.tar.settings.follow_links)
     }
 
     fn visit(
@@ -169,24 +165,21 @@ impl Walk<'_, '_> {
                 .tags(origin)
                 .iter()
                 .find(|tag| is_tagged(name, tag));
-            if let Some(tag) = tag {
-                let (slash, what) = if tag.spared == Spared::Nothing {
-                    ("", "directory")
-                } else {
-                    ("/", "contents")
-                };
-                report.remark(
-                    "cachedir",
-                    format_args!(
-                        "{shown}{slash}: contains a cache directory tag {}; {what} not dumped",
-                        in_message(&tag.name)
-                    ),
-                );
-            }
             if tag.is_none_or(|tag| tag.spared != Spared::Nothing)
                 && !self.archived.contains_key(&stored_name)
             {
                 self.add(name, inside(&stored_name, b""), &status)?;
+            }
+            if let Some(tag) = tag {
+                let what = if tag.spared == Spared::Nothing {
+                    "directory"
+                } else {
+                    "contents"
+                };
+                let tag = in_message(&tag.name);
+                let message =
+                    format!("{shown}/: contains a cache directory tag {tag}; {what} not dumped");
+                report.remark("cachedir", message);
             }
             let children = match tag {
                 Some(tag) if tag.spared == Spared::DirectoryAndTag => vec![inside(name, &tag.name)],

@@ -218,13 +218,9 @@ impl<'a> Extraction<'a> {
         reader: &mut Reader,
     ) -> Result<Result<(), Trouble>, Failure> {
         let settings = tar.settings;
-        let look_up = if settings.follow_links {
-            tapebox_sys::status
-        } else {
-            tapebox_sys::link_status
-        };
+
         let overwrites = settings.existing == Existing::Overwrite
-            && look_up(path(name)).is_ok_and(|status| status.is_file());
+            && system::status(name, settings.follow_links).is_ok_and(|status| status.is_file());
         let create = || {
             if overwrites {
                 File::create(path(name))
@@ -257,15 +253,11 @@ impl<'a> Extraction<'a> {
         mode: u32,
     ) -> Result<(), Trouble> {
         let settings = tar.settings;
-        let look_up = if settings.keep_directory_links || settings.follow_links {
-            tapebox_sys::status
-        } else {
-            tapebox_sys::link_status
-        };
+        let follow = settings.keep_directory_links || settings.follow_links;
         let create = || match fs::create_dir(path(name)) {
             Err(error)
                 if error.kind() == ErrorKind::AlreadyExists
-                    && look_up(path(name)).is_ok_and(|status| status.is_dir()) =>
+                    && system::status(name, follow).is_ok_and(|status| status.is_dir()) =>
             {
                 Ok(matches!(
                     settings.existing,

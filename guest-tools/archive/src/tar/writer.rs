@@ -253,6 +253,10 @@ impl<'a> Writer<'a> {
             fill(&mut gnu.uname[..OWNER_BYTES], member.user.name.as_bytes());
             fill(&mut gnu.gname[..OWNER_BYTES], member.group.name.as_bytes());
         } else if let Some(ustar) = header.as_ustar_mut() {
+            if !matches!(member.kind, Kind::Other(_)) {
+                ustar.set_device_major(member.device.0);
+                ustar.set_device_minor(member.device.1);
+            }
             fill(&mut ustar.uname[..OWNER_BYTES], member.user.name.as_bytes());
             fill(
                 &mut ustar.gname[..OWNER_BYTES],

@@ -5,7 +5,7 @@ use std::time::SystemTime;
 use std::{fs, io};
 
 use tapebox_sys::{Status, Time};
-use tapebox_toolkit::{Failure, path, text, warn};
+use tapebox_toolkit::{DirectoryEntry, Failure, list_directory, path, text, warn};
 
 use super::contents;
 use super::settings::{Format, Settings};
@@ -310,8 +310,7 @@ fn entries(settings: &Settings, directory: &Side, is_top: bool) -> io::Result<Ve
         return Ok(names);
     }
     let start = settings.starting_file.as_ref().filter(|_| is_top);
-    for entry in fs::read_dir(path(&directory.name))? {
-        let name = entry?.file_name().into_encoded_bytes();
+    for DirectoryEntry { name, .. } in list_directory(&directory.name)? {
         let excluded = settings
             .excluded
             .iter()

@@ -34,7 +34,7 @@ impl<'a> Editor<'a> {
     /// `fuzz` lines of the longer margin need not match. A hunk with a short margin was made at the
     /// start or the end of a file and must go there, unless the fuzz makes up for it.
     pub fn locate(&mut self, hunk: &Hunk, fuzz: i64) -> Option<i64> {
-        let expected = hunk.old.start.saturating_add(self.offset);
+        let expected = hunk.old.start + self.offset;
         let (length, file_length) = (hunk.old.length(), self.lines.len() as i64);
         if length == 0 {
             return (expected != 0).then_some(expected);
@@ -60,23 +60,20 @@ impl<'a> Editor<'a> {
                 .filter(fits)
         } else if skip_after < 0 {
             Some(latest).filter(|start| *start >= earliest).filter(fits)
+        } else if expected > latest {
+            (earliest..=latest).rev().find(fits)
+        } else if expected < earliest {
+            // A fit among the lines that are done is reported as hunks out of order.
+            let mirrored = (2 * expected - earliest).max(1);
+            std::iter::once(earliest)
+                .chain(mirrored..=latest)
+                .find(fits)
         } else {
-            // From an expected line that is out of bounds, the first tries mirror the way back in.
-            let nearest = if expected > latest {
-                expected - latest
-            } else {
-                (expected - earliest).min(0)
-            };
-            let distances =
-                nearest.max(-file_length)..=(latest - expected).max(expected - earliest);
-            let tries = distances.flat_map(|distance| {
-                let (later, earlier) = (expected + distance, expected - distance);
-                [
-                    (later <= latest).then_some(later),
-                    (earlier >= earliest).then_some(earlier),
-                ]
-            });
-            tries.flatten().filter(|&start| start >= 1).find(fits)
+            let distances = 0..=(latest - expected).max(expected - earliest);
+            let tries = distances.flat_map(|distance| [expected + distance, expected - distance]);
+            tries
+                .filter(|start| (earliest..=latest).contains(start))
+                .find(fits)
         }?;
         self.offset = found - hunk.old.start;
         Some(found)

@@ -80,7 +80,10 @@ impl<'a> Job<'a, '_> {
             input.is_some(),
         );
         (reader.position, reader.wrapping) = (self.header.start, self.header.wrapping);
-        let names = input.map(|input| self.names(input)).transpose()?;
+        let names = input
+            .filter(|_| !self.skipping)
+            .map(|input| self.names(input))
+            .transpose()?;
         let mut original = Vec::new();
         if let Some(Names {
             input,
@@ -237,9 +240,7 @@ impl<'a> Job<'a, '_> {
             output,
         };
         let shown = self.settings.shown(&names.input);
-        let refusal = if self.skipping {
-            return Ok(names);
-        } else if self.escapes(&names) {
+        let refusal = if self.escapes(&names) {
             format!("Invalid file name {shown} -- skipping patch\n")
         } else if names
             .status

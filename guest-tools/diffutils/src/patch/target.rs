@@ -50,12 +50,9 @@ impl Job<'_, '_> {
             names.extend(header.index_name.as_deref());
         }
         names.dedup();
-        let mut chosen = self.best(
-            names
-                .iter()
-                .copied()
-                .filter(|name| self.files.status(name).is_some()),
-        );
+        let mut chosen = self.best(names.iter().copied().filter(|name| {
+            self.files.status(name).is_some() && !(is_safe(name) && leaves_by_link(name))
+        }));
         if !self.settings.posix {
             let name = chosen.or(names.last().copied())?;
             if self.check_direction(name, chosen.and_then(|name| self.files.status(name)))
