@@ -14,13 +14,25 @@ const PROCESSES: u32 = 2000;
 const MEBIBYTE: usize = 1 << 20;
 
 fn main() {
-    let wanted = std::env::args().skip(1).find(|word| !word.starts_with('-')).unwrap_or_default();
-    let groups: [(&str, fn(&Bench)); 5] =
-        [("start", start), ("calls", calls), ("large", large_file), ("processes", processes), ("stream", stream)];
-    for (_, group) in groups.into_iter().filter(|(name, _)| name.contains(&wanted)) {
+    let wanted = std::env::args()
+        .skip(1)
+        .find(|word| !word.starts_with('-'))
+        .unwrap_or_default();
+    type Group = fn(&Bench);
+    let groups: [(&str, Group); 5] = [
+        ("start", start),
+        ("calls", calls),
+        ("large", large_file),
+        ("processes", processes),
+        ("stream", stream),
+    ];
+    for (_, group) in groups
+        .into_iter()
+        .filter(|(name, _)| name.contains(&wanted))
+    {
         let bench = Bench(TempDir::new_in(env!("CARGO_TARGET_TMPDIR")).unwrap());
         // Fills the code cache, and puts the tools' wasm in the store.
-        bench.once(&["sh", "-c", "/bin/true"]);
+        bench.once(&["run", "true"]);
         group(&bench);
     }
 }
@@ -28,19 +40,52 @@ fn main() {
 fn start(bench: &Bench) {
     for command in [&["run", "true"][..], &["sh", "-c", "true"]] {
         let time = bench.median(201, command);
-        report(&command.join(" "), format!("{:.1} ms", time.as_secs_f64() * 1e3));
+        report(
+            &command.join(" "),
+            format!("{:.1} ms", time.as_secs_f64() * 1e3),
+        );
     }
 }
 
 /// Memory has an I/O vector for 16 bytes at 0, the name "file" at 8, a descriptor at 12, and the 16
 /// bytes at 16, which start with the loop's counter.
 const CALL_LOOPS: [(&str, &str, &str, &str); 6] = [
-    ("clock", "clock_time_get", "i32 i64 i32", "(i32.const 0) (i64.const 0) (i32.const 64)"),
-    ("random", "random_get", "i32 i32", "(i32.const 64) (i32.const 16)"),
-    ("stat", "path_filestat_get", "i32 i32 i32 i32 i32", "(i32.const 3) (i32.const 1) (i32.const 8) (i32.const 4) (i32.const 64)"),
-    ("write to a file", "fd_write", "i32 i32 i32 i32", "(i32.load (i32.const 12)) (i32.const 0) (i32.const 1) (i32.const 64)"),
-    ("read from a file", "fd_read", "i32 i32 i32 i32", "(i32.load (i32.const 12)) (i32.const 0) (i32.const 1) (i32.const 64)"),
-    ("write to stdout", "fd_write", "i32 i32 i32 i32", "(i32.const 1) (i32.const 0) (i32.const 1) (i32.const 64)"),
+    (
+        "clock",
+        "clock_time_get",
+        "i32 i64 i32",
+        "(i32.const 0) (i64.const 0) (i32.const 64)",
+    ),
+    (
+        "random",
+        "random_get",
+        "i32 i32",
+        "(i32.const 64) (i32.const 16)",
+    ),
+    (
+        "stat",
+        "path_filestat_get",
+        "i32 i32 i32 i32 i32",
+        "(i32.const 3) (i32.const 1) (i32.const 8) (i32.const 4) (i32.const 64)",
+    ),
+    (
+        "write to a file",
+        "fd_write",
+        "i32 i32 i32 i32",
+        "(i32.load (i32.const 12)) (i32.const 0) (i32.const 1) (i32.const 64)",
+    ),
+    (
+        "read from a file",
+        "fd_read",
+        "i32 i32 i32 i32",
+        "(i32.load (i32.const 12)) (i32.const 0) (i32.const 1) (i32.const 64)",
+    ),
+    (
+        "write to stdout",
+        "fd_write",
+        "i32 i32 i32 i32",
+        "(i32.const 1) (i32.const 0) (i32.const 1) (i32.const 64)",
+    ),
 ];
 
 fn calls(bench: &Bench) {
@@ -61,14 +106,24 @@ fn calls(bench: &Bench) {
                         (local.set $done (i32.add (local.get $done) (i32.const 1)))
                         (br_if $again (i32.lt_u (local.get $done) (i32.const {CALLS}))))))"#
         );
-        fs::write(bench.0.path().join("loop.wasm"), wat::parse_str(text).unwrap()).unwrap();
+        fs::write(
+            bench.0.path().join("loop.wasm"),
+            wat::parse_str(text).unwrap(),
+        )
+        .unwrap();
         let size = || fs::metadata(bench.0.path().join("agent.db")).unwrap().len();
         let before = size();
         let time = bench.median(3, &["run", "--session", name, "loop.wasm"]);
         let bytes = (size() - before) / u64::from(3 * CALLS);
         let replay = bench.once(&["replay", "--all", "--session", name]).time / 3;
-        let (rate, ratio) = (f64::from(CALLS) / time.as_secs_f64(), replay.div_duration_f64(time));
-        report(name, format!("{rate:.0} calls/s, {bytes} bytes a call, replay {ratio:.2}x"));
+        let (rate, ratio) = (
+            f64::from(CALLS) / time.as_secs_f64(),
+            replay.div_duration_f64(time),
+        );
+        report(
+            name,
+            format!("{rate:.0} calls/s, {bytes} bytes a call, replay {ratio:.2}x"),
+        );
     }
 }
 
@@ -90,22 +145,43 @@ fn large_file(bench: &Bench) {
     for step in steps {
         report(&format!("1 GiB: {}", step.join(" ")), bench.once(step));
     }
-    let hash = |name| blake3::Hasher::new().update_reader(File::open(bench.0.path().join(name)).unwrap()).unwrap().finalize();
+    let hash = |name| {
+        blake3::Hasher::new()
+            .update_reader(File::open(bench.0.path().join(name)).unwrap())
+            .unwrap()
+            .finalize()
+    };
     assert_eq!(hash("back"), hash("large"));
 }
 
 fn processes(bench: &Bench) {
-    let time = |body| bench.median(3, &["sh", "-c", &format!("for ((i = 0; i < {PROCESSES}; i++)); do {body}; done")]);
+    let time = |body| {
+        bench.median(
+            3,
+            &[
+                "sh",
+                "-c",
+                &format!("for ((i = 0; i < {PROCESSES}; i++)); do {body}; done"),
+            ],
+        )
+    };
     let empty = time(":");
     for body in ["/bin/true", "grep -q x /dev/null || :", "(cd /)"] {
         let each = time(body).saturating_sub(empty) / PROCESSES;
-        report(&format!("a process: {body}"), format!("{:.2} ms", each.as_secs_f64() * 1e3));
+        report(
+            &format!("a process: {body}"),
+            format!("{:.2} ms", each.as_secs_f64() * 1e3),
+        );
     }
 }
 
 fn stream(bench: &Bench) {
+    bench.once(&["sh", "-c", "true"]);
     let script = "test $(head -c 1G /dev/zero | tr '\\0' x | wc -c) = 1073741824";
-    report("1 GiB through three stages", bench.once(&["sh", "-c", script]));
+    report(
+        "1 GiB through three stages",
+        bench.once(&["sh", "-c", script]),
+    );
 }
 
 fn report(name: &str, figures: impl std::fmt::Display) {
@@ -122,7 +198,12 @@ struct Cost {
 
 impl std::fmt::Display for Cost {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        write!(f, "{:.1} s, {} MiB at most", self.time.as_secs_f64(), self.peak_kibibytes / 1024)
+        write!(
+            f,
+            "{:.1} s, {} MiB at most",
+            self.time.as_secs_f64(),
+            self.peak_kibibytes / 1024
+        )
     }
 }
 
@@ -133,14 +214,20 @@ impl Bench {
         times[repeats / 2]
     }
 
-    #[expect(clippy::zombie_processes, reason = "wait4 reaps the child, and tells its peak memory")]
+    #[expect(
+        clippy::zombie_processes,
+        reason = "wait4 reaps the child, and tells its peak memory"
+    )]
     fn once(&self, arguments: &[&str]) -> Cost {
         let started = Instant::now();
         let child = Command::new(env!("CARGO_BIN_EXE_tapebox"))
             .args(arguments)
             .current_dir(&self.0)
             .env("TAPEBOX_DB", "agent.db")
-            .env("TAPEBOX_CACHE", Path::new(env!("CARGO_TARGET_TMPDIR")).join("code-cache"))
+            .env(
+                "TAPEBOX_CACHE",
+                Path::new(env!("CARGO_TARGET_TMPDIR")).join("code-cache"),
+            )
             .stdin(Stdio::null())
             .stdout(Stdio::null())
             .stderr(Stdio::null())
@@ -154,6 +241,9 @@ impl Bench {
             usage
         };
         assert_eq!(status, 0, "tapebox {arguments:?} failed");
-        Cost { time: started.elapsed(), peak_kibibytes: usage.ru_maxrss }
+        Cost {
+            time: started.elapsed(),
+            peak_kibibytes: usage.ru_maxrss,
+        }
     }
 }

@@ -188,6 +188,9 @@ impl Kernel<'_> {
     }
 
     fn list(&mut self, dir: &Located) -> Fallible<Vec<Entry>> {
+        if self.vfs.is_removed(dir.node)? {
+            return Ok(Vec::new());
+        }
         let mut listing = vec![
             Entry(".".into(), dir.node.ino(), Kind::Directory),
             Entry("..".into(), self.vfs.parent(dir)?.ino(), Kind::Directory),

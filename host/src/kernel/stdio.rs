@@ -134,11 +134,14 @@ fn errno_for(error: &io::Error) -> Errno {
     }
 }
 
+/// The channels to the thread that reads: one for requests, and one for a block in answer to each.
+type Reader = (Sender<()>, Receiver<io::Result<Vec<u8>>>);
+
 /// Reads only when a guest asks, so that a run that ignores its input leaves it for the next reader.
 struct Input {
     /// Until the first request starts the thread.
     source: Option<Source>,
-    reader: Option<(Sender<()>, Receiver<io::Result<Vec<u8>>>)>,
+    reader: Option<Reader>,
     is_requested: bool,
     unread: Data,
     at_end: bool,
@@ -179,7 +182,7 @@ impl Input {
     }
 }
 
-fn start_reader(mut source: Source) -> (Sender<()>, Receiver<io::Result<Vec<u8>>>) {
+fn start_reader(mut source: Source) -> Reader {
     let (requests, requested) = mpsc::channel();
     let (filled, blocks) = mpsc::channel();
     let scheduler = thread::current();

@@ -21,6 +21,7 @@ use crate::vfs::{Fallible, Follow, Located, Vfs, shown};
 
 /// Set-user-id and set-group-id, which would lend the host's user to a guest's program.
 const PRIVILEGE_BITS: u32 = 0o6000;
+const OWNER_BITS: u32 = 0o700;
 
 impl Sandbox {
     /// Copies a file or tree out of the store, and makes the target's parents.
@@ -55,6 +56,7 @@ impl Sandbox {
             own_files: own_files(&store),
             linked: HashMap::default(),
             directories: HashSet::default(),
+            closed: Vec::new(),
             progress: Progress {
                 copied: Copied::default(),
                 observer: &*self.observer,
@@ -68,6 +70,11 @@ impl Sandbox {
                 path: name.into(),
             },
         )?;
+        for (path, mode) in &get.closed {
+            let dir = top.open_dir_nofollow(path);
+            dir.and_then(|dir| set_directory_mode(&dir, *mode))
+                .on_host(parent.join(path))?;
+        }
         Ok(get.progress.copied)
     }
 }
@@ -107,6 +114,8 @@ struct Get<'a> {
     /// The copies of files that have more than one name.
     linked: HashMap<Ino, PathBuf>,
     directories: HashSet<Ino>,
+    /// Directories whose modes would keep their owner from linking to what is in them, innermost first.
+    closed: Vec<(PathBuf, u32)>,
     progress: Progress<'a>,
 }
 
@@ -174,7 +183,10 @@ impl Get<'_> {
                 },
             )?;
         }
-        Ok(set_directory_mode(&dir, inode.permissions()).on_host(host_path)?)
+        if inode.mode & OWNER_BITS != OWNER_BITS {
+            self.closed.push((place.path.clone(), inode.permissions()));
+        }
+        Ok(set_directory_mode(&dir, inode.permissions() | OWNER_BITS).on_host(host_path)?)
     }
 
     /// Opens the directory, making it or putting it in the place of anything else.
@@ -188,13 +200,7 @@ impl Get<'_> {
                 place.dir.create_dir(place.name)?;
             }
         }
-        let dir = place.dir.open_dir_nofollow(place.name)?;
-        // An earlier copy may have left it read-only.
-        let mode = cap_std::fs::MetadataExt::mode(&dir.dir_metadata()?);
-        if mode & 0o700 != 0o700 {
-            set_directory_mode(&dir, mode | 0o700)?;
-        }
-        Ok(dir)
+        open_for_changing(place.dir, place.name)
     }
 
     /// Copies a file or link. What it replaces stays until the copy is whole.
@@ -229,7 +235,7 @@ impl Get<'_> {
     }
 
     fn remember(&mut self, source: &Located, inode: &Inode, place: &Place) {
-        if inode.nlink > 1 && inode.kind() == Kind::File {
+        if inode.nlink > 1 {
             self.linked.insert(source.node.ino(), place.path.clone());
         }
     }
@@ -242,13 +248,13 @@ impl Get<'_> {
         name: &OsStr,
         host_path: &Path,
     ) -> Fallible<()> {
+        if let Some(first) = self.linked.get(&source.node.ino()) {
+            return Ok(self.top.hard_link(first, dir, name).on_host(host_path)?);
+        }
         if inode.kind() == Kind::Symlink {
             return Ok(dir
                 .symlink_contents(self.vfs.read_link(source.node)?, name)
                 .on_host(host_path)?);
-        }
-        if let Some(first) = self.linked.get(&source.node.ino()) {
-            return Ok(self.top.hard_link(first, dir, name).on_host(host_path)?);
         }
         let mut options = OpenOptions::new();
         let mut file = dir
@@ -283,7 +289,7 @@ impl Get<'_> {
     /// Without `delete`, a directory goes only if it is empty.
     fn remove_directory(&self, parent: &Dir, name: &OsStr) -> io::Result<()> {
         if self.delete {
-            self.empty(&parent.open_dir_nofollow(name)?, &|_| false)?;
+            self.empty(&open_for_changing(parent, name)?, &|_| false)?;
         }
         parent.remove_dir(name)
     }
@@ -309,4 +315,14 @@ fn set_directory_mode(dir: &Dir, mode: u32) -> io::Result<()> {
         Mode::from_raw_mode(mode as _),
         AtFlags::empty(),
     )?)
+}
+
+/// An earlier copy may have left the directory read-only.
+fn open_for_changing(parent: &Dir, name: &OsStr) -> io::Result<Dir> {
+    let dir = parent.open_dir_nofollow(name)?;
+    let mode = cap_std::fs::MetadataExt::mode(&dir.dir_metadata()?);
+    if mode & OWNER_BITS != OWNER_BITS {
+        set_directory_mode(&dir, mode | OWNER_BITS)?;
+    }
+    Ok(dir)
 }

@@ -20,7 +20,8 @@ const RULES: &[&str] = &[
      WHERE parent_ino NOT IN (SELECT ino FROM fs_inode WHERE mode & 0xf000 = 0x4000)",
     "SELECT format('directory %d has an entry with the impossible name %Q', parent_ino, name)
      FROM fs_dentry
-     WHERE name IN ('', '.', '..') OR instr(name, '/') OR instr(CAST(name AS BLOB), x'00')",
+     WHERE typeof(name) <> 'text' OR name IN ('', '.', '..') OR instr(name, '/')
+        OR instr(CAST(name AS BLOB), x'00')",
     "SELECT format('directory %d has the name %Q twice', parent_ino, name)
      FROM fs_dentry GROUP BY parent_ino, name HAVING count(*) > 1",
     "WITH RECURSIVE reached (ino) AS (

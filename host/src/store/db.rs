@@ -155,13 +155,19 @@ impl Db {
 
 /// Not a `From` impl, which would make rusqlite part of the public API.
 pub(super) fn failure(error: rusqlite::Error) -> Error {
-    use rusqlite::Error::{FromSqlConversionFailure, IntegralValueOutOfRange, InvalidColumnType};
+    use rusqlite::Error::{
+        FromSqlConversionFailure, IntegralValueOutOfRange, InvalidColumnType, Utf8Error,
+    };
     match (error.sqlite_error_code(), &error) {
         (Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked), _) => Error::Locked,
         (Some(ErrorCode::DatabaseCorrupt), _)
-        | (_, FromSqlConversionFailure(..) | IntegralValueOutOfRange(..) | InvalidColumnType(..)) => {
-            Error::damaged(error.to_string())
-        }
+        | (
+            _,
+            FromSqlConversionFailure(..)
+            | IntegralValueOutOfRange(..)
+            | InvalidColumnType(..)
+            | Utf8Error(..),
+        ) => Error::damaged(error.to_string()),
         _ => Error::Database {
             reason: error.to_string(),
         },

@@ -57,11 +57,7 @@ impl Db {
                 "SQL is read-only here: give a statement that returns rows and changes nothing",
             ));
         }
-        let columns: Vec<_> = statement
-            .column_names()
-            .into_iter()
-            .map(String::from)
-            .collect();
+        let columns: Vec<_> = statement.column_names().map(String::from).collect();
         let mut rows = statement.query([]).map_err(failure)?;
         while let Some(row) = rows.next().map_err(failure)? {
             let values = (0..columns.len()).map(|column| row.get_ref(column).map(SqlValue::new));

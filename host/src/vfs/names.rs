@@ -88,7 +88,7 @@ impl Vfs<'_> {
         check_length(from.name())?;
         let (node, kind) = from.found.ok_or(Errno::NoEntry)?;
         check_length(to.name())?;
-        self.check_not_removed(to.parent)?;
+        require(!self.is_removed(to.parent)?, Errno::NoEntry)?;
         let moves_directory = kind == Kind::Directory;
         require(
             moves_directory || !(from.trailing_slash || to.trailing_slash),
@@ -143,15 +143,12 @@ impl Vfs<'_> {
             && matches!(self.builtin_at(dir, name), Some(Builtin::Directory(_)))
     }
 
-    fn check_not_removed(&mut self, dir: Node) -> Fallible<()> {
-        Ok(require(
-            dir == self.root.node || self.inode(dir)?.nlink > 0,
-            Errno::NoEntry,
-        )?)
+    pub fn is_removed(&mut self, dir: Node) -> Fallible<bool> {
+        Ok(dir != self.root.node && self.inode(dir)?.nlink == 0)
     }
 
     fn writable_parent(&mut self, at: &Resolved) -> Fallible<Ino> {
-        self.check_not_removed(at.parent)?;
+        require(!self.is_removed(at.parent)?, Errno::NoEntry)?;
         let dir_path = split_last(&at.path).0;
         // A mistyped device would otherwise swallow its output without a word.
         let among_devices = self.builtins.is_some() && is_within(self.inside(dir_path), "/dev");
