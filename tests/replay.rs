@@ -155,7 +155,7 @@ fn skips_sleeps() {
     let store = Store::new();
     store.syscalls(&[], &["poll sleep=0000007"]).ok();
     // Nobody can wait an hour for the run, so its argument and its row are made to say that it did.
-    // Only the hash over the rows can tell, at the very end.
+    // The replay first differs after the sleep, when the guest prints that argument.
     store.execute(
         "UPDATE tool_calls SET result = replace(result, 'poll sleep=0000007', 'poll sleep=3600000')
          WHERE name = 'sys.args';
