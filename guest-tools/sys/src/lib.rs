@@ -1,6 +1,6 @@
 //! The guest's side of `wit/sys.wit`: file modes, owners and the working directory.
 //!
-//! Every host call is a row on the tape, so each function here makes exactly one.
+//! Every host call is a row on the tape, so each function here makes at most one.
 //!
 //! The crate also replaces some of wasi-libc, so that `std::fs` sees and sets real modes. A binary
 //! turns that on with the link arguments that `build.rs` describes.
@@ -30,8 +30,11 @@ pub use directory::enter_working_directory;
 pub use errors::describe;
 pub use files::{link_status, set_mode, set_mode_of, status, status_of};
 
-/// The permission bits that new files and directories leave out.
-pub const UMASK: u32 = 0o022;
+/// The permission bits that new files and directories leave out, as they were when first asked for.
+pub fn umask() -> u32 {
+    static UMASK: std::sync::OnceLock<u32> = std::sync::OnceLock::new();
+    *UMASK.get_or_init(|| bindings::tapebox::sys::process::identify().umask)
+}
 
 /// The descriptor at which the host preopens `/`.
 const ROOT: u32 = 3;

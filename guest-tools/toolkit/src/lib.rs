@@ -108,9 +108,13 @@ pub fn main(tools: &[Tool]) -> ! {
     if tool.is_none() && tools.len() > 1 {
         tool = arguments.next_if(|name| named(name).is_some()).as_ref().and_then(named);
     }
-    let tool = tool.unwrap_or(&tools[0]);
+    run(tool.unwrap_or(&tools[0]), arguments.collect())
+}
+
+/// Runs a tool and exits, for a program that has picked the tool and entered its directory itself.
+pub fn run(tool: &Tool, arguments: Arguments) -> ! {
     TOOL_NAME.get_or_init(|| tool.name);
-    let outcome = (tool.run)(arguments.collect()).and_then(|status| {
+    let outcome = (tool.run)(arguments).and_then(|status| {
         Stdout.flush().map_err(|error| Failure::io("write error", &error))?;
         Ok(status)
     });
