@@ -11,6 +11,7 @@ const STREAM_WRAPS: &[&str] = &[
     "__wasi_fd_seek",
     "__wasi_fd_tell",
     "__wasi_fd_write",
+    "__wasi_path_open",
     "__wasi_poll_oneoff",
     "__wasi_proc_exit",
 ];

@@ -2,25 +2,6 @@
 
 use super::sandbox::Sandbox;
 
-/// The standard output of `tapebox run` with the words of `line`, which must succeed.
-fn stdout(sandbox: &Sandbox, line: &str) -> String {
-    let words: Vec<_> = line.split(' ').collect();
-    let output = sandbox.run(&words, b"");
-    assert!(output.status.success(), "{line}: {output:?}");
-    String::from_utf8(output.stdout).unwrap()
-}
-
-/// The number of rows in a run. The first run is the `put` of the fixture.
-fn calls(sandbox: &Sandbox, run: &str) -> usize {
-    let trace = sandbox
-        .tapebox()
-        .args(["trace", run, "--json"])
-        .output()
-        .unwrap();
-    assert!(trace.status.success(), "{trace:?}");
-    String::from_utf8(trace.stdout).unwrap().lines().count()
-}
-
 #[test]
 fn the_guest_is_root_on_tapebox() {
     let sandbox = Sandbox::new("");
@@ -34,7 +15,7 @@ fn the_guest_is_root_on_tapebox() {
         ("stat -c %U:%G:%u:%g copy", "root:root:0:0\n"),
         ("ls -n words", "-rw-r--r-- 1 0 0 59 Feb  3  2020 words\n"),
     ] {
-        assert_eq!(stdout(&sandbox, line), expected, "{line}");
+        assert_eq!(sandbox.stdout(line), expected, "{line}");
     }
 }
 
@@ -47,9 +28,9 @@ total 8
 lrwxrwxrwx 1 root root    4 Feb  3  2020 link -> file
 drwxr-x--- 2 root root 4096 Feb  3  2020 sub
 ";
-    assert_eq!(stdout(&sandbox, "ls -l dir"), listing);
-    assert_eq!(stdout(&sandbox, "du -h dir"), "8.0K\tdir/sub\n20K\tdir\n");
-    assert_eq!(stdout(&sandbox, "stat -c %s,%b,%h dir"), "4096,8,3\n");
+    assert_eq!(sandbox.stdout("ls -l dir"), listing);
+    assert_eq!(sandbox.stdout("du -h dir"), "8.0K\tdir/sub\n20K\tdir\n");
+    assert_eq!(sandbox.stdout("stat -c %s,%b,%h dir"), "4096,8,3\n");
 }
 
 #[test]
@@ -65,10 +46,8 @@ fn refusals_say_that_the_option_is_not_supported() {
         "ls -l --time-style=+%10b",
         "stat -f words",
     ] {
-        let output = sandbox.run(&line.split(' ').collect::<Vec<_>>(), b"");
-        let message = String::from_utf8_lossy(&output.stderr);
-        assert!(message.contains("is not supported"), "{line}: {message}");
-        assert!(!output.status.success(), "{line}");
+        let output = sandbox.run_line(line);
+        assert_ne!(output.says("is not supported").code, 0, "{line}");
         assert!(output.stdout.is_empty(), "{line}");
     }
     assert!(!sandbox.get().join("copy").exists());
@@ -77,18 +56,15 @@ fn refusals_say_that_the_option_is_not_supported() {
 #[test]
 fn block_sizes_cost_neither_memory_nor_calls() {
     let sandbox = Sandbox::new("");
-    stdout(
-        &sandbox,
-        "--memory 32M dd if=/dev/zero of=/dev/null bs=100M count=1",
-    );
-    stdout(&sandbox, "dd if=/dev/zero of=zeros bs=1 count=100000");
-    assert!(calls(&sandbox, "3") < 30);
-    assert_eq!(stdout(&sandbox, "stat -c %s zeros"), "100000\n");
+    sandbox.stdout("--memory 32M dd if=/dev/zero of=/dev/null bs=100M count=1");
+    sandbox.stdout("dd if=/dev/zero of=zeros bs=1 count=100000");
+    assert!(sandbox.calls("sys.") < 30);
+    assert_eq!(sandbox.stdout("stat -c %s zeros"), "100000\n");
 }
 
 #[test]
 fn a_plain_listing_does_not_examine_each_file() {
     let sandbox = Sandbox::new("touch hollow/{1..200}");
-    assert_eq!(stdout(&sandbox, "ls -Rp hollow").lines().count(), 201);
-    assert!(calls(&sandbox, "2") < 30);
+    assert_eq!(sandbox.stdout("ls -Rp hollow").lines().count(), 201);
+    assert!(sandbox.calls("sys.") < 30);
 }

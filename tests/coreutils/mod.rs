@@ -1,15 +1,16 @@
 //! The bundled core utilities, held against the GNU tools of this machine.
 
 mod cases;
+mod fileutils;
 mod sandbox;
 mod tree;
 mod unlike_gnu;
 
 use std::fmt::Write;
-use std::process::Output;
 use std::sync::Mutex;
 use std::{fs, thread};
 
+use crate::support::Outcome;
 use cases::Case;
 use sandbox::Sandbox;
 
@@ -43,7 +44,7 @@ fn commands_agree_with_gnu() {
 fn differences(case: &Case) -> String {
     let sandbox = Sandbox::new(&case.setup);
     // Read first, so that both sides get the same bytes whatever the commands do to the file.
-    let read = |name| fs::read(sandbox.work().join(name)).unwrap();
+    let read = |name| fs::read(sandbox.work.join(name)).unwrap();
     let inputs = case
         .commands
         .iter()
@@ -54,7 +55,7 @@ fn differences(case: &Case) -> String {
     for (command, input) in case.commands.iter().zip(inputs) {
         let gnu = sandbox.run_gnu(&command.words, &input);
         let ours = sandbox.run(&command.words, &input);
-        if gnu.status != ours.status
+        if gnu.code != ours.code
             || gnu.stdout != ours.stdout
             || gnu.stderr.is_empty() != ours.stderr.is_empty()
         {
@@ -78,12 +79,8 @@ fn differences(case: &Case) -> String {
     for difference in tree::differences(&sandbox) {
         writeln!(report, "  {difference}").unwrap();
     }
-    let replay = sandbox
-        .tapebox()
-        .args(["replay", "--all"])
-        .output()
-        .unwrap();
-    if !replay.status.success() {
+    let replay = sandbox.store.tapebox(&["replay", "--all"]);
+    if replay.code != 0 {
         writeln!(report, "  replay: {}", describe(&replay, 0)).unwrap();
     }
     if report.is_empty() {
@@ -94,11 +91,14 @@ fn differences(case: &Case) -> String {
 }
 
 /// Shows standard output from byte `start` on.
-fn describe(output: &Output, start: usize) -> String {
+fn describe(output: &Outcome, start: usize) -> String {
     let excerpt = |bytes: &[u8]| bytes[..bytes.len().min(240)].escape_ascii().to_string();
-    let (stdout, stderr) = (excerpt(&output.stdout[start..]), excerpt(&output.stderr));
+    let (stdout, stderr) = (
+        excerpt(&output.stdout[start..]),
+        excerpt(output.stderr.as_bytes()),
+    );
     format!(
-        "{}, stdout[{start}..] \"{stdout}\", stderr \"{stderr}\"",
-        output.status
+        "status {}, stdout[{start}..] \"{stdout}\", stderr \"{stderr}\"",
+        output.code
     )
 }

@@ -1,64 +1,54 @@
 //! A fixture tree on the host, and a store that holds a copy of it at the same path.
 
-use std::io::Write;
+use std::fs;
 use std::path::PathBuf;
-use std::process::{Command, Output, Stdio};
-use std::{env, fs, thread};
+use std::process::Command;
 
 use rustix::fs::Mode;
-use tempfile::TempDir;
+
+use crate::support::{Outcome, Store};
 
 const FIXTURE: &str = include_str!("../cases/coreutils/fixture.sh");
 
-pub struct Sandbox(TempDir);
+pub struct Sandbox {
+    pub store: Store,
+    /// The working directory, on the host and in the store.
+    pub work: PathBuf,
+}
 
 impl Sandbox {
     /// Builds the fixture, lets bash run `setup` in it, and puts it into a new store.
     pub fn new(setup: &str) -> Sandbox {
+        // Whichever run compiles the module says so on standard error, so get that over with.
+        static COMPILED: std::sync::Once = std::sync::Once::new();
+        COMPILED.call_once(|| drop(Store::new().run(&["true"]).ok()));
+
         rustix::process::umask(Mode::from_raw_mode(0o022));
-        let sandbox = Sandbox(TempDir::new_in(env::temp_dir().canonicalize().unwrap()).unwrap());
-        let work = sandbox.work();
-        fs::create_dir(&work).unwrap();
-        succeed(
-            sandbox
-                .native("bash")
-                .args(["-ec", &format!("{FIXTURE}{setup}")]),
-        );
-        succeed(sandbox.tapebox().arg("put").args([&work, &work]));
+        let store = Store::new();
+        fs::create_dir(store.host("work")).unwrap();
+        let work = store.host("work").canonicalize().unwrap();
+        let sandbox = Sandbox { store, work };
+        let script = format!("{FIXTURE}{setup}");
+        sandbox.run_gnu(&["bash", "-ec", &script], b"").ok();
+        let work = sandbox.work_name();
+        sandbox.store.tapebox(&["put", work, work]).ok();
         sandbox
     }
 
-    /// The working directory, on the host and in the store.
-    pub fn work(&self) -> PathBuf {
-        self.0.path().join("work")
-    }
-
-    pub fn store(&self) -> PathBuf {
-        self.0.path().join("agent.db")
+    pub fn work_name(&self) -> &str {
+        self.work.to_str().unwrap()
     }
 
     /// Copies the store's working directory to the host, and returns where it went.
     pub fn get(&self) -> PathBuf {
-        let copy = self.0.path().join("copy");
-        succeed(self.tapebox().arg("get").args([&self.work(), &copy]));
-        copy
-    }
-
-    pub fn tapebox(&self) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_tapebox"));
-        command.env(
-            "TAPEBOX_CACHE",
-            concat!(env!("CARGO_TARGET_TMPDIR"), "/code-cache"),
-        );
-        command.arg("--db").arg(self.store());
-        command
+        self.store.tapebox(&["get", self.work_name(), "copy"]).ok();
+        self.store.host("copy")
     }
 
     /// The command line that runs `words` in the store.
     pub fn command(&self, words: &[impl AsRef<str>]) -> Command {
         let (variables, words) = split_variables(words);
-        let mut command = self.tapebox();
-        command.args(["run", "--cwd"]).arg(self.work());
+        let mut command = self.store.command(&["run", "--cwd", self.work_name()]);
         command
             .args(variables.iter().flat_map(|variable| ["--env", variable]))
             .args(words);
@@ -66,37 +56,42 @@ impl Sandbox {
     }
 
     /// Runs `words` in the store.
-    pub fn run(&self, words: &[impl AsRef<str>], input: &[u8]) -> Output {
-        // Whichever run compiles the module says so on standard error, so get that over with.
-        static COMPILED: std::sync::Once = std::sync::Once::new();
-        COMPILED.call_once(|| succeed(&mut Sandbox::new("").command(&["true"])));
-        pipe(&mut self.command(words), input)
+    pub fn run(&self, words: &[impl AsRef<str>], input: &[u8]) -> Outcome {
+        Outcome::of(&mut self.command(words), input)
+    }
+
+    /// Runs the words between the spaces of `line` in the store.
+    pub fn run_line(&self, line: &str) -> Outcome {
+        self.run(&line.split(' ').collect::<Vec<_>>(), b"")
+    }
+
+    /// The standard output of [`Self::run_line`], which must succeed.
+    #[track_caller]
+    pub fn stdout(&self, line: &str) -> String {
+        self.run_line(line).ok()
+    }
+
+    /// How many calls of the last run have a name that starts with `prefix`.
+    pub fn calls(&self, prefix: &str) -> usize {
+        let last = "SELECT max(parameters ->> 'run') FROM tool_calls";
+        let rows = self.store.rows(self.store.value::<u32>(last).into());
+        (rows.iter().filter(|row| row.name.starts_with(prefix))).count()
     }
 
     /// Runs `words` on the host.
-    pub fn run_gnu(&self, words: &[String], input: &[u8]) -> Output {
+    pub fn run_gnu(&self, words: &[impl AsRef<str>], input: &[u8]) -> Outcome {
         let (variables, words) = split_variables(words);
-        let variables = variables
-            .iter()
-            .filter_map(|variable| variable.split_once('='));
-        pipe(
-            self.native(words[0]).args(&words[1..]).envs(variables),
-            input,
-        )
-    }
-
-    fn native(&self, program: &str) -> Command {
-        let mut command = Command::new(program);
+        let variables = variables.iter().filter_map(|word| word.split_once('='));
+        let mut command = Command::new(words[0]);
         command
-            .current_dir(self.work())
+            .args(&words[1..])
+            .current_dir(&self.work)
             .env_clear()
-            .env("PWD", self.work());
-        command.envs([
-            ("PATH", "/usr/bin:/bin"),
-            ("LC_ALL", "C.UTF-8"),
-            ("TZ", "UTC0"),
-        ]);
-        command
+            .env("PWD", &self.work)
+            .env("PATH", "/usr/bin:/bin")
+            .envs([("LC_ALL", "C.UTF-8"), ("TZ", "UTC0")])
+            .envs(variables);
+        Outcome::of(&mut command, input)
     }
 }
 
@@ -110,29 +105,4 @@ fn split_variables(words: &[impl AsRef<str>]) -> (Vec<&str>, Vec<&str>) {
             .count(),
     );
     (variables, words)
-}
-
-fn succeed(command: &mut Command) {
-    let output = pipe(command, b"");
-    assert!(
-        output.status.success(),
-        "{command:?}: {}",
-        String::from_utf8_lossy(&output.stderr)
-    );
-}
-
-fn pipe(command: &mut Command, input: &[u8]) -> Output {
-    command
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped());
-    let mut child = command
-        .spawn()
-        .unwrap_or_else(|error| panic!("{command:?}: {error}"));
-    let mut stdin = child.stdin.take().unwrap();
-    thread::scope(|scope| {
-        // A command may end without reading it all.
-        scope.spawn(move || stdin.write_all(input).ok());
-        child.wait_with_output().unwrap()
-    })
 }

@@ -10,7 +10,7 @@ use super::sandbox::Sandbox;
 
 /// A line for each entry that is not the same on the host and in the store.
 pub fn differences(sandbox: &Sandbox) -> Vec<String> {
-    let gnu = describe(&sandbox.work(), &HashMap::new());
+    let gnu = describe(&sandbox.work, &HashMap::new());
     let ours = describe(&sandbox.get(), &stored_modes(sandbox));
     let side = |entry| {
         if gnu.contains(entry) {
@@ -34,9 +34,9 @@ fn stored_modes(sandbox: &Sandbox) -> HashMap<PathBuf, u32> {
         )
         SELECT substr(path, length(?1) + 2), mode FROM tree JOIN fs_inode USING (ino)
         WHERE instr(path, ?1 || '/') = 1";
-    let store = rusqlite::Connection::open(sandbox.store()).unwrap();
+    let store = sandbox.store.connect();
     let mut statement = store.prepare(query).unwrap();
-    let rows = statement.query_map([sandbox.work().to_str()], |row| {
+    let rows = statement.query_map([sandbox.work_name()], |row| {
         Ok((row.get::<_, String>(0)?.into(), row.get(1)?))
     });
     rows.unwrap().map(Result::unwrap).collect()

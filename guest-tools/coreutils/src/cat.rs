@@ -1,86 +1,86 @@
 //! `cat`. uutils' own refuses devices on WASI, and appends a file to itself without end.
 
-use std::ffi::OsString;
 use std::fs::File;
-use std::io::{Read, Seek};
+use std::io::Seek;
 use std::os::fd::AsRawFd;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use clap::Parser;
-use tapebox_sys::{Status, status_of};
-use uucore::display::Quotable;
+use tapebox_sys::status_of;
+use tapebox_toolkit::{Arguments, Failure};
 
-use crate::cli::{self, Context, Input, Result};
+use crate::cli::{self, Context, Operand, Opt, Result, Syntax, label};
 
-/// Write the FILEs, one after another, to standard output.
-#[derive(Parser)]
-#[command(name = "cat")]
+#[derive(Default, PartialEq)]
 struct Options {
-    /// The same as -vET
-    #[arg(short = 'A', long)]
-    show_all: bool,
-    /// Number the lines that are not empty
-    #[arg(short = 'b', long)]
     number_nonblank: bool,
-    /// The same as -vE
-    #[arg(short = 'e')]
-    ends_and_nonprinting: bool,
-    /// Mark the end of each line with $
-    #[arg(short = 'E', long)]
     show_ends: bool,
-    /// Number every line
-    #[arg(short, long)]
     number: bool,
-    /// Write one empty line for several in a row
-    #[arg(short, long)]
     squeeze_blank: bool,
-    /// The same as -vT
-    #[arg(short = 't')]
-    tabs_and_nonprinting: bool,
-    /// Write tabs as ^I
-    #[arg(short = 'T', long)]
     show_tabs: bool,
-    /// No effect: input is passed on as it arrives
-    #[arg(short)]
-    unbuffered: bool,
-    /// Write other control bytes as ^X, and bytes above 127 as M-X
-    #[arg(short = 'v', long)]
     show_nonprinting: bool,
-    /// The inputs; - is standard input
-    #[arg(value_name = "FILE", default_value = "-", value_parser = cli::any_path())]
-    files: Vec<PathBuf>,
 }
 
-pub fn main(args: Vec<OsString>) -> i32 {
-    cli::run(args, 1, run)
-}
+const SYNTAX: Syntax<Options> = Syntax {
+    synopsis: "[OPTION]... [FILE]...\nWrite the FILEs, one after another, to standard output.",
+    options: &[
+        Opt::flag("-A --show-all", "the same as -vET", |s| {
+            (s.show_nonprinting, s.show_ends, s.show_tabs) = (true, true, true)
+        }),
+        Opt::flag(
+            "-b --number-nonblank",
+            "number the lines that are not empty",
+            |s| s.number_nonblank = true,
+        ),
+        Opt::flag("-e", "the same as -vE", |s| {
+            (s.show_nonprinting, s.show_ends) = (true, true)
+        }),
+        Opt::flag("-E --show-ends", "mark the end of each line with $", |s| {
+            s.show_ends = true
+        }),
+        Opt::flag("-n --number", "number every line", |s| s.number = true),
+        Opt::flag(
+            "-s --squeeze-blank",
+            "write one empty line for several",
+            |s| s.squeeze_blank = true,
+        ),
+        Opt::flag("-t", "the same as -vT", |s| {
+            (s.show_nonprinting, s.show_tabs) = (true, true)
+        }),
+        Opt::flag("-T --show-tabs", "write tabs as ^I", |s| s.show_tabs = true),
+        Opt::flag("-u", "no effect: input is passed on as it arrives", |_| {}),
+        Opt::flag(
+            "-v --show-nonprinting",
+            "write control bytes as ^X, and high ones as M-X",
+            |s| s.show_nonprinting = true,
+        ),
+        Opt::HELP,
+        Opt::VERSION,
+    ],
+    notes: "\nWith no FILE, or with -, the input is standard input.\n",
+};
 
-fn run(mut options: Options) -> Result {
-    options.show_ends |= options.show_all || options.ends_and_nonprinting;
-    options.show_tabs |= options.show_all || options.tabs_and_nonprinting;
-    options.show_nonprinting |=
-        options.show_all || options.ends_and_nonprinting || options.tabs_and_nonprinting;
-    let numbers = options.number || options.number_nonblank;
-    let marks = options.show_ends || options.show_tabs || options.show_nonprinting;
-    let mut decorator = (numbers || marks || options.squeeze_blank).then(Decorator::default);
+pub fn run(arguments: Arguments) -> Result {
+    let mut options = Options::default();
+    let paths = cli::or_standard_input(SYNTAX.parse_paths(&[], arguments, &mut options)?);
+    let mut decorator = (options != Options::default()).then(Decorator::default);
 
-    let output = status_of(1).ok().filter(Status::is_file);
-    let mut block = vec![0; cli::BLOCK_SIZE];
-    for path in &options.files {
-        let Some(input) = cli::report(open(path, output.is_some())) else {
+    let writes_to_file = status_of(1).is_ok_and(|output| output.is_file());
+    let mut block = Vec::new();
+    for path in &paths {
+        let Some(input) = cli::report(open(path, writes_to_file)) else {
             continue;
         };
-        while let Some(length @ 1..) =
-            cli::report(input.file().read(&mut block).context(|| path.maybe_quote()))
-        {
+        let read = |block: &mut _| {
+            input
+                .read_into(block, cli::BLOCK_SIZE)
+                .context(|| label(path))
+        };
+        while let Some(1..) = cli::report(read(&mut block)) {
             match &mut decorator {
-                Some(decorator) => cli::write(&decorator.decorate(&block[..length], &options))?,
-                None => cli::write(&block[..length])?,
+                Some(decorator) => cli::write(&decorator.decorate(&block, &options))?,
+                None => cli::write(&block)?,
             }
-            // The next read of a pipe such as /dev/stdin may wait.
-            if path.starts_with("/dev") {
-                crate::streams::flush();
-            }
+            block.clear();
         }
     }
     if decorator.is_some_and(|decorator| decorator.holds_return) {
@@ -89,16 +89,19 @@ fn run(mut options: Options) -> Result {
     Ok(())
 }
 
-fn open(path: &Path, writes_to_file: bool) -> Result<Input> {
-    let input = Input::open(path).context(|| path.maybe_quote())?;
+fn open(path: &Path, writes_to_file: bool) -> Result<Operand> {
+    let input = Operand::open(path).context(|| label(path))?;
     if writes_to_file && would_read_own_output(input.file()) {
-        return Err(format!("{}: input file is output file", path.maybe_quote()));
+        return Err(Failure::new(format!(
+            "{}: input file is output file",
+            label(path)
+        )));
     }
     Ok(input)
 }
 
 fn would_read_own_output(mut input: &File) -> bool {
-    crate::streams::flush();
+    cli::flush();
     let (Ok(source), Ok(output)) = (status_of(input.as_raw_fd()), status_of(1)) else {
         return false;
     };

@@ -1,175 +1,138 @@
-//! What our own commands share: parsing, messages and input.
+//! What our own commands share beyond the toolkit: questions, quoting and operands.
 
-use std::ffi::{OsStr, OsString};
 use std::fmt::Display;
 use std::fs::File;
-use std::io::{self, Read, Write};
-use std::mem::ManuallyDrop;
-use std::os::fd::FromRawFd;
-use std::os::wasi::ffi::OsStrExt;
+use std::io;
+use std::os::fd::AsRawFd;
 use std::path::{Path, PathBuf};
 
-use clap::{Arg, ArgAction, Parser};
-use uucore::display::Quotable;
+pub use tapebox_fileutils::common::console::{
+    Context, Result, fail, flush, raise_status, report, warn, write,
+};
+use tapebox_fileutils::common::console::{print_error, standard_stream};
+pub use tapebox_fileutils::common::options::{Opt, Syntax, choose, limit_operands};
+use tapebox_fileutils::common::quote::{quote_label, quote_name};
+use tapebox_toolkit::tool_name;
 
 /// How much to read or write at once. Each call is a row on the tape.
 pub const BLOCK_SIZE: usize = 128 << 10;
-
-/// A failure is its message, without the command's name.
-pub type Result<T = ()> = std::result::Result<T, String>;
-
-pub trait Context<T> {
-    /// Words an I/O error as "`action`: reason".
-    fn context<D: Display>(self, action: impl FnOnce() -> D) -> Result<T>;
-}
-
-impl<T> Context<T> for io::Result<T> {
-    fn context<D: Display>(self, action: impl FnOnce() -> D) -> Result<T> {
-        self.map_err(|error| format!("{}: {}", action(), tapebox_sys::describe(&error)))
-    }
-}
-
-/// Parses `args` and runs `command`. Bad usage and failures give the status `trouble`.
-///
-/// If `command` went on after a failure that it gave to [`report`], the status is 1.
-pub fn run<T: Parser>(args: Vec<OsString>, trouble: i32, command: fn(T) -> Result) -> i32 {
-    // `-h` and `-V` have other meanings in these commands.
-    let parser = T::command()
-        .args_override_self(true)
-        .infer_long_args(true)
-        .version(concat!("(tapebox) ", env!("CARGO_PKG_VERSION")))
-        .disable_help_flag(true)
-        .disable_version_flag(true)
-        .arg(
-            Arg::new("help")
-                .long("help")
-                .action(ArgAction::Help)
-                .help("Print this text"),
-        )
-        .arg(
-            Arg::new("version")
-                .long("version")
-                .action(ArgAction::Version)
-                .help("Print the version"),
-        );
-    let outcome = match parser
-        .try_get_matches_from(args)
-        .and_then(|m| T::from_arg_matches(&m))
-    {
-        Ok(options) => command(options),
-        Err(error) if error.use_stderr() => Err(error
-            .to_string()
-            .trim_start_matches("error: ")
-            .trim_end()
-            .to_owned()),
-        Err(help) => say(help.to_string().trim_end()),
-    };
-    match outcome {
-        Ok(()) => uucore::error::get_exit_code(),
-        Err(message) => {
-            warn(message);
-            trouble
-        }
-    }
-}
-
-/// Prints a failure that the command goes on after, and makes the exit status 1.
-pub fn report<T>(result: Result<T>) -> Option<T> {
-    if let Err(message) = &result {
-        warn(message);
-        uucore::error::set_exit_code(1);
-    }
-    result.ok()
-}
-
-/// Writes a line to standard error, after the command's name.
-pub fn warn(message: impl Display) {
-    // There is nowhere left to report that this failed.
-    let _ = writeln!(io::stderr(), "{}: {message}", uucore::util_name());
-}
 
 /// Writes a line to standard output.
 pub fn say(line: impl Display) -> Result {
     write(format!("{line}\n").as_bytes())
 }
 
-/// Writes bytes to standard output.
-pub fn write(bytes: &[u8]) -> Result {
-    stdout().write_all(bytes).context(|| "write error")
-}
-
-/// Standard output, without the line buffer of `io::stdout`.
-pub fn stdout() -> ManuallyDrop<File> {
-    // SAFETY: standard output stays open, since the file is never dropped.
-    ManuallyDrop::new(unsafe { File::from_raw_fd(1) })
-}
-
 /// Asks on standard error, and reads a yes or no from standard input.
 pub fn confirm(question: impl Display) -> bool {
-    let _ = write!(io::stderr(), "{}: {question}? ", uucore::util_name());
-    let mut answer = String::new();
-    io::stdin().read_line(&mut answer).is_ok() && answer.starts_with(['y', 'Y'])
+    print_error(&format!("{}: {question}? ", tool_name()));
+    let answer = tapebox_process::read_until(0, b'\n', usize::MAX);
+    answer.is_ok_and(|answer| matches!(answer.first(), Some(b'y' | b'Y')))
 }
 
-/// A path as messages show it: in quotes that a shell would accept.
-pub fn quoted(path: &Path) -> impl Display {
-    path.quote()
+/// A path within a sentence: in quotes that a shell would accept.
+pub fn quoted(path: &Path) -> String {
+    quote_name(&path.to_string_lossy())
 }
 
-/// A parser for paths that, unlike clap's own, leaves it to the system to refuse an empty one.
-pub fn any_path() -> impl clap::builder::TypedValueParser<Value = PathBuf> {
-    use clap::builder::{OsStringValueParser, TypedValueParser};
-    OsStringValueParser::new().map(PathBuf::from)
+/// A path before a colon: in quotes only if it needs them.
+pub fn label(path: &Path) -> String {
+    quote_label(&path.to_string_lossy())
 }
 
-/// An operand that is open for reading, without a buffer. `-` is standard input.
-pub enum Input {
-    Standard(ManuallyDrop<File>),
-    Named(File),
+pub fn or_standard_input(mut paths: Vec<PathBuf>) -> Vec<PathBuf> {
+    if paths.is_empty() {
+        paths.push("-".into());
+    }
+    paths
 }
 
-impl Input {
-    pub fn open(path: &Path) -> io::Result<Input> {
-        if path.as_os_str() == "-" {
-            // SAFETY: standard input stays open, since the file is never dropped.
-            return Ok(Input::Standard(ManuallyDrop::new(unsafe {
-                File::from_raw_fd(0)
-            })));
-        }
-        File::open(path).map(Input::Named)
+/// An operand that is open for reading, without a buffer, for commands that seek or examine it.
+pub struct Operand {
+    /// `None` for standard input, which is named `-`.
+    named: Option<File>,
+    /// Pipes have names only under /dev.
+    may_wait: bool,
+}
+
+impl Operand {
+    pub fn open(path: &Path) -> io::Result<Operand> {
+        let is_named = path.as_os_str() != "-";
+        Ok(Operand {
+            named: is_named.then(|| File::open(path)).transpose()?,
+            may_wait: !is_named || path.starts_with("/dev"),
+        })
+    }
+
+    pub fn is_standard(&self) -> bool {
+        self.named.is_none()
     }
 
     pub fn file(&self) -> &File {
-        match self {
-            Input::Standard(file) => file,
-            Input::Named(file) => file,
-        }
+        self.named.as_ref().unwrap_or_else(|| standard_stream(0))
     }
+
+    /// Adds at most `limit` bytes to `bytes` in one call, and returns how many.
+    pub fn read_into(&self, bytes: &mut Vec<u8>, limit: usize) -> io::Result<usize> {
+        if self.may_wait {
+            flush();
+        }
+        append_from(self.named.as_ref().map_or(0, File::as_raw_fd), bytes, limit)
+    }
+}
+
+/// Reads into memory that is not cleared first, since a new process pays for each page it touches.
+pub fn append_from(file: i32, bytes: &mut Vec<u8>, limit: usize) -> io::Result<usize> {
+    bytes.reserve(limit);
+    let room = bytes.spare_capacity_mut().as_mut_ptr();
+    // SAFETY: there is room for `limit` bytes.
+    let count = unsafe { libc::read(file, room.cast(), limit) };
+    let count = usize::try_from(count).map_err(|_| io::Error::last_os_error())?;
+    // SAFETY: the host has filled that many.
+    unsafe { bytes.set_len(bytes.len() + count) };
+    Ok(count)
 }
 
 /// All the bytes of an operand.
 pub fn read_input(path: &Path) -> io::Result<Vec<u8>> {
-    let input = Input::open(path)?;
-    let (mut bytes, mut block) = (Vec::new(), vec![0; BLOCK_SIZE]);
-    // `read_to_end` would spend calls on the file's size and on small first reads.
-    while let length @ 1.. = input.file().read(&mut block)? {
-        bytes.extend_from_slice(&block[..length]);
-    }
+    let (input, mut bytes) = (Operand::open(path)?, Vec::new());
+    while input.read_into(&mut bytes, BLOCK_SIZE)? > 0 {}
     Ok(bytes)
 }
 
-/// The paths in the operand `list`, each ended by NUL.
-pub fn read_names(list: &Path) -> Result<Vec<PathBuf>> {
+/// The paths in the operand `list`, each ended by NUL, which stand for the `operands`.
+pub fn read_names(list: &Path, operands: &[PathBuf]) -> Result<Vec<PathBuf>> {
+    if let Some(extra) = operands.first() {
+        return Err(tapebox_toolkit::Failure::usage(format!(
+            "extra operand {}\nfile operands cannot be combined with --files0-from",
+            quoted(extra)
+        )));
+    }
     let names = read_input(list).context(|| format!("cannot read {}", quoted(list)))?;
-    Ok(records(&names, 0)
-        .map(|name| OsStr::from_bytes(name).into())
-        .collect())
+    let names = records(&names, 0).map(|name| tapebox_toolkit::path(name).into());
+    Ok(names.collect())
 }
 
 /// The pieces of `text` that `terminator` ends. The last one may lack it.
-pub fn records(text: &[u8], terminator: u8) -> impl Iterator<Item = &[u8]> {
-    let records = text.split_inclusive(move |&byte| byte == terminator);
-    records.map(move |record| record.strip_suffix(&[terminator]).unwrap_or(record))
+pub fn records(mut text: &[u8], terminator: u8) -> impl Iterator<Item = &[u8]> {
+    std::iter::from_fn(move || {
+        if text.is_empty() {
+            return None;
+        }
+        let (record, rest) = text.split_at(memchr::memchr(terminator, text).unwrap_or(text.len()));
+        text = rest.get(1..).unwrap_or_default();
+        Some(record)
+    })
+}
+
+/// How often `wanted` is in `bytes`. Without SIMD, `memchr` counts a byte at a time.
+pub fn count_byte(wanted: u8, bytes: &[u8]) -> usize {
+    const LOW_BITS: u64 = u64::from_ne_bytes([0x7f; 8]);
+    let (words, rest) = bytes.as_chunks();
+    let in_word = |word: &[u8; 8]| {
+        let difference = u64::from_ne_bytes(*word) ^ u64::from_ne_bytes([wanted; 8]);
+        (((difference & LOW_BITS) + LOW_BITS) | difference | LOW_BITS).count_zeros() as usize
+    };
+    words.iter().map(in_word).sum::<usize>() + rest.iter().filter(|&&byte| byte == wanted).count()
 }
 
 /// Whether the environment asks for bytes as characters. Any other locale counts as C.UTF-8.

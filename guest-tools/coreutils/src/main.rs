@@ -7,7 +7,7 @@ mod cat;
 mod cli;
 mod copy;
 mod ends;
-mod env;
+mod fold;
 mod mkdir;
 mod mktemp;
 mod paths;
@@ -23,27 +23,27 @@ mod wc;
 use std::ffi::{OsStr, OsString};
 use std::path::Path;
 
-/// Takes argv, with argv[0], and returns the exit status.
-type Main = fn(Vec<OsString>) -> i32;
+use tapebox_fileutils::tool;
+use tapebox_toolkit::Tool;
 
-const OWN_COMMANDS: &[(&str, Main)] = &[
-    ("[", test::bracket),
-    ("arch", uname::arch),
-    ("cat", cat::main),
-    ("cp", copy::cp::main),
-    ("env", env::main),
-    ("head", ends::head::main),
-    ("ln", copy::ln::main),
-    ("mkdir", mkdir::main),
-    ("mktemp", mktemp::main),
-    ("mv", copy::mv::main),
-    ("rm", rm::main),
-    ("sort", sort::main),
-    ("tac", tac::main),
-    ("tail", ends::tail::main),
-    ("test", test::main),
-    ("uname", uname::main),
-    ("wc", wc::main),
+const OWN_COMMANDS: &[Tool] = &[
+    tool!("[", test::bracket, 2),
+    tool!("arch", uname::arch, 1),
+    tool!("cat", cat::run, 1),
+    tool!("cp", copy::cp::run, 1),
+    tool!("fold", fold::run, 1),
+    tool!("head", ends::head::run, 1),
+    tool!("ln", copy::ln::run, 1),
+    tool!("mkdir", mkdir::run, 1),
+    tool!("mktemp", mktemp::run, 1),
+    tool!("mv", copy::mv::run, 1),
+    tool!("rm", rm::run, 1),
+    tool!("sort", sort::run, 2),
+    tool!("tac", tac::run, 1),
+    tool!("tail", ends::tail::run, 1),
+    tool!("test", test::test, 2),
+    tool!("uname", uname::uname, 1),
+    tool!("wc", wc::run, 1),
 ];
 
 // A test runs each name in `commands.txt`. With equal counts, the list is also complete.
@@ -72,21 +72,20 @@ fn main() {
 /// Runs the command that `args[0]` names, if there is one.
 fn dispatch(args: &[OsString]) -> Option<i32> {
     let name = Path::new(args.first()?).file_name()?.to_str()?;
-    let find = |table: &[(&str, Main)]| Some(table.iter().find(|entry| entry.0 == name)?.1);
-    let args = || [&[name.into()], &args[1..]].concat();
+    if let Some(tool) = own_commands().find(|tool| tool.name == name) {
+        let arguments = args[1..].iter().map(|word| word.as_encoded_bytes().into());
+        tapebox_toolkit::run(tool, arguments.collect());
+    }
+    let (_, main) = uutils::COMMANDS.iter().find(|entry| entry.0 == name)?;
+    Some(uutils::run(
+        name,
+        *main,
+        [&[name.into()], &args[1..]].concat(),
+    ))
+}
 
-    // These choose the size of each read and write themselves, as `dd` must.
-    if let Some(main) = find(tapebox_fileutils::COMMANDS) {
-        return Some(main(args()));
-    }
-    if let Some(main) = find(OWN_COMMANDS) {
-        streams::gather_output();
-        return Some(main(args()));
-    }
-    let main = find(uutils::COMMANDS)?;
-    streams::gather_output();
-    streams::buffer_files();
-    Some(uutils::run(name, main, args()))
+fn own_commands() -> impl Iterator<Item = &'static Tool> {
+    OWN_COMMANDS.iter().chain(tapebox_fileutils::COMMANDS)
 }
 
 fn list_or_complain(argument: Option<&OsString>) -> i32 {
@@ -96,8 +95,8 @@ fn list_or_complain(argument: Option<&OsString>) -> i32 {
         .as_deref()
     {
         Some("--list") => {
-            let commands = [OWN_COMMANDS, uutils::COMMANDS, tapebox_fileutils::COMMANDS].concat();
-            let mut names: Vec<_> = commands.iter().map(|entry| entry.0).collect();
+            let mut names: Vec<_> = own_commands().map(|tool| tool.name).collect();
+            names.extend(uutils::COMMANDS.iter().map(|entry| entry.0));
             names.sort_unstable();
             println!("{}", names.join("\n"));
             return 0;

@@ -1,46 +1,67 @@
 //! `mkdir`. uutils' own ignores `-m` on WASI.
 
-use std::ffi::OsString;
 use std::fs;
 use std::io::ErrorKind;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use clap::Parser;
-use tapebox_sys::UMASK;
+use tapebox_fileutils::common::mode::ModeChange;
+use tapebox_fileutils::common::quote::quote_value;
+use tapebox_sys::{set_mode, umask};
+use tapebox_toolkit::{Arguments, Failure};
 
-use crate::cli::{self, Context, Result, quoted};
+use crate::cli::{self, Context, Opt, Result, Syntax, quoted};
 use crate::paths;
 
-/// Create each DIRECTORY.
-#[derive(Parser)]
-#[command(name = "mkdir")]
+/// What the owner may do in a parent, whatever the umask.
+const WRITE_AND_SEARCH: u32 = 0o300;
+
+#[derive(Default)]
 struct Options {
-    /// Give it this mode, written as for chmod
-    #[arg(short, long, allow_hyphen_values = true, value_parser = mode)]
     mode: Option<u32>,
-    /// Create missing parents too, and accept a directory that exists
-    #[arg(short, long)]
     parents: bool,
-    /// Name each directory that is created
-    #[arg(short, long)]
     verbose: bool,
-    #[arg(value_name = "DIRECTORY", required = true, value_parser = cli::any_path())]
-    directories: Vec<PathBuf>,
 }
 
-fn mode(text: &str) -> Result<u32> {
-    let mode = uucore::mode::parse_chmod(0o777, text, true, UMASK).ok();
-    mode.filter(|_| !text.split(',').any(str::is_empty))
-        .ok_or_else(|| "invalid mode".into())
+const SYNTAX: Syntax<Options> = Syntax {
+    synopsis: "[OPTION]... DIRECTORY...\nCreate each DIRECTORY.",
+    options: &[
+        Opt::value(
+            "-m --mode=MODE",
+            "give it this mode, written as for chmod",
+            read_mode,
+        ),
+        Opt::flag(
+            "-p --parents",
+            "create parents too, and accept what exists",
+            |s| s.parents = true,
+        ),
+        Opt::flag("-v --verbose", "name each directory that is created", |s| {
+            s.verbose = true
+        }),
+        Opt::unsupported("-Z --context[=CONTEXT]", "there is no SELinux"),
+        Opt::HELP,
+        Opt::VERSION,
+    ],
+    notes: "",
+};
+
+fn read_mode(options: &mut Options, text: &str) -> Result {
+    let invalid = || Failure::new(format!("invalid mode {}", quote_value(text)));
+    let change = ModeChange::parse(text).ok_or_else(invalid)?;
+    options.mode = Some(change.apply(0o777, true, umask).bits);
+    Ok(())
 }
 
-pub fn main(args: Vec<OsString>) -> i32 {
-    cli::run(args, 1, |options: Options| {
-        for path in &options.directories {
-            cli::report(create(path, options.mode, &options));
-        }
-        Ok(())
-    })
+pub fn run(arguments: Arguments) -> Result {
+    let mut options = Options::default();
+    let directories = SYNTAX.parse_paths(&[], arguments, &mut options)?;
+    if directories.is_empty() {
+        return Err(Failure::usage("missing operand"));
+    }
+    for path in &directories {
+        cli::report(create(path, options.mode, &options));
+    }
+    Ok(())
 }
 
 fn create(path: &Path, mode: Option<u32>, options: &Options) -> Result {
@@ -51,17 +72,23 @@ fn create(path: &Path, mode: Option<u32>, options: &Options) -> Result {
             .is_err_and(|error| error.kind() == ErrorKind::NotFound)
             && let Some(parent) = paths::parent(path)
         {
-            create(parent, None, options)?;
+            let is_masked = umask() & WRITE_AND_SEARCH != 0;
+            let parent_mode = is_masked.then(|| 0o777 & !umask() | WRITE_AND_SEARCH);
+            create(parent, parent_mode, options)?;
             outcome = fs::create_dir(path);
         }
         if outcome.is_err() && path.is_dir() {
             return Ok(());
         }
     }
-    outcome.context(|| format!("cannot create directory {}", quoted(path)))?;
+    outcome.context(|| {
+        format!(
+            "cannot create directory {}",
+            quote_value(&path.to_string_lossy())
+        )
+    })?;
     if let Some(mode) = mode {
-        tapebox_sys::set_mode(path, mode)
-            .context(|| format!("cannot set the mode of {}", quoted(path)))?;
+        set_mode(path, mode).context(|| format!("cannot set the mode of {}", quoted(path)))?;
     }
     if options.verbose {
         cli::say(format_args!("mkdir: created directory {}", quoted(path)))?;

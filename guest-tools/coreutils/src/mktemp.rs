@@ -1,51 +1,72 @@
 //! `mktemp`. On WASI, uutils' own panics without `TMPDIR` and leaves what it makes readable by all.
 
-use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
-use clap::Parser;
 use rand::distr::{Alphanumeric, SampleString};
 
-use crate::cli::{self, Context, Result};
+use tapebox_toolkit::{Arguments, Failure};
+
+use crate::cli::{self, Context, Opt, Result, Syntax, limit_operands};
 
 const ATTEMPTS: usize = 1000;
 
-/// Create a file with a new name, and write the name.
-#[derive(Parser)]
-#[command(name = "mktemp")]
+#[derive(Default)]
 struct Options {
-    /// Create a directory instead
-    #[arg(short, long)]
     directory: bool,
-    /// Only write a name that is free
-    #[arg(short = 'u', long)]
     dry_run: bool,
-    /// Say nothing if creating it fails
-    #[arg(short, long)]
     quiet: bool,
-    /// End the name with TEXT
-    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     suffix: Option<String>,
-    /// Put it in DIR
-    #[arg(short, value_name = "DIR", overrides_with = "tmpdir")]
     parent: Option<String>,
-    /// Put it in DIR, or else in $TMPDIR or /tmp
-    #[arg(long, value_name = "DIR", require_equals = true, num_args = 0..=1, default_missing_value = "")]
-    tmpdir: Option<String>,
-    /// Put it in $TMPDIR, or else in the directory of -p or in /tmp
-    #[arg(short = 't')]
     prefers_variable: bool,
-    /// The name, whose last run of three or more X is made random [default: tmp.XXXXXXXXXX in $TMPDIR or /tmp]
     template: Option<String>,
 }
 
-pub fn main(args: Vec<OsString>) -> i32 {
-    cli::run(args, 1, run)
-}
+const SYNTAX: Syntax<Options> = Syntax {
+    synopsis: "[OPTION]... [TEMPLATE]\nCreate a file with a new name, and write the name.",
+    options: &[
+        Opt::flag("-d --directory", "create a directory instead", |s| {
+            s.directory = true
+        }),
+        Opt::flag("-u --dry-run", "only write a name that is free", |s| {
+            s.dry_run = true
+        }),
+        Opt::flag("-q --quiet", "say nothing if creating it fails", |s| {
+            s.quiet = true
+        }),
+        Opt::value("--suffix=TEXT", "end the name with TEXT", |s, text| {
+            s.suffix = Some(text.into());
+            Ok(())
+        }),
+        Opt::value("-p=DIR", "put it in DIR", |s, parent| {
+            s.parent = Some(parent.into());
+            Ok(())
+        }),
+        Opt::optional(
+            "--tmpdir[=DIR]",
+            "put it in DIR, or else in $TMPDIR or /tmp",
+            |s, parent| {
+                s.parent = Some(parent.unwrap_or_default().into());
+                Ok(())
+            },
+        ),
+        Opt::flag(
+            "-t",
+            "put it in $TMPDIR, or else in -p's DIR or /tmp",
+            |s| s.prefers_variable = true,
+        ),
+        Opt::HELP,
+        Opt::VERSION,
+    ],
+    notes: "\nThe last run of three or more X in TEMPLATE is made random. The default is\ntmp.XXXXXXXXXX in $TMPDIR or /tmp.\n",
+};
 
-fn run(options: Options) -> Result {
+pub fn run(arguments: Arguments) -> Result {
+    let mut options = Options::default();
+    let mut operands = SYNTAX.parse(arguments, &mut options)?;
+    limit_operands(&operands, 1)?;
+    options.template = operands.pop();
     let template = options.template.as_deref().unwrap_or("tmp.XXXXXXXXXX");
     let (stem, own_suffix) = template.split_at(template.rfind('X').map_or(0, |last| last + 1));
     let prefix = stem.trim_end_matches('X');
@@ -53,7 +74,11 @@ fn run(options: Options) -> Result {
     let suffix = options.suffix.as_deref().unwrap_or(own_suffix);
     let parent = parent(&options);
 
-    let invalid = |why| Err(format!("invalid template '{template}': {why}"));
+    let invalid = |why| {
+        Err(Failure::new(format!(
+            "invalid template '{template}': {why}"
+        )))
+    };
     if random_length < 3 {
         return invalid("too few X's");
     } else if options.suffix.is_some() && !own_suffix.is_empty() {
@@ -78,7 +103,7 @@ fn run(options: Options) -> Result {
         }
     }
     if outcome.is_err() && options.quiet {
-        uucore::error::set_exit_code(1);
+        cli::raise_status(1);
         return Ok(());
     }
     let kind = if options.directory {
@@ -98,7 +123,7 @@ fn run(options: Options) -> Result {
 
 /// The directory that the template is relative to, if not the working directory.
 fn parent(options: &Options) -> Option<PathBuf> {
-    let given = options.parent.clone().or(options.tmpdir.clone());
+    let given = options.parent.clone();
     if given.is_none() && !options.prefers_variable && options.template.is_some() {
         return None;
     }
@@ -128,5 +153,6 @@ fn create(path: &Path, options: &Options) -> io::Result<()> {
     } else {
         File::create_new(path)?;
     }
-    tapebox_sys::set_mode(path, if options.directory { 0o700 } else { 0o600 })
+    let mode = if options.directory { 0o700 } else { 0o600 };
+    tapebox_sys::set_mode(path, mode & !tapebox_sys::umask())
 }

@@ -2,8 +2,10 @@
 
 use std::ffi::{OsStr, OsString};
 use std::io;
-use std::os::wasi::ffi::OsStrExt;
+use std::os::wasi::ffi::{OsStrExt, OsStringExt};
 use std::path::Path;
+
+use tapebox_toolkit::{DirectoryEntry, FileKind, list_directory};
 
 /// `path` without slashes at its end, unless it is the root.
 pub fn trim_slashes(path: &Path) -> &Path {
@@ -31,11 +33,14 @@ pub fn parent(path: &Path) -> Option<&Path> {
 
 /// The entries of a directory, sorted by name, each with whether it is a directory itself.
 pub fn entries(directory: &Path) -> io::Result<Vec<(OsString, bool)>> {
-    let entries = std::fs::read_dir(directory)?.map(|entry| {
-        let entry = entry?;
-        Ok((entry.file_name(), entry.file_type()?.is_dir()))
-    });
-    let mut entries = entries.collect::<io::Result<Vec<_>>>()?;
+    let entries = list_directory(directory.as_os_str().as_bytes())?.into_iter();
+    let describe = |entry: DirectoryEntry| {
+        (
+            OsString::from_vec(entry.name),
+            entry.kind == Some(FileKind::Directory),
+        )
+    };
+    let mut entries: Vec<_> = entries.map(describe).collect();
     entries.sort_unstable();
     Ok(entries)
 }

@@ -1,67 +1,92 @@
 //! `rm`. uutils' own hides every failure to look at an operand under `-f`, and spends several
 //! calls on each file.
 
-use std::ffi::OsString;
 use std::fs;
 use std::io::ErrorKind;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use clap::{Parser, ValueEnum};
 use tapebox_sys::{link_status, status};
+use tapebox_toolkit::{Arguments, Failure};
 
-use crate::cli::{self, Context, Result, quoted};
+use crate::cli::{self, Context, Opt, Result, Syntax, choose, quoted};
 use crate::paths;
 
-/// Remove each FILE.
-#[derive(Parser, Default)]
-#[command(name = "rm")]
+#[derive(Default)]
 struct Options {
-    /// Accept missing files, and never ask
-    #[arg(short, long, overrides_with_all = ["asks_always", "asks_once"])]
     force: bool,
-    /// Ask about each file
-    #[arg(short = 'i', overrides_with_all = ["asks_once", "interactive"])]
-    asks_always: bool,
-    /// Ask once, if there are over three operands or -r
-    #[arg(short = 'I', overrides_with = "interactive")]
-    asks_once: bool,
-    /// When to ask
-    #[arg(long, value_name = "WHEN", require_equals = true, num_args = 0..=1, default_missing_value = "always")]
-    interactive: Option<When>,
-    /// Leave out directories on another mount than their operand
-    #[arg(long)]
+    asks: When,
     one_file_system: bool,
-    /// Allow -r on /
-    #[arg(long, overrides_with = "preserve_root")]
     no_preserve_root: bool,
-    /// Refuse -r on /, which is the default
-    #[arg(long)]
-    preserve_root: bool,
-    /// Remove directories with all that they hold
-    #[arg(short, long, visible_short_alias = 'R')]
     recursive: bool,
-    /// Remove empty directories
-    #[arg(short, long)]
     dir: bool,
-    /// Name each file that is removed
-    #[arg(short, long)]
     verbose: bool,
-    #[arg(value_name = "FILE", required_unless_present = "force", value_parser = cli::any_path())]
-    files: Vec<PathBuf>,
 }
 
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
+#[derive(Clone, Copy, Default, PartialEq)]
 enum When {
-    #[value(aliases = ["no", "none"])]
+    #[default]
     Never,
     Once,
-    #[value(alias = "yes")]
     Always,
 }
 
-pub fn main(args: Vec<OsString>) -> i32 {
-    cli::run(args, 1, run)
-}
+const WHEN: &[(&str, When)] = &[
+    ("never", When::Never),
+    ("no", When::Never),
+    ("none", When::Never),
+    ("once", When::Once),
+    ("always", When::Always),
+    ("yes", When::Always),
+];
+
+const SYNTAX: Syntax<Options> = Syntax {
+    synopsis: "[OPTION]... FILE...\nRemove each FILE.",
+    options: &[
+        Opt::flag("-f --force", "accept missing files, and never ask", |s| {
+            (s.force, s.asks) = (true, When::Never)
+        }),
+        Opt::flag("-i", "ask about each file", |s| {
+            (s.force, s.asks) = (false, When::Always)
+        }),
+        Opt::flag("-I", "ask once, with -r or over three operands", |s| {
+            (s.force, s.asks) = (false, When::Once)
+        }),
+        Opt::optional(
+            "--interactive[=WHEN]",
+            "ask never, once or always",
+            |s, when| {
+                s.asks = choose("--interactive", when.unwrap_or("always"), WHEN)?;
+                s.force &= s.asks == When::Never;
+                Ok(())
+            },
+        ),
+        Opt::flag(
+            "--one-file-system",
+            "leave out directories on other mounts",
+            |s| s.one_file_system = true,
+        ),
+        Opt::flag("--no-preserve-root", "allow -r on /", |s| {
+            s.no_preserve_root = true
+        }),
+        Opt::flag(
+            "--preserve-root",
+            "refuse -r on /, which is the default",
+            |s| s.no_preserve_root = false,
+        ),
+        Opt::flag(
+            "-r -R --recursive",
+            "remove directories with all that they hold",
+            |s| s.recursive = true,
+        ),
+        Opt::flag("-d --dir", "remove empty directories", |s| s.dir = true),
+        Opt::flag("-v --verbose", "name each file that is removed", |s| {
+            s.verbose = true
+        }),
+        Opt::HELP,
+        Opt::VERSION,
+    ],
+    notes: "",
+};
 
 /// Removes `path` with all that it holds, and reports what cannot be removed.
 pub fn remove_tree(path: &Path, is_dir: bool) {
@@ -74,11 +99,14 @@ pub fn remove_tree(path: &Path, is_dir: bool) {
     );
 }
 
-fn run(mut options: Options) -> Result {
-    options.asks_always |= options.interactive == Some(When::Always);
-    options.asks_once |= options.interactive == Some(When::Once);
-    let count = options.files.len();
-    if options.asks_once && (count > 3 || options.recursive) {
+pub fn run(arguments: Arguments) -> Result {
+    let mut options = Options::default();
+    let files = SYNTAX.parse_paths(&[], arguments, &mut options)?;
+    let count = files.len();
+    if count == 0 && !options.force {
+        return Err(Failure::usage("missing operand"));
+    }
+    if options.asks == When::Once && (count > 3 || options.recursive) {
         let plural = if count == 1 { "" } else { "s" };
         let manner = if options.recursive {
             " recursively"
@@ -89,7 +117,7 @@ fn run(mut options: Options) -> Result {
             return Ok(());
         }
     }
-    for path in &options.files {
+    for path in &files {
         cli::report(options.remove_operand(path));
     }
     Ok(())
@@ -104,19 +132,22 @@ impl Options {
         };
         if found.is_dir() {
             if !self.recursive && !self.dir {
-                return Err(format!("cannot remove {}: Is a directory", quoted(path)));
+                return Err(Failure::new(format!(
+                    "cannot remove {}: Is a directory",
+                    quoted(path)
+                )));
             }
             if matches!(paths::last_name(path).to_str(), Some("." | "..")) {
-                return Err(format!(
+                return Err(Failure::new(format!(
                     "refusing to remove '.' or '..' directory: skipping {}",
                     quoted(path)
-                ));
+                )));
             }
             if !self.no_preserve_root && status("/").is_ok_and(|root| root.is_same_file(&found)) {
-                return Err(format!(
+                return Err(Failure::new(format!(
                     "refusing to remove {} without --no-preserve-root",
                     quoted(path)
-                ));
+                )));
             }
         }
         self.remove(
@@ -131,10 +162,10 @@ impl Options {
         let action = || format!("cannot remove {}", quoted(path));
         if is_dir && self.recursive {
             if device.is_some() && device != Some(link_status(path).context(action)?.device) {
-                return Err(format!(
+                return Err(Failure::new(format!(
                     "skipping {}, since it's on a different device",
                     quoted(path)
-                ));
+                )));
             }
             let entries = paths::entries(path).context(action)?;
             if !entries.is_empty() && !self.may("descend into directory", path) {
@@ -173,6 +204,6 @@ impl Options {
     }
 
     fn may(&self, action: &str, path: &Path) -> bool {
-        !self.asks_always || cli::confirm(format_args!("{action} {}", quoted(path)))
+        self.asks != When::Always || cli::confirm(format_args!("{action} {}", quoted(path)))
     }
 }

@@ -1,39 +1,47 @@
 //! `tac`, in memory. uutils' own needs a temporary directory for standard input.
 
-use std::ffi::OsString;
-use std::os::wasi::ffi::OsStrExt;
-use std::path::PathBuf;
+use tapebox_toolkit::Arguments;
 
-use clap::Parser;
+use crate::cli::{self, Context, Opt, Result, Syntax, quoted};
 
-use crate::cli::{self, Context, Result, quoted};
-
-/// Write the lines of each FILE to standard output, last line first.
-#[derive(Parser)]
-#[command(name = "tac")]
+#[derive(Default)]
 struct Options {
-    /// Take the separator as the start of a line, not its end
-    #[arg(short, long)]
     before: bool,
-    /// Divide the input at TEXT instead of at newlines
-    #[arg(short, long, value_name = "TEXT", allow_hyphen_values = true)]
-    separator: Option<OsString>,
-    /// The inputs; - is standard input
-    #[arg(value_name = "FILE", default_value = "-", value_parser = cli::any_path())]
-    files: Vec<PathBuf>,
+    separator: Option<Vec<u8>>,
 }
 
-pub fn main(args: Vec<OsString>) -> i32 {
-    cli::run(args, 1, run)
-}
+const SYNTAX: Syntax<Options> = Syntax {
+    synopsis: "[OPTION]... [FILE]...\nWrite the lines of each FILE, last line first.",
+    options: &[
+        Opt::flag(
+            "-b --before",
+            "take the separator as the start of a line",
+            |s| s.before = true,
+        ),
+        Opt::unsupported("-r --regex", "the separator is plain text"),
+        Opt::bytes(
+            "-s --separator=TEXT",
+            "divide the input at TEXT",
+            |s, text| {
+                s.separator = Some(text);
+                Ok(())
+            },
+        ),
+        Opt::HELP,
+        Opt::VERSION,
+    ],
+    notes: "\nWith no FILE, or with -, the input is standard input.\n",
+};
 
-fn run(options: Options) -> Result {
-    let separator: &[u8] = match &options.separator {
+pub fn run(arguments: Arguments) -> Result {
+    let mut options = Options::default();
+    let paths = cli::or_standard_input(SYNTAX.parse_paths(&[], arguments, &mut options)?);
+    let separator: &[u8] = match options.separator.as_deref() {
         None => b"\n",
-        Some(text) if text.is_empty() => b"\0",
-        Some(text) => text.as_bytes(),
+        Some(b"") => b"\0",
+        Some(text) => text,
     };
-    for path in &options.files {
+    for path in &paths {
         let text = cli::read_input(path).context(|| format!("cannot read {}", quoted(path)));
         let Some(text) = cli::report(text) else {
             continue;

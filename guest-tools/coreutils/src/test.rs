@@ -1,38 +1,30 @@
 //! `test` and `[`. uutils' own cannot see modes or owners on WASI.
 
 use std::cmp::Ordering;
-use std::ffi::OsString;
 
 use tapebox_sys::{Status, link_status, status};
+use tapebox_toolkit::{Arguments, Failure};
 
 use crate::cli::{self, Result};
-
-const TROUBLE: i32 = 2;
 
 /// Deeper parentheses than this would risk the stack.
 const MAX_DEPTH: usize = 500;
 
-pub fn main(args: Vec<OsString>) -> i32 {
-    let words: Vec<_> = args[1..]
+pub fn test(arguments: Arguments) -> Result {
+    let words: Vec<_> = arguments
         .iter()
-        .map(|word| word.to_string_lossy())
+        .map(|word| tapebox_toolkit::text(word))
         .collect();
     let words: Vec<&str> = words.iter().map(AsRef::as_ref).collect();
-    match evaluate(&words, 0) {
-        Ok(holds) => i32::from(!holds),
-        Err(message) => {
-            cli::warn(message);
-            TROUBLE
-        }
-    }
+    cli::raise_status(u8::from(!evaluate(&words, 0)?));
+    Ok(())
 }
 
-pub fn bracket(mut args: Vec<OsString>) -> i32 {
-    if args.pop_if(|last| last == "]").is_none() {
-        cli::warn("missing ']'");
-        return TROUBLE;
+pub fn bracket(mut arguments: Arguments) -> Result {
+    match arguments.pop_if(|last| last == b"]") {
+        Some(_) => test(arguments),
+        None => Err(Failure::new("missing ']'")),
     }
-    main(args)
 }
 
 /// POSIX fixes the meaning of up to four words by their number, so that `test ! = x` compares.
@@ -44,16 +36,15 @@ fn evaluate(words: &[&str], depth: usize) -> Result<bool> {
         ["!", ref rest @ ..] if words.len() <= 4 => Ok(!evaluate(rest, depth)?),
         ["(", ref inner @ .., ")"] if matches!(inner.len(), 1 | 2) => evaluate(inner, depth),
         [operator, operand] => unary(operator, operand),
-        [_, operator, _] if !matches!(operator, "-a" | "-o") => {
-            Err(format!("'{operator}': binary operator expected"))
-        }
+        [_, operator, _] if !matches!(operator, "-a" | "-o") => Err(Failure::new(format!(
+            "'{operator}': binary operator expected"
+        ))),
         _ => {
             let mut parser = Parser { words, depth };
             let holds = parser.any()?;
-            parser
-                .words
-                .first()
-                .map_or(Ok(holds), |extra| Err(format!("extra argument '{extra}'")))
+            parser.words.first().map_or(Ok(holds), |extra| {
+                Err(Failure::new(format!("extra argument '{extra}'")))
+            })
         }
     }
 }
@@ -95,13 +86,13 @@ impl Parser<'_> {
             return Ok(self.group()? != is_negated);
         }
         let (holds, length) = match *self.words {
-            [] => return Err("an argument is missing".into()),
+            [] => return Err(Failure::new("an argument is missing")),
             [left, operator, right, ..] if is_binary(operator) => {
                 (binary(left, operator, right)?, 3)
             }
             [operator, operand, ..] if is_flag(operator) => (unary(operator, operand)?, 2),
             [operator] if is_flag(operator) => {
-                return Err(format!("missing argument after '{operator}'"));
+                return Err(Failure::new(format!("missing argument after '{operator}'")));
             }
             [word, ..] => (!word.is_empty(), 1),
         };
@@ -113,7 +104,7 @@ impl Parser<'_> {
     fn group(&mut self) -> Result<bool> {
         self.depth += 1;
         if self.depth > MAX_DEPTH {
-            return Err("too many parentheses".into());
+            return Err(Failure::new("too many parentheses"));
         }
         let short = self
             .words
@@ -133,7 +124,7 @@ impl Parser<'_> {
         if self.skip(")") {
             Ok(holds)
         } else {
-            Err("')' expected".into())
+            Err(Failure::new("')' expected"))
         }
     }
 }
@@ -173,7 +164,11 @@ fn unary(operator: &str, operand: &str) -> Result<bool> {
         "-G" => file(&|file| file.group == 0),
         "-N" => file(&|file| file.modified > file.accessed),
         "-t" => i32::try_from(integer(operand)?).is_ok_and(is_terminal),
-        _ => return Err(format!("'{operator}': unary operator expected")),
+        _ => {
+            return Err(Failure::new(format!(
+                "'{operator}': unary operator expected"
+            )));
+        }
     })
 }
 
@@ -199,7 +194,7 @@ fn binary(left: &str, operator: &str, right: &str) -> Result<bool> {
 fn integer(word: &str) -> Result<i128> {
     word.trim_matches([' ', '\t'])
         .parse()
-        .map_err(|_| format!("invalid integer '{word}'"))
+        .map_err(|_| Failure::new(format!("invalid integer '{word}'")))
 }
 
 fn is_terminal(file: i32) -> bool {

@@ -1,57 +1,61 @@
 //! `wc`. On WASI, uutils' own reads a whole file to learn its size, which puts the file on the tape.
 
-use std::ffi::OsString;
-use std::io::{self, Read, Seek, SeekFrom};
+use std::io::{self, Seek, SeekFrom};
 use std::os::fd::AsRawFd;
 use std::path::{Path, PathBuf};
 
-use clap::Parser;
 use tapebox_sys::{Status, status, status_of};
+use tapebox_toolkit::Arguments;
 use unicode_width::UnicodeWidthChar;
-use uucore::display::Quotable;
 
-use crate::cli::{self, Context, Input, Result};
+use crate::cli::{self, Context, Operand, Opt, Result, Syntax, label, quoted};
 
-/// Count the lines, words and bytes of each FILE, and of all together.
-#[derive(Parser)]
-#[command(name = "wc")]
+#[derive(Default)]
 struct Options {
-    /// Count newlines
-    #[arg(short, long)]
     lines: bool,
-    /// Count runs of printable characters between spaces
-    #[arg(short, long)]
     words: bool,
-    /// Count characters
-    #[arg(short = 'm', long)]
     chars: bool,
-    /// Count bytes
-    #[arg(short = 'c', long)]
     bytes: bool,
-    /// Measure the widest line, in columns
-    #[arg(short = 'L', long)]
     max_line_length: bool,
-    /// Read the names of the inputs from FILE, each ended by NUL
-    #[arg(long, value_name = "FILE", conflicts_with = "files")]
     files0_from: Option<PathBuf>,
-    /// The inputs; - or none is standard input
-    #[arg(value_name = "FILE", value_parser = cli::any_path())]
-    files: Vec<PathBuf>,
 }
 
-pub fn main(args: Vec<OsString>) -> i32 {
-    cli::run(args, 1, run)
-}
+const SYNTAX: Syntax<Options> = Syntax {
+    synopsis: "[OPTION]... [FILE]...\nCount the lines, words and bytes of each FILE, and of all together.",
+    options: &[
+        Opt::flag("-c --bytes", "count bytes", |s| s.bytes = true),
+        Opt::flag("-m --chars", "count characters", |s| s.chars = true),
+        Opt::flag("-l --lines", "count newlines", |s| s.lines = true),
+        Opt::value(
+            "--files0-from=FILE",
+            "read the names from FILE, each ended by NUL",
+            |s, list| {
+                s.files0_from = Some(list.into());
+                Ok(())
+            },
+        ),
+        Opt::flag(
+            "-L --max-line-length",
+            "measure the widest line, in columns",
+            |s| s.max_line_length = true,
+        ),
+        Opt::flag("-w --words", "count words", |s| s.words = true),
+        Opt::HELP,
+        Opt::VERSION,
+    ],
+    notes: "\nWith no FILE, or with -, the input is standard input.\n",
+};
 
-fn run(mut options: Options) -> Result {
+pub fn run(arguments: Arguments) -> Result {
+    let mut options = Options::default();
+    let files = SYNTAX.parse_paths(&[], arguments, &mut options)?;
     if options.select(&Counts::default()).is_empty() {
         (options.lines, options.words, options.bytes) = (true, true, true);
     }
-    let shows_names = !options.files.is_empty() || options.files0_from.is_some();
+    let shows_names = !files.is_empty() || options.files0_from.is_some();
     let paths = match &options.files0_from {
-        Some(list) => cli::read_names(list)?,
-        None if shows_names => options.files.clone(),
-        None => vec!["-".into()],
+        Some(list) => cli::read_names(list, &files)?,
+        None => cli::or_standard_input(files),
     };
     let is_lone_number = paths.len() == 1 && options.select(&Counts::default()).len() == 1;
     let is_streamed = options.files0_from.as_ref().is_some_and(|list| list == "-");
@@ -66,23 +70,23 @@ fn run(mut options: Options) -> Result {
             .into_iter()
             .map(|count| format!("{count:width$}"));
         let name = name.map(|name| match name.to_string_lossy() {
-            text if text.contains('\n') => name.quote().to_string(),
+            text if text.contains('\n') => quoted(name),
             text => text.into_owned(),
         });
         cli::say(numbers.chain(name).collect::<Vec<_>>().join(" "))
     };
 
     let mut total = Counts::default();
-    let mut block = vec![0; cli::BLOCK_SIZE];
+    let mut block = Vec::new();
     for path in &paths {
-        let Some(input) = cli::report(Input::open(path).context(|| path.maybe_quote())) else {
+        let Some(input) = cli::report(Operand::open(path).context(|| label(path))) else {
             continue;
         };
         let mut counts = Counts::default();
         cli::report(
             counts
                 .read(&input, &options, &mut block)
-                .context(|| path.maybe_quote()),
+                .context(|| label(path)),
         );
         print(&counts, shows_names.then_some(path))?;
         total.add(&counts);
@@ -154,7 +158,7 @@ struct Counts {
 }
 
 impl Counts {
-    fn read(&mut self, input: &Input, options: &Options, block: &mut [u8]) -> io::Result<()> {
+    fn read(&mut self, input: &Operand, options: &Options, block: &mut Vec<u8>) -> io::Result<()> {
         let mut file = input.file();
         let decodes = options.words || options.chars || options.max_line_length;
         // A provider's file may claim to be empty until it is read.
@@ -166,22 +170,22 @@ impl Counts {
             self.bytes = file.seek(SeekFrom::End(0))?.saturating_sub(start);
             return Ok(());
         }
-        // The start of a character that the last block cut in two.
-        let mut carried = 0;
-        while let length @ 1.. = file.read(&mut block[carried..])? {
-            let end = carried + length;
+        block.clear();
+        while let length @ 1.. = input.read_into(block, cli::BLOCK_SIZE)? {
             self.bytes += length as u64;
-            self.lines += memchr::memchr_iter(b'\n', &block[carried..end]).count() as u64;
+            self.lines += cli::count_byte(b'\n', block) as u64;
+            // The start of a character that the block may have cut in two.
+            let mut carried = 0;
             if decodes {
-                for chunk in block[..end].utf8_chunks() {
+                for chunk in block.utf8_chunks() {
                     chunk
                         .valid()
                         .chars()
                         .for_each(|character| self.count(character));
                     carried = chunk.invalid().len();
                 }
-                block.copy_within(end - carried..end, 0);
             }
+            block.drain(..block.len() - carried);
         }
         Ok(())
     }

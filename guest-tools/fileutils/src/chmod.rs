@@ -1,10 +1,11 @@
 //! `chmod`: changes modes.
 
-use tapebox_sys::{Status, UMASK, link_status, set_mode, status};
+use tapebox_sys::{Status, link_status, set_mode, status, umask};
+use tapebox_toolkit::{Arguments, Failure, mode_letters};
 
-use crate::common::console::{Console, Context, Result, Stop, explain};
+use crate::common::console::{self, Context, Result, explain};
 use crate::common::file::{Kind, status_at};
-use crate::common::mode::{ModeChange, permission_letters};
+use crate::common::mode::ModeChange;
 use crate::common::options::{Opt, Syntax};
 use crate::common::quote::{quote_label, quote_name, quote_value};
 use crate::common::walk::{Node, Step, Walk};
@@ -28,45 +29,43 @@ struct Settings {
     dashed_modes: Vec<String>,
 }
 
+const DASHED_MODES: &str = "-r -w -x -X -s -t -u -g -o -a -, -+ -= -0 -1 -2 -3 -4 -5 -6 -7";
+
 const SYNTAX: Syntax<Settings> = Syntax {
     synopsis: "[OPTION]... MODE FILE...\nSet the permissions of each FILE.",
     options: &[
-        Opt::flag("c", "changes", "report the files whose mode changes", |s| {
+        Opt::flag("-c --changes", "report the files whose mode changes", |s| {
             s.verbosity = Verbosity::Changes
         }),
-        Opt::flag("v", "verbose", "report every file", |s| {
+        Opt::flag("-v --verbose", "report every file", |s| {
             s.verbosity = Verbosity::Everything
         }),
-        Opt::flag("f", "silent", "say nothing of files that fail", |s| {
+        Opt::flag("-f --silent", "say nothing of files that fail", |s| {
             s.quiet = true
         }),
-        Opt::flag("", "quiet", "the same as -f", |s| s.quiet = true),
+        Opt::flag("--quiet", "the same as -f", |s| s.quiet = true),
         Opt::flag(
-            "R",
-            "recursive",
+            "-R --recursive",
             "change whole trees, but not links in them",
             |s| s.recursive = true,
         ),
-        Opt::flag("", "no-preserve-root", "let -R change /", |s| {
+        Opt::flag("--no-preserve-root", "let -R change /", |s| {
             s.preserve_root = false
         }),
-        Opt::flag("", "preserve-root", "do not let -R change /", |s| {
+        Opt::flag("--preserve-root", "do not let -R change /", |s| {
             s.preserve_root = true
         }),
         Opt::value(
-            "",
-            "reference=FILE",
+            "--reference=FILE",
             "take the mode from FILE, in place of MODE",
             |s, file| {
                 s.reference = Some(file.to_owned());
                 Ok(())
             },
         ),
-        Opt::dashed("rwxXstugoa,+=01234567", |s, mode| {
-            s.dashed_modes.push(mode.to_owned())
-        }),
-        Opt::help(""),
-        Opt::version(""),
+        Opt::dashed(DASHED_MODES, |s, mode| s.dashed_modes.push(mode.to_owned())),
+        Opt::HELP,
+        Opt::VERSION,
     ],
     notes: "
 MODE is an octal number, or clauses with commas between, as in u+x,go-w. A clause
@@ -74,15 +73,14 @@ names classes (u, g, o, a), then +, - or =, then letters of rwxXst or a class to
 ",
 };
 
-pub fn run(console: &mut Console, arguments: Vec<String>) -> Result {
+pub fn run(arguments: Arguments) -> Result {
     let mut settings = Settings::default();
-    let operands = SYNTAX.parse(console, arguments, &mut settings)?;
+    let operands = SYNTAX.parse(arguments, &mut settings)?;
     let (change, files) = read_operands(&settings, &operands)?;
     let protected_root = (settings.recursive && settings.preserve_root)
         .then(|| status("/").context(|| "failed to get attributes of '/'".to_owned()))
         .transpose()?;
     let mut chmod = Chmod {
-        console,
         settings,
         change,
         protected_root,
@@ -95,7 +93,7 @@ fn read_operands<'a>(
     settings: &Settings,
     operands: &'a [String],
 ) -> Result<(ModeChange, &'a [String])> {
-    let usage = |message: &str| Err(Stop::Usage(message.to_owned()));
+    let usage = |message: &str| Err(Failure::usage(message));
     let dashed = !settings.dashed_modes.is_empty();
     let (mode, files) = match (&settings.reference, operands) {
         (Some(_), _) if dashed => return usage("cannot combine mode and --reference options"),
@@ -115,14 +113,13 @@ fn read_operands<'a>(
     }
 }
 
-struct Chmod<'a> {
-    console: &'a mut Console,
+struct Chmod {
     settings: Settings,
     change: ModeChange,
     protected_root: Option<Status>,
 }
 
-impl Chmod<'_> {
+impl Chmod {
     fn change_tree(&mut self, root: &str) {
         let mut walk = Walk::new(root);
         while let Some(step) = walk.step() {
@@ -156,11 +153,10 @@ impl Chmod<'_> {
                 } else {
                     " (same as '/')"
                 };
-                self.console.fail(format!(
+                console::fail(format!(
                     "it is dangerous to operate recursively on {name}{alias}"
                 ));
-                self.console
-                    .warn("use --no-preserve-root to override this failsafe");
+                console::warn("use --no-preserve-root to override this failsafe");
             }
             Some(Ok(old)) if !old.is_symlink() => return Some(old),
             Some(Ok(_)) | None => {
@@ -184,7 +180,8 @@ impl Chmod<'_> {
 
     fn change_file(&mut self, path: &str, old: &Status) {
         let name = quote_name(path);
-        let new = self.change.apply(old.mode, old.is_dir(), UMASK).bits;
+        let permission_letters = |mode| mode_letters(&Status { mode, ..*old }).split_off(1);
+        let new = self.change.apply(old.mode, old.is_dir(), umask).bits;
         let [from, to] = [old.permissions(), new]
             .map(|mode| format!("{mode:04o} ({})", permission_letters(mode)));
         if let Err(error) = set_mode(path, new) {
@@ -205,11 +202,11 @@ impl Chmod<'_> {
         }
 
         // `chmod -w` looks as if it spoke for everyone, but the umask shields some bits from it.
-        let expected = self.change.apply(old.mode, old.is_dir(), 0).bits;
+        let expected = self.change.apply(old.mode, old.is_dir(), || 0).bits;
         if !self.settings.dashed_modes.is_empty() && new & !expected != 0 {
             let [new, expected] = [new, expected].map(permission_letters);
             let label = quote_label(path);
-            self.console.fail(format!(
+            console::fail(format!(
                 "{label}: new permissions are {new}, not {expected}"
             ));
         }
@@ -217,14 +214,14 @@ impl Chmod<'_> {
 
     fn tell(&mut self, level: Verbosity, line: String) {
         if self.settings.verbosity >= level {
-            self.console.print_line(line);
+            console::print_line(line);
         }
     }
 
     fn fail(&mut self, message: String) {
         if !self.settings.quiet {
-            self.console.warn(message);
+            console::warn(message);
         }
-        self.console.raise_status(1);
+        console::raise_status(1);
     }
 }

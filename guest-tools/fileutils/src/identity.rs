@@ -1,6 +1,8 @@
 //! `id`, `whoami` and `hostname`. Every guest is root on a machine named tapebox.
 
-use crate::common::console::{Console, Result, Stop};
+use tapebox_toolkit::{Arguments, Failure};
+
+use crate::common::console::{self, Result};
 use crate::common::file::owner_id;
 use crate::common::options::{Opt, Syntax, limit_operands};
 use crate::common::quote::quote_value;
@@ -20,30 +22,30 @@ struct IdSettings {
 const ID: Syntax<IdSettings> = Syntax {
     synopsis: "[OPTION]... [USER]...\nShow the IDs of each USER, or of this process.",
     options: &[
-        Opt::flag("a", "", "has no effect", |_| {}),
-        Opt::unsupported("Z", "context", "there is no SELinux"),
-        Opt::flag("g", "group", "show the group alone", |s| s.group = true),
-        Opt::flag("G", "groups", "show all groups alone", |s| s.groups = true),
-        Opt::flag("n", "name", "with -u, -g or -G: show names", |s| {
+        Opt::flag("-a", "has no effect", |_| {}),
+        Opt::unsupported("-Z --context", "there is no SELinux"),
+        Opt::flag("-g --group", "show the group alone", |s| s.group = true),
+        Opt::flag("-G --groups", "show all groups alone", |s| s.groups = true),
+        Opt::flag("-n --name", "with -u, -g or -G: show names", |s| {
             s.name = true
         }),
-        Opt::flag("r", "real", "with -u, -g or -G: show real IDs", |s| {
+        Opt::flag("-r --real", "with -u, -g or -G: show real IDs", |s| {
             s.real = true
         }),
-        Opt::flag("u", "user", "show the user alone", |s| s.user = true),
-        Opt::flag("z", "zero", "with -u, -g or -G: end with NUL", |s| {
+        Opt::flag("-u --user", "show the user alone", |s| s.user = true),
+        Opt::flag("-z --zero", "with -u, -g or -G: end with NUL", |s| {
             s.zero = true
         }),
-        Opt::help(""),
-        Opt::version(""),
+        Opt::HELP,
+        Opt::VERSION,
     ],
     notes: "\nThe only user is root.\n",
 };
 
-pub fn id(console: &mut Console, arguments: Vec<String>) -> Result {
+pub fn id(arguments: Arguments) -> Result {
     let mut settings = IdSettings::default();
-    let mut users = ID.parse(console, arguments, &mut settings)?;
-    let refuse = |message: &str| Err(Stop::Failure(message.to_owned()));
+    let mut users = ID.parse(arguments, &mut settings)?;
+    let refuse = |message: &str| Err(Failure::new(message));
     let choices = [settings.user, settings.group, settings.groups];
     let line = match choices.into_iter().filter(|&chosen| chosen).count() {
         2.. => return refuse("cannot print \"only\" of more than one choice"),
@@ -66,8 +68,8 @@ pub fn id(console: &mut Console, arguments: Vec<String>) -> Result {
     }
     for user in users {
         match owner_id(&user) {
-            Some(0) => console.print(format!("{line}{terminator}")),
-            _ => console.fail(format!("{}: no such user", quote_value(&user))),
+            Some(0) => console::print(format!("{line}{terminator}")),
+            _ => console::fail(format!("{}: no such user", quote_value(&user))),
         }
     }
     Ok(())
@@ -75,13 +77,13 @@ pub fn id(console: &mut Console, arguments: Vec<String>) -> Result {
 
 const WHOAMI: Syntax<()> = Syntax {
     synopsis: "[OPTION]...\nShow the name of the user, which is always root.",
-    options: &[Opt::help(""), Opt::version("")],
+    options: &[Opt::HELP, Opt::VERSION],
     notes: "",
 };
 
-pub fn whoami(console: &mut Console, arguments: Vec<String>) -> Result {
-    limit_operands(&WHOAMI.parse(console, arguments, &mut ())?, 0)?;
-    console.print_line("root");
+pub fn whoami(arguments: Arguments) -> Result {
+    limit_operands(&WHOAMI.parse(arguments, &mut ())?, 0)?;
+    console::print_line("root");
     Ok(())
 }
 
@@ -92,40 +94,39 @@ const FIXED_NAME: &str = "the name is fixed";
 const HOSTNAME: Syntax<bool> = Syntax {
     synopsis: "[OPTION]...\nShow the name of the machine.",
     options: &[
-        Opt::flag("s", "short", "show the name without its domain", |domain| {
+        Opt::flag("-s --short", "show the name without its domain", |domain| {
             *domain = false
         }),
-        Opt::flag("f", "fqdn", "show the name with its domain", |domain| {
+        Opt::flag("-f --fqdn", "show the name with its domain", |domain| {
             *domain = false
         }),
-        Opt::flag("", "long", "the same as -f", |domain| *domain = false),
+        Opt::flag("--long", "the same as -f", |domain| *domain = false),
         Opt::flag(
-            "d",
-            "domain",
+            "-d --domain",
             "show the domain, of which there is none",
             |domain| *domain = true,
         ),
-        Opt::unsupported("a", "alias", NO_NETWORK),
-        Opt::unsupported("A", "all-fqdns", NO_NETWORK),
-        Opt::unsupported("i", "ip-address", NO_NETWORK),
-        Opt::unsupported("I", "all-ip-addresses", NO_NETWORK),
-        Opt::unsupported("y", "yp", NO_NETWORK),
-        Opt::unsupported("", "nis", NO_NETWORK),
-        Opt::unsupported("b", "boot", FIXED_NAME),
-        Opt::unsupported("F", "file=FILE", FIXED_NAME),
-        Opt::help("h"),
-        Opt::version("V"),
+        Opt::unsupported("-a --alias", NO_NETWORK),
+        Opt::unsupported("-A --all-fqdns", NO_NETWORK),
+        Opt::unsupported("-i --ip-address", NO_NETWORK),
+        Opt::unsupported("-I --all-ip-addresses", NO_NETWORK),
+        Opt::unsupported("-y --yp", NO_NETWORK),
+        Opt::unsupported("--nis", NO_NETWORK),
+        Opt::unsupported("-b --boot", FIXED_NAME),
+        Opt::unsupported("-F --file=FILE", FIXED_NAME),
+        Opt::HELP.spelled("-h --help"),
+        Opt::VERSION.spelled("-V --version"),
     ],
     notes: "",
 };
 
-pub fn hostname(console: &mut Console, arguments: Vec<String>) -> Result {
+pub fn hostname(arguments: Arguments) -> Result {
     let mut domain = false;
-    if !HOSTNAME.parse(console, arguments, &mut domain)?.is_empty() {
-        return Err(Stop::unsupported("setting the host name", FIXED_NAME));
+    if !HOSTNAME.parse(arguments, &mut domain)?.is_empty() {
+        return Err(console::unsupported("setting the host name", FIXED_NAME));
     }
     if !domain {
-        console.print_line(HOST_NAME);
+        console::print_line(HOST_NAME);
     }
     Ok(())
 }

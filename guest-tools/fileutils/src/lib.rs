@@ -4,12 +4,12 @@
 //! they share. An option that the sandbox cannot honour is an error, never ignored.
 //!
 //! ```no_run
-//! let (_, ls) = tapebox_fileutils::COMMANDS.iter().find(|(name, _)| *name == "ls").unwrap();
-//! std::process::exit(ls(vec!["ls".into(), "-l".into()]));
+//! let ls = tapebox_fileutils::COMMANDS.iter().find(|tool| tool.name == "ls").unwrap();
+//! tapebox_toolkit::run(ls, vec![b"-l".to_vec()]);
 //! ```
 
 mod chmod;
-mod common;
+pub mod common;
 mod dd;
 mod du;
 mod identity;
@@ -17,28 +17,19 @@ mod install;
 mod ls;
 mod stat;
 
-use std::ffi::OsString;
-
-use common::console::execute;
-
-/// Takes the arguments, the command's name first, and returns the exit status.
-pub type Main = fn(Vec<OsString>) -> i32;
+use tapebox_toolkit::Tool;
 
 /// Every command, in order of name.
-pub const COMMANDS: &[(&str, Main)] = &[
-    ("chmod", |argv| execute("chmod", 1, chmod::run, argv)),
-    ("dd", |argv| execute("dd", 1, dd::run, argv)),
-    ("dir", |argv| execute("dir", 2, ls::dir, argv)),
-    ("du", |argv| execute("du", 1, du::run, argv)),
-    ("hostname", |argv| {
-        execute("hostname", 1, identity::hostname, argv)
-    }),
-    ("id", |argv| execute("id", 1, identity::id, argv)),
-    ("install", |argv| execute("install", 1, install::run, argv)),
-    ("ls", |argv| execute("ls", 2, ls::ls, argv)),
-    ("stat", |argv| execute("stat", 1, stat::run, argv)),
-    ("vdir", |argv| execute("vdir", 2, ls::vdir, argv)),
-    ("whoami", |argv| {
-        execute("whoami", 1, identity::whoami, argv)
-    }),
+pub const COMMANDS: &[Tool] = &[
+    tool!("chmod", chmod::run, 1),
+    tool!("dd", dd::run, 1),
+    tool!("dir", ls::dir, 2),
+    tool!("du", du::run, 1),
+    tool!("hostname", identity::hostname, 1),
+    tool!("id", identity::id, 1),
+    tool!("install", install::run, 1),
+    tool!("ls", ls::ls, 2),
+    tool!("stat", stat::run, 1),
+    tool!("vdir", ls::vdir, 2),
+    tool!("whoami", identity::whoami, 1),
 ];

@@ -3,44 +3,64 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use clap::{Args, ValueEnum};
 use tapebox_sys::{Status, link_status};
+use tapebox_toolkit::Failure;
 use uucore::backup_control::{BackupMode, get_backup_path};
 
-use crate::cli::{Context, Result, quoted};
+use crate::cli::{Context, Opt, Result, choose, quoted};
 
-#[derive(Args, Default)]
+#[derive(Default)]
 pub struct Backups {
-    /// Rename a file that would be replaced, in the manner of $VERSION_CONTROL
-    #[arg(short = 'b')]
     backs_up: bool,
-    /// The same as -b, in the given manner
-    #[arg(long, value_name = "MANNER", require_equals = true, num_args = 0..=1)]
-    backup: Option<Option<Manner>>,
-    /// The same as -b, and end the backup's name with SUFFIX instead of ~
-    #[arg(short = 'S', long, allow_hyphen_values = true)]
+    method: Option<String>,
     suffix: Option<String>,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-enum Manner {
-    #[value(alias = "off")]
-    None,
-    #[value(alias = "never")]
-    Simple,
-    #[value(alias = "t")]
-    Numbered,
-    #[value(alias = "nil")]
-    Existing,
+const METHODS: &[(&str, BackupMode)] = &[
+    ("none", BackupMode::None),
+    ("off", BackupMode::None),
+    ("simple", BackupMode::Simple),
+    ("never", BackupMode::Simple),
+    ("existing", BackupMode::Existing),
+    ("nil", BackupMode::Existing),
+    ("numbered", BackupMode::Numbered),
+    ("t", BackupMode::Numbered),
+];
+
+pub fn options<S: AsMut<Backups>>() -> [Opt<S>; 2] {
+    [
+        Opt::optional(
+            "-b --backup[=METHOD]",
+            "keep a file that is replaced",
+            |s: &mut S, method| {
+                let backups = s.as_mut();
+                backups.backs_up = true;
+                backups.method = method.map(Into::into).or(backups.method.take());
+                Ok(())
+            },
+        ),
+        Opt::value(
+            "-S --suffix=SUFFIX",
+            "keep backups, with SUFFIX in place of ~",
+            |s: &mut S, suffix| {
+                let backups = s.as_mut();
+                (backups.backs_up, backups.suffix) = (true, Some(suffix.into()));
+                Ok(())
+            },
+        ),
+    ]
 }
 
 impl Backups {
     pub fn are_on(&self) -> bool {
-        self.mode() != Ok(BackupMode::None)
+        !matches!(self.mode(), Ok(BackupMode::None))
     }
 
     /// Renames `path` out of the way of `source` if backups are on, and returns its new name.
     pub fn make(&self, path: &Path, source: Option<&Status>) -> Result<Option<PathBuf>> {
+        if !self.backs_up {
+            return Ok(None);
+        }
         let suffix = self
             .suffix
             .clone()
@@ -53,30 +73,29 @@ impl Backups {
         if link_status(&backup)
             .is_ok_and(|found| source.is_some_and(|source| found.is_same_file(source)))
         {
-            return Err(format!(
+            return Err(Failure::new(format!(
                 "backing up {} might destroy the source",
                 quoted(path)
-            ));
+            )));
         }
         fs::rename(path, &backup).context(|| format!("cannot back up {}", quoted(path)))?;
         Ok(Some(backup))
     }
 
     pub fn mode(&self) -> Result<BackupMode> {
-        if !self.backs_up && self.backup.is_none() && self.suffix.is_none() {
+        if !self.backs_up {
             return Ok(BackupMode::None);
         }
-        let manner = match (self.backup.flatten(), std::env::var("VERSION_CONTROL")) {
-            (Some(manner), _) => manner,
-            (None, Ok(name)) if !name.is_empty() => Manner::from_str(&name, false)
-                .map_err(|_| format!("invalid $VERSION_CONTROL '{name}'"))?,
-            (None, _) => Manner::Existing,
+        let (what, method) = match self.method.clone().filter(|method| !method.is_empty()) {
+            Some(method) => ("backup type", method),
+            None => (
+                "$VERSION_CONTROL",
+                std::env::var("VERSION_CONTROL").unwrap_or_default(),
+            ),
         };
-        Ok(match manner {
-            Manner::None => BackupMode::None,
-            Manner::Simple => BackupMode::Simple,
-            Manner::Numbered => BackupMode::Numbered,
-            Manner::Existing => BackupMode::Existing,
-        })
+        if method.is_empty() {
+            return Ok(BackupMode::Existing);
+        }
+        choose(what, &method, METHODS)
     }
 }

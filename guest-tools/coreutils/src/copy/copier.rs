@@ -2,16 +2,20 @@
 
 use std::collections::HashMap;
 use std::fs::{self, File};
-use std::io::{self, Read, Write};
+use std::io::{self, Write};
+use std::os::fd::AsRawFd;
 use std::path::{Path, PathBuf};
 
 use rustix::fs::{AtFlags, CWD, Timespec, Timestamps};
-use tapebox_sys::{Status, Time, UMASK, link_status, status};
+use tapebox_sys::{Status, Time, link_status, status, umask};
+use tapebox_toolkit::Failure;
 
 use super::ln::{hard_link, symlink};
 use super::placement::{Placement, expect_same_kind, is_entry_of, present_at, same_file};
 use crate::cli::{self, Context, Result, quoted};
 use crate::paths;
+
+const READ_SIZE: usize = 1 << 20;
 
 /// Which symbolic links among the sources are followed.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -64,19 +68,21 @@ pub struct Copier<'a> {
     ancestors: Vec<Status>,
     /// The destination of the outermost one.
     top_destination: Option<Status>,
+    /// Nothing can be in the way in a directory that was just made.
+    fills_new_directory: bool,
     block: Vec<u8>,
 }
 
 impl<'a> Copier<'a> {
     pub fn new(settings: &'a Settings, placement: &'a Placement) -> Self {
-        let block = vec![0; 8 * cli::BLOCK_SIZE];
         Copier {
             settings,
             placement,
             copies: HashMap::new(),
             ancestors: Vec::new(),
             top_destination: None,
-            block,
+            fills_new_directory: false,
+            block: Vec::new(),
         }
     }
 
@@ -101,6 +107,13 @@ impl<'a> Copier<'a> {
         }
     }
 
+    fn present_at(&self, destination: &Path) -> Result<Option<Status>> {
+        if self.fills_new_directory {
+            return Ok(None);
+        }
+        present_at(destination)
+    }
+
     fn copy_directory(
         &mut self,
         source: &Path,
@@ -108,32 +121,32 @@ impl<'a> Copier<'a> {
         destination: &Path,
     ) -> Result<bool> {
         if !self.settings.recursive {
-            return Err(format!(
+            return Err(Failure::new(format!(
                 "-r not specified; omitting directory {}",
                 quoted(source)
-            ));
+            )));
         }
         if self
             .ancestors
             .iter()
             .any(|ancestor| ancestor.is_same_file(original))
         {
-            return Err(format!(
+            return Err(Failure::new(format!(
                 "cannot copy cyclic symbolic link {}",
                 quoted(source)
-            ));
+            )));
         }
         if !self.ancestors.is_empty()
             && self
                 .top_destination
                 .is_some_and(|top| top.is_same_file(original))
         {
-            return Err(format!(
+            return Err(Failure::new(format!(
                 "cannot copy a directory into itself, {}",
                 quoted(source)
-            ));
+            )));
         }
-        let present = present_at(destination)?;
+        let present = self.present_at(destination)?;
         if let Some(present) = &present {
             expect_same_kind(original, present, destination)?;
             if present.is_same_file(original) {
@@ -157,10 +170,12 @@ impl<'a> Copier<'a> {
             let entries =
                 paths::entries(source).context(|| format!("cannot access {}", quoted(source)))?;
             self.ancestors.push(*original);
+            let outer = std::mem::replace(&mut self.fills_new_directory, present.is_none());
             for (name, _) in entries {
                 let outcome = self.copy(&source.join(&name), &destination.join(&name));
                 is_complete &= cli::report(outcome) == Some(true);
             }
+            self.fills_new_directory = outer;
             self.ancestors.pop();
         }
         self.settings
@@ -180,7 +195,7 @@ impl<'a> Copier<'a> {
 
         let mut is_new = true;
         let mut backup = None;
-        if let Some(present) = present_at(destination)? {
+        if let Some(present) = self.present_at(destination)? {
             if !self.may_replace(source, original, destination, &present, makes_link)? {
                 return Ok(());
             }
@@ -221,7 +236,7 @@ impl<'a> Copier<'a> {
                     fs::read_link(source).context(|| format!("cannot read {}", quoted(source)))?;
                 symlink(&target, destination).context(linking("symbolic"))?;
             }
-            _ => is_new = self.copy_bytes(source, destination, is_new)?,
+            _ => is_new = self.copy_bytes(source, original, destination, is_new)?,
         }
         let may_recur = original.links > 1 || self.settings.follow != Follow::None;
         if self.settings.preserves_links && may_recur {
@@ -246,10 +261,10 @@ impl<'a> Copier<'a> {
             !(makes_link || self.settings.removes_destination || self.placement.backups.are_on());
         let overwritten = match present.is_symlink() && keeps_entry {
             true => status(destination).map_err(|_| {
-                format!(
+                Failure::new(format!(
                     "not writing through dangling symlink {}",
                     quoted(destination)
-                )
+                ))
             })?,
             false => *present,
         };
@@ -272,9 +287,15 @@ impl<'a> Copier<'a> {
     }
 
     /// Returns whether the destination is a new file, which `-f` can make it.
-    fn copy_bytes(&mut self, source: &Path, destination: &Path, mut is_new: bool) -> Result<bool> {
+    fn copy_bytes(
+        &mut self,
+        source: &Path,
+        original: &Status,
+        destination: &Path,
+        mut is_new: bool,
+    ) -> Result<bool> {
         let has_bytes = self.settings.product == Product::Copy;
-        let mut input =
+        let input =
             File::open(source).context(|| format!("cannot open {} for reading", quoted(source)))?;
         let open = || {
             File::options()
@@ -290,15 +311,21 @@ impl<'a> Copier<'a> {
         }
         let mut output =
             output.context(|| format!("cannot create regular file {}", quoted(destination)))?;
-        let mut read = |block: &mut [u8]| {
-            input
-                .read(block)
+        let read = |block: &mut Vec<u8>| {
+            block.clear();
+            cli::append_from(input.as_raw_fd(), block, READ_SIZE)
                 .context(|| format!("error reading {}", quoted(source)))
         };
+        let mut copied = 0;
         while has_bytes && let length @ 1.. = read(&mut self.block)? {
             output
-                .write_all(&self.block[..length])
+                .write_all(&self.block)
                 .context(|| format!("error writing {}", quoted(destination)))?;
+            copied += length as u64;
+            // A short read that reaches the known size spares the call that would confirm the end.
+            if original.is_file() && length < READ_SIZE && copied == original.size {
+                break;
+            }
         }
         Ok(is_new)
     }
@@ -315,10 +342,10 @@ impl Settings {
         let mode = match self.modes {
             _ if original.is_symlink() => None,
             Modes::Preserved => Some(original.permissions()),
-            Modes::Masked if is_new => Some(original.mode & inherited & !UMASK),
+            Modes::Masked if is_new => Some(original.mode & inherited & !umask()),
             Modes::Masked | Modes::Ignored => None,
         };
-        if let Some(mode) = mode.filter(|&mode| !is_new || mode != initial & !UMASK) {
+        if let Some(mode) = mode.filter(|&mode| !is_new || mode != initial & !umask()) {
             tapebox_sys::set_mode(path, mode)
                 .context(|| format!("cannot set the mode of {}", quoted(path)))?;
         }
@@ -336,10 +363,10 @@ fn expect_reachable(source: &Path, link: &Path) -> Result {
     if source.is_absolute() || paths::parent(link).is_none_or(is_here) {
         return Ok(());
     }
-    Err(format!(
+    Err(Failure::new(format!(
         "{}: can make relative symbolic links only in current directory",
         link.display()
-    ))
+    )))
 }
 
 fn copy_times(original: &Status, path: &Path) -> io::Result<()> {

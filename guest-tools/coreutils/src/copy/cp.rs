@@ -1,138 +1,207 @@
 //! The command line of `cp`.
 
-use std::ffi::OsString;
 use std::fs;
 use std::path::Path;
 
-use clap::{Parser, ValueEnum};
 use tapebox_sys::status;
+use tapebox_toolkit::{Arguments, Failure};
 
+use super::backups::{self, Backups};
 use super::copier::{Copier, Follow, Modes, Product, Settings};
-use super::placement::Placement;
-use crate::cli::{self, Context, Result, quoted};
+use super::placement::{self, Placement};
+use crate::cli::{self, Context, Opt, Result, Syntax, choose, quoted};
 
-/// Copy a file to a new name, or files into a directory.
-#[derive(Parser)]
-#[command(name = "cp")]
+#[derive(Default)]
 struct Options {
-    /// The same as -dR --preserve=all
-    #[arg(short, long)]
-    archive: bool,
-    /// Leave the bytes out
-    #[arg(long)]
-    attributes_only: bool,
-    /// The same as -P --preserve=links
-    #[arg(short = 'd')]
-    keeps_links: bool,
-    /// Remove a destination that cannot be written
-    #[arg(short, long)]
-    force: bool,
-    /// Follow symbolic links that are operands
-    #[arg(short = 'H', overrides_with_all = ["dereference", "no_dereference"])]
-    follows_operands: bool,
-    /// Follow all symbolic links
-    #[arg(short = 'L', long, overrides_with = "no_dereference")]
-    dereference: bool,
-    /// Copy symbolic links as links
-    #[arg(short = 'P', long)]
-    no_dereference: bool,
-    /// Make hard links instead of copies
-    #[arg(short, long, conflicts_with = "symbolic_link")]
-    link: bool,
-    /// Make symbolic links instead of copies
-    #[arg(short, long)]
-    symbolic_link: bool,
-    /// The same as --preserve=mode,ownership,timestamps
-    #[arg(short)]
-    preserves_usual: bool,
-    /// Keep these attributes
-    #[arg(long, value_name = "LIST", value_delimiter = ',', require_equals = true, num_args = 0..=1)]
-    #[arg(default_missing_value = "mode,ownership,timestamps")]
-    preserve: Vec<Attribute>,
-    /// Do not keep these attributes
-    #[arg(long, value_name = "LIST", value_delimiter = ',')]
-    no_preserve: Vec<Attribute>,
-    /// Put each source's whole path below the directory
-    #[arg(long)]
+    settings: Settings,
+    /// Which links to follow, if the user has said.
+    follow: Option<Follow>,
+    links: bool,
+    makes_symbolic_links: bool,
     parents: bool,
-    /// Copy directories with all that they hold
-    #[arg(short, long, visible_short_alias = 'R')]
-    recursive: bool,
-    /// No effect: bytes are always copied
-    #[arg(long, value_name = "WHEN", require_equals = true, value_parser = ["auto", "never"])]
-    reflink: Option<String>,
-    /// Remove each destination before copying to it
-    #[arg(long)]
-    remove_destination: bool,
-    /// No effect: files have no holes
-    #[arg(long, value_name = "WHEN", value_parser = ["always", "auto", "never"])]
-    sparse: Option<String>,
-    /// Leave out what is on another mount than its operand
-    #[arg(short = 'x', long)]
-    one_file_system: bool,
-    #[command(flatten)]
     placement: Placement,
 }
 
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
-enum Attribute {
-    Mode,
-    Ownership,
-    #[value(alias = "timestamp")]
-    Timestamps,
-    Links,
-    Xattr,
-    All,
-}
-
-impl Options {
-    fn settings(&self) -> Settings {
-        let is_in =
-            |list: &[_], attribute| list.contains(&attribute) || list.contains(&Attribute::All);
-        let preserves = |attribute, is_implied: bool| {
-            (is_implied || self.archive || is_in(&self.preserve, attribute))
-                && !is_in(&self.no_preserve, attribute)
-        };
-        let recursive = self.recursive || self.archive;
-        let keeps_symlinks =
-            self.no_dereference || self.keeps_links || self.archive || (recursive && !self.link);
-        Settings {
-            recursive,
-            follow: match () {
-                () if self.follows_operands => Follow::Operands,
-                () if self.dereference || !keeps_symlinks => Follow::All,
-                () => Follow::None,
-            },
-            product: match () {
-                () if self.link => Product::HardLink,
-                () if self.symbolic_link => Product::SymbolicLink,
-                () if self.attributes_only => Product::AttributesOnly,
-                () => Product::Copy,
-            },
-            modes: match () {
-                () if preserves(Attribute::Mode, self.preserves_usual) => Modes::Preserved,
-                () if is_in(&self.no_preserve, Attribute::Mode) => Modes::Ignored,
-                () => Modes::Masked,
-            },
-            preserves_times: preserves(Attribute::Timestamps, self.preserves_usual),
-            preserves_links: preserves(Attribute::Links, self.keeps_links),
-            force: self.force,
-            removes_destination: self.remove_destination,
-            one_file_system: self.one_file_system,
-        }
+impl AsMut<Placement> for Options {
+    fn as_mut(&mut self) -> &mut Placement {
+        &mut self.placement
     }
 }
 
-pub fn main(args: Vec<OsString>) -> i32 {
-    cli::run(args, 1, run)
+impl AsMut<Backups> for Options {
+    fn as_mut(&mut self) -> &mut Backups {
+        &mut self.placement.backups
+    }
 }
 
-fn run(options: Options) -> Result {
-    let settings = options.settings();
-    let mut copier = Copier::new(&settings, &options.placement);
+#[derive(Clone, Copy, PartialEq)]
+enum Attribute {
+    Mode,
+    Timestamps,
+    Links,
+    /// Every file has the same owner, and no extended attributes.
+    Fixed,
+    All,
+}
+
+const ATTRIBUTES: &[(&str, Attribute)] = &[
+    ("mode", Attribute::Mode),
+    ("timestamps", Attribute::Timestamps),
+    ("links", Attribute::Links),
+    ("ownership", Attribute::Fixed),
+    ("xattr", Attribute::Fixed),
+    ("all", Attribute::All),
+];
+
+const SYNTAX: Syntax<Options> = Syntax {
+    synopsis: "[OPTION]... SOURCE... TARGET\nCopy a file to a new name, or files into a directory.",
+    options: &[
+        Opt::flag("-a --archive", "the same as -dR --preserve=all", |s| {
+            (s.follow, s.settings.recursive) = (Some(Follow::None), true);
+            s.preserve(Attribute::All, true);
+        }),
+        Opt::flag("--attributes-only", "leave the bytes out", |s| {
+            s.settings.product = Product::AttributesOnly
+        }),
+        Opt::unsupported("--copy-contents", "a tree holds no special files"),
+        Opt::flag("-d", "the same as -P --preserve=links", |s| {
+            (s.follow, s.settings.preserves_links) = (Some(Follow::None), true)
+        }),
+        Opt::flag(
+            "-f --force",
+            "remove a target that cannot be written",
+            |s| s.settings.force = true,
+        ),
+        Opt::flag("-H", "follow symbolic links that are operands", |s| {
+            s.follow = Some(Follow::Operands)
+        }),
+        Opt::flag("-L --dereference", "follow all symbolic links", |s| {
+            s.follow = Some(Follow::All)
+        }),
+        Opt::flag("-P --no-dereference", "copy symbolic links as links", |s| {
+            s.follow = Some(Follow::None)
+        }),
+        Opt::flag("-l --link", "make hard links instead of copies", |s| {
+            s.links = true
+        }),
+        Opt::flag(
+            "-s --symbolic-link",
+            "make symbolic links instead of copies",
+            |s| s.makes_symbolic_links = true,
+        ),
+        Opt::optional(
+            "-p --preserve[=LIST]",
+            "keep these attributes, or the mode and times",
+            |s, list| s.preserve_listed("--preserve", list.unwrap_or("mode,timestamps"), true),
+        ),
+        Opt::value(
+            "--no-preserve=LIST",
+            "do not keep these attributes",
+            |s, list| s.preserve_listed("--no-preserve", list, false),
+        ),
+        Opt::flag(
+            "--parents",
+            "put each source's whole path below TARGET",
+            |s| s.parents = true,
+        ),
+        Opt::flag(
+            "-r -R --recursive",
+            "copy directories with all that they hold",
+            |s| s.settings.recursive = true,
+        ),
+        Opt::optional(
+            "--reflink[=WHEN]",
+            "auto or never; bytes are always copied",
+            |_, when| {
+                let is_required = [("auto", false), ("never", false), ("always", true)];
+                match choose("--reflink", when.unwrap_or("always"), &is_required)? {
+                    true => Err(Failure::unsupported("cloning a file")),
+                    false => Ok(()),
+                }
+            },
+        ),
+        Opt::flag(
+            "--remove-destination",
+            "remove each target before copying to it",
+            |s| s.settings.removes_destination = true,
+        ),
+        Opt::value(
+            "--sparse=WHEN",
+            "no effect: files have no holes",
+            |_, when| {
+                choose(
+                    "--sparse",
+                    when,
+                    &[("always", ()), ("auto", ()), ("never", ())],
+                )
+            },
+        ),
+        Opt::flag(
+            "-x --one-file-system",
+            "leave out what is on other mounts",
+            |s| s.settings.one_file_system = true,
+        ),
+        Opt::unsupported("-Z --context[=CONTEXT]", "there is no SELinux"),
+        Opt::HELP,
+        Opt::VERSION,
+    ],
+    notes: "\nLIST has commas between mode, timestamps, links, ownership, xattr and all.\n",
+};
+
+impl Options {
+    fn preserve_listed(&mut self, option: &str, list: &str, is_kept: bool) -> Result {
+        for word in list.split(',') {
+            self.preserve(choose(option, word, ATTRIBUTES)?, is_kept);
+        }
+        Ok(())
+    }
+
+    fn preserve(&mut self, attribute: Attribute, is_kept: bool) {
+        let covers = |one| attribute == one || attribute == Attribute::All;
+        if covers(Attribute::Mode) {
+            self.settings.modes = if is_kept {
+                Modes::Preserved
+            } else {
+                Modes::Ignored
+            };
+        }
+        if covers(Attribute::Timestamps) {
+            self.settings.preserves_times = is_kept;
+        }
+        if covers(Attribute::Links) {
+            self.settings.preserves_links = is_kept;
+        }
+    }
+
+    /// Settles what depends on several options.
+    fn complete(&mut self) -> Result {
+        let settings = &mut self.settings;
+        let keeps_symlinks = settings.recursive && !self.links;
+        settings.follow = self.follow.unwrap_or(if keeps_symlinks {
+            Follow::None
+        } else {
+            Follow::All
+        });
+        settings.product = match (self.links, self.makes_symbolic_links) {
+            (true, true) => return Err(Failure::usage("cannot make both hard and symbolic links")),
+            (true, false) => Product::HardLink,
+            (false, true) => Product::SymbolicLink,
+            (false, false) => settings.product,
+        };
+        Ok(())
+    }
+}
+
+pub fn run(arguments: Arguments) -> Result {
+    let mut options = Options::default();
+    let shared = [&backups::options()[..], &placement::options()];
+    let operands = SYNTAX.parse_paths(&shared, arguments, &mut options)?;
+    options.complete()?;
+    let settings = &options.settings;
+    let mut copier = Copier::new(settings, &options.placement);
     options
         .placement
-        .for_each(options.parents, |source, destination| {
+        .for_each(&operands, options.parents, |source, destination| {
             let parents = if options.parents {
                 parents(source, destination)
             } else {

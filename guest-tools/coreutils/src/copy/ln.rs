@@ -1,71 +1,103 @@
 //! `ln`.
 
-use std::ffi::OsString;
 use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
-use clap::Parser;
 use rustix::fs::{AtFlags, CWD};
 use tapebox_sys::{Status, link_status, status};
+use tapebox_toolkit::{Arguments, Failure};
 use uucore::fs::{MissingHandling, ResolveMode, canonicalize, make_path_relative_to};
 
-use super::backups::Backups;
+use super::backups::{self, Backups};
 use super::placement::same_file;
-use crate::cli::{self, Context, Result, quoted};
+use crate::cli::{self, Context, Opt, Result, Syntax, quoted};
 use crate::paths;
 
-/// Give a file another name, or give files names in a directory.
-#[derive(Parser)]
-#[command(name = "ln")]
+#[derive(Default)]
 struct Options {
-    #[command(flatten)]
     backups: Backups,
-    /// Replace a file that has the name
-    #[arg(short, long, overrides_with = "interactive")]
     force: bool,
-    /// Ask before replacing a file
-    #[arg(short, long)]
     interactive: bool,
-    /// Make a hard link to what a symbolic link leads to
-    #[arg(short = 'L', long, overrides_with = "physical")]
     logical: bool,
-    /// Make a hard link to a symbolic link itself, which is the default
-    #[arg(short = 'P', long)]
-    physical: bool,
-    /// Take a last operand that is a link to a directory as the new name
-    #[arg(short, long)]
     no_dereference: bool,
-    /// Write the target relative to the link's directory
-    #[arg(short, long, requires = "symbolic")]
     relative: bool,
-    /// Make symbolic links
-    #[arg(short, long)]
     symbolic: bool,
-    /// Put a link to every operand into DIRECTORY
-    #[arg(
-        short,
-        long,
-        value_name = "DIRECTORY",
-        conflicts_with = "no_target_directory"
-    )]
     target_directory: Option<PathBuf>,
-    /// Take the last operand as the new name, even if it is a directory
-    #[arg(short = 'T', long)]
     no_target_directory: bool,
-    /// Name each link that is made
-    #[arg(short, long)]
     verbose: bool,
-    /// The targets, and then the new name or a directory; a lone target is linked into .
-    #[arg(value_name = "FILE", required = true, value_parser = cli::any_path())]
-    operands: Vec<PathBuf>,
 }
 
-pub fn main(args: Vec<OsString>) -> i32 {
-    cli::run(args, 1, run)
+impl AsMut<Backups> for Options {
+    fn as_mut(&mut self) -> &mut Backups {
+        &mut self.backups
+    }
 }
 
-fn run(options: Options) -> Result {
+const SYNTAX: Syntax<Options> = Syntax {
+    synopsis: "[OPTION]... TARGET... [NAME]\nGive a file another name, or give files names in a directory, by default this one.",
+    options: &[
+        Opt::unsupported("-d -F --directory", "a directory has one name"),
+        Opt::flag("-f --force", "replace a file that has the name", |s| {
+            (s.force, s.interactive) = (true, false)
+        }),
+        Opt::flag("-i --interactive", "ask before replacing a file", |s| {
+            (s.force, s.interactive) = (false, true)
+        }),
+        Opt::flag(
+            "-L --logical",
+            "link to what a symbolic link leads to",
+            |s| s.logical = true,
+        ),
+        Opt::flag(
+            "-P --physical",
+            "link to a symbolic link itself, the default",
+            |s| s.logical = false,
+        ),
+        Opt::flag(
+            "-n --no-dereference",
+            "do not follow a NAME that is a link",
+            |s| s.no_dereference = true,
+        ),
+        Opt::flag(
+            "-r --relative",
+            "write TARGET relative to the link's directory",
+            |s| s.relative = true,
+        ),
+        Opt::flag("-s --symbolic", "make symbolic links", |s| {
+            s.symbolic = true
+        }),
+        Opt::value(
+            "-t --target-directory=DIR",
+            "put a link to every operand into DIR",
+            |s, directory| {
+                s.target_directory = Some(directory.into());
+                Ok(())
+            },
+        ),
+        Opt::flag(
+            "-T --no-target-directory",
+            "never put the link into NAME",
+            |s| s.no_target_directory = true,
+        ),
+        Opt::flag("-v --verbose", "name each link that is made", |s| {
+            s.verbose = true
+        }),
+        Opt::HELP,
+        Opt::VERSION,
+    ],
+    notes: "",
+};
+
+pub fn run(arguments: Arguments) -> Result {
+    let mut options = Options::default();
+    let operands = SYNTAX.parse_paths(&[&backups::options()], arguments, &mut options)?;
+    if operands.is_empty() {
+        return Err(Failure::usage("missing file operand"));
+    }
+    if options.relative && !options.symbolic {
+        return Err(Failure::new("cannot do --relative without --symbolic"));
+    }
     options.backups.mode()?;
     let is_directory = |path: &Path| {
         let found = if options.no_dereference {
@@ -75,17 +107,22 @@ fn run(options: Options) -> Result {
         };
         found.is_ok_and(|found| found.is_dir())
     };
-    let (targets, directory) = match (&options.target_directory, &options.operands[..]) {
+    let (targets, directory) = match (&options.target_directory, &operands[..]) {
         (None, [target, link]) if options.no_target_directory || !is_directory(link) => {
             return options.link(target, link);
         }
-        _ if options.no_target_directory => return Err("-T takes one target and one name".into()),
+        _ if options.no_target_directory => {
+            return Err(Failure::new("-T takes one target and one name"));
+        }
         (Some(directory), targets) => (targets, directory.as_path()),
         (None, [targets @ .., directory]) if !targets.is_empty() => (targets, directory.as_path()),
         (None, targets) => (targets, Path::new(".")),
     };
     if !is_directory(directory) {
-        return Err(format!("target {} is not a directory", quoted(directory)));
+        return Err(Failure::new(format!(
+            "target {} is not a directory",
+            quoted(directory)
+        )));
     }
     for target in targets {
         cli::report(options.link(target, &directory.join(paths::last_name(target))));
@@ -106,10 +143,10 @@ impl Options {
             Some(original.context(|| format!("failed to access {}", quoted(target)))?)
         };
         if !self.symbolic && original.is_some_and(|original| original.is_dir()) {
-            return Err(format!(
+            return Err(Failure::new(format!(
                 "{}: hard link not allowed for directory",
                 target.display()
-            ));
+            )));
         }
 
         let (kind, arrow) = if self.symbolic {
@@ -170,7 +207,10 @@ impl Options {
     fn may_replace(&self, target: &Path, original: Option<&Status>, link: &Path) -> Result<bool> {
         let present = link_status(link).context(|| format!("failed to access {}", quoted(link)))?;
         if present.is_dir() {
-            return Err(format!("{}: cannot overwrite directory", link.display()));
+            return Err(Failure::new(format!(
+                "{}: cannot overwrite directory",
+                link.display()
+            )));
         }
         let is_target = original.is_some_and(|original| original.is_same_file(&present))
             && (present.links == 1 || is_same_name(target, link));

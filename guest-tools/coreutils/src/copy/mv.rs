@@ -1,33 +1,36 @@
 //! `mv`: a rename, or between mounts a copy and a removal.
 
-use std::ffi::OsString;
 use std::fs;
 use std::io::ErrorKind;
 use std::path::Path;
 
-use clap::Parser;
 use tapebox_sys::{Status, link_status};
+use tapebox_toolkit::{Arguments, Failure};
 
+use super::backups;
 use super::copier::{Copier, Modes, Settings};
-use super::placement::{Placement, expect_same_kind, is_entry_of, present_at, same_file};
-use crate::cli::{self, Context, Result, quoted};
+use super::placement::{self, Placement, expect_same_kind, is_entry_of, present_at, same_file};
+use crate::cli::{self, Context, Opt, Result, Syntax, quoted};
 
-/// Rename a file, or move files into a directory.
-#[derive(Parser)]
-#[command(name = "mv")]
-struct Options {
-    /// Cancel an earlier -i or -n
-    #[arg(short, long, overrides_with_all = ["interactive", "no_clobber"])]
-    force: bool,
-    #[command(flatten)]
-    placement: Placement,
-}
+const SYNTAX: Syntax<Placement> = Syntax {
+    synopsis: "[OPTION]... SOURCE... TARGET\nRename a file, or move files into a directory.",
+    options: &[
+        Opt::flag("-f --force", "cancel an earlier -i or -n", |s| {
+            (s.interactive, s.no_clobber) = (false, false)
+        }),
+        Opt::unsupported("-Z --context", "there is no SELinux"),
+        Opt::HELP,
+        Opt::VERSION,
+    ],
+    notes: "",
+};
 
-pub fn main(args: Vec<OsString>) -> i32 {
-    cli::run(args, 1, |Options { placement, .. }| {
-        placement.for_each(false, |source, destination| {
-            move_to(source, destination, &placement)
-        })
+pub fn run(arguments: Arguments) -> Result {
+    let mut placement = Placement::default();
+    let shared = [&backups::options()[..], &placement::options()];
+    let operands = SYNTAX.parse_paths(&shared, arguments, &mut placement)?;
+    placement.for_each(&operands, false, |source, destination| {
+        move_to(source, destination, &placement)
     })
 }
 
@@ -60,11 +63,13 @@ fn move_to(source: &Path, destination: &Path, placement: &Placement) -> Result {
         Err(error) if error.kind() == ErrorKind::CrossesDevices => {
             move_between_mounts(source, &original, destination, present.is_some())
         }
-        Err(error) if error.kind() == ErrorKind::InvalidInput && original.is_dir() => Err(format!(
-            "cannot move {} to a subdirectory of itself, {}",
-            quoted(source),
-            quoted(destination)
-        )),
+        Err(error) if error.kind() == ErrorKind::InvalidInput && original.is_dir() => {
+            Err(Failure::new(format!(
+                "cannot move {} to a subdirectory of itself, {}",
+                quoted(source),
+                quoted(destination)
+            )))
+        }
         outcome => outcome.context(action),
     };
     if let (Err(_), Some(backup)) = (&outcome, &backup) {
@@ -99,10 +104,10 @@ fn move_between_mounts(
         ..Settings::default()
     };
     if !Copier::new(&settings, &Placement::default()).copy(source, destination)? {
-        return Err(format!(
+        return Err(Failure::new(format!(
             "{} was not copied whole, so it stays",
             quoted(source)
-        ));
+        )));
     }
     crate::rm::remove_tree(source, original.is_dir());
     Ok(())

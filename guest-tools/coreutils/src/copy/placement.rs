@@ -5,57 +5,98 @@ use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
-use clap::{Args, ValueEnum};
 use tapebox_sys::{Status, link_status, status};
+use tapebox_toolkit::Failure;
 use uucore::backup_control::BackupMode;
 
 use super::backups::Backups;
-use crate::cli::{self, Context, Result, quoted};
+use crate::cli::{self, Context, Opt, Result, choose, quoted};
 use crate::paths;
 
-#[derive(Args, Default)]
+#[derive(Default)]
 pub struct Placement {
-    #[command(flatten)]
     pub backups: Backups,
-    /// Ask before replacing a file
-    #[arg(short, long, overrides_with = "no_clobber")]
-    interactive: bool,
-    /// Never replace a file
-    #[arg(short, long)]
-    no_clobber: bool,
-    /// Replace only files that are older than their source
-    #[arg(short = 'u')]
-    updates: bool,
-    /// Which files to replace
-    #[arg(long, value_name = "WHICH", require_equals = true, num_args = 0..=1, default_missing_value = "older")]
-    update: Option<Update>,
-    /// Drop slashes from the end of each source
-    #[arg(long)]
+    pub interactive: bool,
+    pub no_clobber: bool,
+    update: Update,
     strip_trailing_slashes: bool,
-    /// Put every operand into DIRECTORY
-    #[arg(
-        short,
-        long,
-        value_name = "DIRECTORY",
-        conflicts_with = "no_target_directory"
-    )]
     target_directory: Option<PathBuf>,
-    /// Take the destination as the new name, even if it is a directory
-    #[arg(short = 'T', long)]
     no_target_directory: bool,
-    /// Name each file as it is handled
-    #[arg(short, long)]
     pub verbose: bool,
-    /// The sources, and then their new name or a directory to put them in
-    #[arg(value_name = "FILE", required = true, value_parser = cli::any_path())]
-    operands: Vec<PathBuf>,
 }
 
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
+#[derive(Clone, Copy, Default, PartialEq)]
 enum Update {
+    #[default]
     All,
     None,
     Older,
+}
+
+const UPDATES: &[(&str, Update)] = &[
+    ("all", Update::All),
+    ("none", Update::None),
+    ("older", Update::Older),
+];
+
+pub fn options<S: AsMut<Placement>>() -> [Opt<S>; 7] {
+    [
+        Opt::flag(
+            "-i --interactive",
+            "ask before replacing a file",
+            |s: &mut S| {
+                let placement = s.as_mut();
+                (placement.interactive, placement.no_clobber) = (true, false);
+            },
+        ),
+        Opt::flag("-n --no-clobber", "never replace a file", |s: &mut S| {
+            let placement = s.as_mut();
+            (placement.interactive, placement.no_clobber) = (false, true);
+        }),
+        Opt::flag(
+            "--strip-trailing-slashes",
+            "drop slashes from the end of each source",
+            |s: &mut S| s.as_mut().strip_trailing_slashes = true,
+        ),
+        Opt::value(
+            "-t --target-directory=DIR",
+            "put every operand into DIR",
+            |s: &mut S, directory| {
+                s.as_mut().target_directory = Some(directory.into());
+                Ok(())
+            },
+        ),
+        Opt::flag(
+            "-T --no-target-directory",
+            "never put SOURCE into TARGET",
+            |s: &mut S| s.as_mut().no_target_directory = true,
+        ),
+        Opt::optional(
+            "-u --update[=WHICH]",
+            "replace older files, all or none",
+            |s: &mut S, which| {
+                s.as_mut().update = choose("--update", which.unwrap_or("older"), UPDATES)?;
+                Ok(())
+            },
+        ),
+        Opt::flag(
+            "-v --verbose",
+            "name each file as it is handled",
+            |s: &mut S| s.as_mut().verbose = true,
+        ),
+    ]
+}
+
+impl AsMut<Placement> for Placement {
+    fn as_mut(&mut self) -> &mut Placement {
+        self
+    }
+}
+
+impl AsMut<Backups> for Placement {
+    fn as_mut(&mut self) -> &mut Backups {
+        &mut self.backups
+    }
 }
 
 impl Placement {
@@ -64,20 +105,29 @@ impl Placement {
     /// With `keeps_parents`, a source's whole path goes below the target directory.
     pub fn for_each(
         &self,
+        operands: &[PathBuf],
         keeps_parents: bool,
         mut place: impl FnMut(&Path, &Path) -> Result,
     ) -> Result {
         if self.backups.mode()? != BackupMode::None && self.no_clobber {
-            return Err("options --backup and --no-clobber are mutually exclusive".into());
+            return Err(Failure::new(
+                "options --backup and --no-clobber are mutually exclusive",
+            ));
         }
-        let (sources, target) = match (&self.target_directory, &self.operands[..]) {
+        let (sources, target) = match (&self.target_directory, operands) {
+            (_, []) => return Err(Failure::usage("missing file operand")),
             (Some(directory), sources) => (sources, directory),
             (None, [sources @ .., target]) if !sources.is_empty() => (sources, target),
-            _ => return Err("missing destination file operand".into()),
+            (None, [source, ..]) => {
+                return Err(Failure::usage(format!(
+                    "missing destination file operand after {}",
+                    quoted(source)
+                )));
+            }
         };
         let needs_directory = sources.len() > 1 || self.target_directory.is_some() || keeps_parents;
         if self.no_target_directory && needs_directory {
-            return Err("-T takes one source and one destination".into());
+            return Err(Failure::new("-T takes one source and one destination"));
         }
         let is_directory = !self.no_target_directory
             && match expect_directory(target) {
@@ -102,9 +152,9 @@ impl Placement {
             };
             if filled.contains(&destination) && self.would_lose_earlier_source(&destination) {
                 let (destination, source) = (quoted(&destination), quoted(source));
-                cli::report::<()>(Err(format!(
+                cli::fail(format!(
                     "will not overwrite just-created {destination} with {source}"
-                )));
+                ));
             } else if cli::report(place(source, &destination)).is_some() {
                 filled.insert(destination);
             }
@@ -113,20 +163,18 @@ impl Placement {
     }
 
     fn would_lose_earlier_source(&self, destination: &Path) -> bool {
-        let keeps_all = self.never_replaces() || self.backups.mode() == Ok(BackupMode::Numbered);
+        let keeps_all =
+            self.never_replaces() || matches!(self.backups.mode(), Ok(BackupMode::Numbered));
         !keeps_all && link_status(destination).is_ok_and(|found| !found.is_dir())
     }
 
     pub fn never_replaces(&self) -> bool {
-        self.no_clobber || self.update == Some(Update::None)
+        self.no_clobber || self.update == Update::None
     }
 
     /// Whether `-u` and `-i` let `source` take the place of `present`, which is at `path`.
     pub fn may_replace(&self, source: &Status, present: &Status, path: &Path) -> bool {
-        let only_older = self
-            .update
-            .map_or(self.updates, |which| which == Update::Older);
-        if only_older && !source.is_dir() && present.modified >= source.modified {
+        if self.update == Update::Older && !source.is_dir() && present.modified >= source.modified {
             return false;
         }
         !self.interactive || cli::confirm(format_args!("overwrite {}", quoted(path)))
@@ -175,14 +223,14 @@ pub fn present_at(path: &Path) -> Result<Option<Status>> {
 /// Fails if one of the two is a directory and the other is not.
 pub fn expect_same_kind(source: &Status, present: &Status, path: &Path) -> Result {
     match (source.is_dir(), present.is_dir()) {
-        (true, false) => Err(format!(
+        (true, false) => Err(Failure::new(format!(
             "cannot overwrite non-directory {} with a directory",
             quoted(path)
-        )),
-        (false, true) => Err(format!(
+        ))),
+        (false, true) => Err(Failure::new(format!(
             "cannot overwrite directory {} with non-directory",
             quoted(path)
-        )),
+        ))),
         _ => Ok(()),
     }
 }
@@ -194,10 +242,7 @@ pub fn is_entry_of(destination: &Path, present: &Status, source: &Path) -> bool 
     is_last_link && status(source).is_ok_and(|target| target.is_same_file(present))
 }
 
-pub fn same_file(source: &Path, destination: &Path) -> String {
-    format!(
-        "{} and {} are the same file",
-        quoted(source),
-        quoted(destination)
-    )
+pub fn same_file(source: &Path, destination: &Path) -> Failure {
+    let (source, destination) = (quoted(source), quoted(destination));
+    Failure::new(format!("{source} and {destination} are the same file"))
 }

@@ -1,54 +1,66 @@
 //! `tail -f`, by polling.
 
-use std::io::Seek;
+use std::io::{Seek, Write};
 use std::os::fd::AsRawFd;
 use std::path::Path;
 use std::time::Duration;
 
 use tapebox_sys::{status, status_of};
+use tapebox_toolkit::Stdout;
 
-use super::Headings;
 use super::source::Source;
-use crate::cli::{self, Context, Input, Result, quoted};
+use super::{Headings, Options};
+use crate::cli::{self, Context, Operand, Result, quoted};
 
 pub struct Followed<'a> {
     /// The place among the operands.
     pub index: usize,
     pub path: &'a Path,
     /// `None` while the name leads nowhere.
-    pub input: Option<Input>,
+    pub input: Option<Operand>,
 }
 
-/// Returns only on a failure.
+/// GNU's `tail` is told of changes at once, which a short interval comes close to.
+const INTERVAL: Duration = Duration::from_millis(100);
+
+/// Returns only on a failure, or once the process of `--pid` has ended.
 pub(super) fn follow(
     mut files: Vec<Followed>,
     mut headings: Headings,
-    by_name: bool,
-    interval: Duration,
+    options: &Options,
 ) -> Result {
     loop {
-        std::thread::sleep(interval);
+        let is_last =
+            (options.process).is_some_and(|id| tapebox_process::kill(id, 0, false).is_err());
+        if !is_last {
+            Stdout.flush().context(|| "write error")?;
+            std::thread::sleep(options.interval.unwrap_or(INTERVAL));
+        }
         for file in &mut files {
             file.write_new(&mut headings)?;
-            if by_name && file.reopen() {
+            if (options.follows_names || file.input.is_none()) && file.reopen() {
                 file.write_new(&mut headings)?;
             }
+        }
+        if is_last {
+            return Ok(());
         }
     }
 }
 
 impl Followed<'_> {
     fn write_new(&self, headings: &mut Headings) -> Result {
-        let Some(mut file) = self.input.as_ref().map(Input::file) else {
+        let Some(input) = &self.input else {
             return Ok(());
         };
+        let mut file = input.file();
         let action = || format!("cannot follow {}", quoted(self.path));
         let status = status_of(file.as_raw_fd()).context(action)?;
         if status.is_file() && status.size < file.stream_position().context(action)? {
             cli::warn(format_args!("{}: file truncated", self.path.display()));
             file.rewind().context(action)?;
         }
-        let mut source = Source::new(file, self.path, None);
+        let mut source = Source::new(input, self.path, None);
         while let block @ [_, ..] = source.read(u64::MAX) {
             headings.show(self.index, self.path)?;
             cli::write(block)?;
@@ -59,8 +71,8 @@ impl Followed<'_> {
     /// Turns to the file that has the name now, and says whether that is another one.
     fn reopen(&mut self) -> bool {
         let open = match &self.input {
-            Some(Input::Standard(_)) => return false,
-            Some(Input::Named(file)) => status_of(file.as_raw_fd()).ok(),
+            Some(input) if input.is_standard() => return false,
+            Some(input) => status_of(input.file().as_raw_fd()).ok(),
             None => None,
         };
         let is_new = status(self.path).is_ok_and(|named| {

@@ -6,37 +6,86 @@ pub mod head;
 mod source;
 pub mod tail;
 
-use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
-use clap::Args;
+use tapebox_toolkit::{Arguments, Failure};
 
-use crate::cli::{self, Context, Input, Result, quoted};
+use crate::cli::{self, Context, Operand, Opt, Result, Syntax, quoted};
 
-#[derive(Args)]
-struct Inputs {
-    /// Never write the names of the files
-    #[arg(short, long, visible_alias = "silent", overrides_with = "verbose")]
-    quiet: bool,
-    /// Write the name even of a single file
-    #[arg(short, long)]
-    verbose: bool,
-    /// End lines with NUL
-    #[arg(short, long)]
+#[derive(Default)]
+struct Options {
+    count: Count,
+    counts_bytes: bool,
+    /// Whether to name the inputs, if the user has said.
+    names: Option<bool>,
     zero_terminated: bool,
-    /// The inputs; - is standard input
-    #[arg(value_name = "FILE", default_value = "-", value_parser = cli::any_path())]
     files: Vec<PathBuf>,
+    follows: bool,
+    follows_names: bool,
+    /// Whether to wait for a file that is missing.
+    retries: bool,
+    /// Following ends with this process.
+    process: Option<u32>,
+    interval: Option<Duration>,
 }
 
-impl Inputs {
-    fn terminator(&self) -> u8 {
-        if self.zero_terminated { 0 } else { b'\n' }
+const SHARED: &[Opt<Options>] = &[
+    Opt::flag(
+        "-q --quiet --silent",
+        "never write the names of the files",
+        |s| s.names = Some(false),
+    ),
+    Opt::flag(
+        "-v --verbose",
+        "write the name even of a single file",
+        |s| s.names = Some(true),
+    ),
+    Opt::flag("-z --zero-terminated", "end lines with NUL", |s| {
+        s.zero_terminated = true
+    }),
+    Opt::HELP,
+    Opt::VERSION,
+];
+
+const NOTES: &str = "
+N may end in a unit, such as K (1024) or kB (1000). With no FILE, or with -, the
+input is standard input.
+";
+
+impl Options {
+    /// `signs` are those with which the first argument may be a count in the old style.
+    fn parse(syntax: &Syntax<Options>, signs: &[u8], mut arguments: Arguments) -> Result<Options> {
+        if let Some(first) = arguments.first()
+            && first.first().is_some_and(|sign| signs.contains(sign))
+            && let Some(modern) = str::from_utf8(first).ok().and_then(respell_count)
+        {
+            arguments.splice(..1, modern);
+        }
+        let mut options = Options::default();
+        let files = syntax.parse_paths(&[SHARED], arguments, &mut options)?;
+        options.files = cli::or_standard_input(files);
+        Ok(options)
+    }
+
+    fn set_lines(&mut self, text: &str) -> Result {
+        (self.count, self.counts_bytes) = (Count::parse(text, "lines")?, false);
+        Ok(())
+    }
+
+    fn set_bytes(&mut self, text: &str) -> Result {
+        (self.count, self.counts_bytes) = (Count::parse(text, "bytes")?, true);
+        Ok(())
+    }
+
+    /// What ends a line, unless bytes are counted.
+    fn terminator(&self) -> Option<u8> {
+        (!self.counts_bytes).then_some(if self.zero_terminated { 0 } else { b'\n' })
     }
 
     fn headings(&self) -> Headings {
         Headings {
-            are_shown: self.verbose || (self.files.len() > 1 && !self.quiet),
+            are_shown: self.names.unwrap_or(self.files.len() > 1),
             last: None,
         }
     }
@@ -69,8 +118,8 @@ fn name(path: &Path) -> &Path {
 }
 
 /// Opens an operand, or reports why not.
-fn open(path: &Path) -> Option<Input> {
-    cli::report(Input::open(path).context(|| format!("cannot open {} for reading", quoted(path))))
+fn open(path: &Path) -> Option<Operand> {
+    cli::report(Operand::open(path).context(|| format!("cannot open {} for reading", quoted(path))))
 }
 
 /// The value of `-c` or `-n`.
@@ -80,34 +129,45 @@ struct Count {
     value: u64,
 }
 
-impl Count {
-    const DEFAULT: Count = Count {
-        sign: None,
-        value: 10,
-    };
+impl Default for Count {
+    fn default() -> Count {
+        Count {
+            sign: None,
+            value: 10,
+        }
+    }
+}
 
-    fn parse(text: &str) -> Result<Count> {
+impl Count {
+    fn parse(text: &str, unit: &str) -> Result<Count> {
+        let invalid = || {
+            Failure::new(format!(
+                "invalid number of {unit}: {}",
+                tapebox_toolkit::quote(text.as_bytes())
+            ))
+        };
         let text = text.trim_start();
         let sign = text
             .chars()
             .next()
             .filter(|first| matches!(first, '+' | '-'));
         let size = &text[sign.map_or(0, char::len_utf8)..];
+        if let Ok(value) = size.parse() {
+            return Ok(Count { sign, value });
+        }
         // A leading zero must not mean octal.
-        let zeros = size
-            .as_bytes()
-            .windows(2)
-            .take_while(|pair| pair[0] == b'0' && pair[1].is_ascii_digit());
+        let pairs = size.as_bytes().windows(2);
+        let zeros = pairs.take_while(|pair| pair[0] == b'0' && pair[1].is_ascii_digit());
         let value = uucore::parser::parse_size::parse_size_u64_max(&size[zeros.count()..]);
         Ok(Count {
             sign,
-            value: value.map_err(|_| "not a count, such as 5 or 2K")?,
+            value: value.map_err(|_| invalid())?,
         })
     }
 }
 
 /// Turns the old `-5`, `+5` or `-5cv` into today's options, such as `-c5 -v`.
-fn respell_count(argument: &str) -> Option<Vec<OsString>> {
+fn respell_count(argument: &str) -> Option<Arguments> {
     let text = argument.strip_prefix(['-', '+'])?;
     let (digits, letters) = text.split_at(text.bytes().take_while(u8::is_ascii_digit).count());
     let count = format!(

@@ -1,105 +1,110 @@
 //! `tail`.
 
-use std::ffi::OsString;
-use std::fs::File;
 use std::io::Seek;
 use std::os::fd::AsRawFd;
 use std::path::Path;
 use std::time::Duration;
 
-use clap::Parser;
 use tapebox_sys::{Status, status_of};
+use tapebox_toolkit::{Arguments, Failure, FileKind, quote};
 
 use super::follow::{Followed, follow};
 use super::source::{Sink, Source};
-use super::{Count, Inputs};
-use crate::cli::{self, Context, Result, quoted};
+use super::{Count, Options};
+use crate::cli::{self, Context, Operand, Opt, Result, Syntax, choose, quoted};
 
-const CHARACTER_DEVICE: u32 = 0o020_000;
+const SYNTAX: Syntax<Options> = Syntax {
+    synopsis: "[OPTION]... [FILE]...\nWrite the end of each FILE: 10 lines by default.",
+    options: &[
+        Opt::value(
+            "-c --bytes=N",
+            "the last N bytes; with +N, those from byte N on",
+            Options::set_bytes,
+        ),
+        Opt::value(
+            "-n --lines=N",
+            "the last N lines; with +N, those from line N on",
+            Options::set_lines,
+        ),
+        Opt::optional(
+            "-f --follow[=HOW]",
+            "write what is added, by descriptor or by name",
+            |s, how| {
+                let by_name = [("descriptor", false), ("name", true)];
+                s.follows_names = choose("--follow", how.unwrap_or("descriptor"), &by_name)?;
+                s.follows = true;
+                Ok(())
+            },
+        ),
+        Opt::flag("-F", "the same as --follow=name --retry", |s| {
+            (s.follows, s.follows_names, s.retries) = (true, true, true)
+        }),
+        Opt::value(
+            "--pid=PID",
+            "stop following once that process has ended",
+            |s, id| {
+                let invalid = |_| Failure::new(format!("invalid PID: {}", quote(id.as_bytes())));
+                s.process = Some(id.parse().map_err(invalid)?).filter(|&id| id != 0);
+                Ok(())
+            },
+        ),
+        Opt::flag("--retry", "wait for a file that is missing", |s| {
+            s.retries = true
+        }),
+        Opt::value(
+            "-s --sleep-interval=SECONDS",
+            "how long to wait between two looks",
+            read_interval,
+        ),
+    ],
+    notes: super::NOTES,
+};
 
-/// Write the end of each FILE to standard output.
-#[derive(Parser)]
-#[command(name = "tail")]
-struct Options {
-    /// Write the last N bytes; with +N, those from byte N on
-    #[arg(short = 'c', long, value_name = "N", value_parser = Count::parse)]
-    #[arg(allow_hyphen_values = true, overrides_with = "lines")]
-    bytes: Option<Count>,
-    /// Write the last N lines, 10 by default; with +N, those from line N on
-    #[arg(short = 'n', long, value_name = "N", value_parser = Count::parse, allow_hyphen_values = true)]
-    lines: Option<Count>,
-    /// Go on to write what is added to the files, without end
-    #[arg(short, long)]
-    follow: bool,
-    /// The same as -f, but go by name: wait for a missing file, and turn to one that replaces it
-    #[arg(short = 'F')]
-    follows_names: bool,
-    /// How long to wait between two looks at the files
-    #[arg(short, long, value_name = "SECONDS", default_value = "1", value_parser = seconds)]
-    sleep_interval: Duration,
-    #[command(flatten)]
-    inputs: Inputs,
+fn read_interval(options: &mut Options, text: &str) -> Result {
+    let seconds = text.parse().ok();
+    let interval = seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    let invalid = || {
+        Failure::new(format!(
+            "invalid number of seconds: {}",
+            quote(text.as_bytes())
+        ))
+    };
+    options.interval = Some(interval.ok_or_else(invalid)?);
+    Ok(())
 }
 
-fn seconds(text: &str) -> Result<Duration> {
-    let duration = text
-        .parse()
-        .ok()
-        .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-    duration.ok_or_else(|| "not a number of seconds".into())
-}
-
-pub fn main(mut args: Vec<OsString>) -> i32 {
-    if let Some(modern) = args
-        .get(1)
-        .and_then(|first| super::respell_count(first.to_str()?))
-    {
-        args.splice(1..2, modern);
-    }
-    cli::run(args, 1, run)
-}
-
-fn run(options: Options) -> Result {
-    let count = options.bytes.or(options.lines).unwrap_or(Count::DEFAULT);
-    let terminator = options
-        .bytes
-        .is_none()
-        .then_some(options.inputs.terminator());
-    let follows = options.follow || options.follows_names;
-    if count.value == 0 && count.sign != Some('+') && !follows {
+pub fn run(arguments: Arguments) -> Result {
+    let options = Options::parse(&SYNTAX, b"-+", arguments)?;
+    let count = options.count;
+    if count.value == 0 && count.sign != Some('+') && !options.follows {
         return Ok(());
     }
-    let mut headings = options.inputs.headings();
+    let mut headings = options.headings();
     let mut followed = Vec::new();
-    for (index, path) in options.inputs.files.iter().enumerate() {
+    for (index, path) in options.files.iter().enumerate() {
         let input = super::open(path);
-        let mut can_grow = options.follows_names;
+        let mut can_grow = options.retries;
         if let Some(input) = &input {
             headings.show(index, path)?;
             let status = status_of(input.file().as_raw_fd()).ok();
-            cli::report(write_end(input.file(), path, status, count, terminator));
+            write_end(input, path, status, count, options.terminator())?;
             // A pipe that has ended stays so.
             can_grow = status.is_some_and(|status| {
-                status.is_file() || status.mode & 0o170_000 == CHARACTER_DEVICE
+                matches!(FileKind::of(&status), FileKind::File | FileKind::Character)
             });
         }
-        if follows && can_grow {
+        if options.follows && can_grow {
             followed.push(Followed { index, path, input });
         }
     }
     if followed.is_empty() {
         return Ok(());
     }
-    follow(
-        followed,
-        headings,
-        options.follows_names,
-        options.sleep_interval,
-    )
+    follow(followed, headings, &options)
 }
 
 fn write_end(
-    mut file: &File,
+    input: &Operand,
     path: &Path,
     status: Option<Status>,
     count: Count,
@@ -111,11 +116,13 @@ fn write_end(
         .filter(|status| status.is_file() && status.size > 0)
         .map(|status| status.size);
     let seeking = || format!("cannot seek in {}", quoted(path));
-    let mut source = Source::new(file, path, terminator);
+    let mut source = Source::new(input, path, terminator);
     let skipped = count.value.saturating_sub(1);
     match (count.sign, size) {
         (Some('+'), Some(size)) if terminator.is_none() => {
-            file.seek_relative(skipped.min(size).cast_signed())
+            input
+                .file()
+                .seek_relative(skipped.min(size).cast_signed())
                 .context(seeking)?;
         }
         (Some('+'), _) => match source.pass_first(skipped, DISCARD)? {

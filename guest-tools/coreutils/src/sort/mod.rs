@@ -1,87 +1,99 @@
-//! `sort`, in memory. uutils' own needs threads to check and to merge.
+//! `sort`. uutils' own needs threads to check and to merge.
 
 mod key;
+mod merge;
 mod options;
 mod order;
-mod version;
 
 use std::cmp::Ordering;
-use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
+use std::os::wasi::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use crate::cli::{self, Context, Result, quoted};
+use tapebox_toolkit::{Arguments, Failure, Input, Stdout, text};
+
+use crate::cli::{self, Context, Result, label, quoted};
 use key::Key;
-use options::{Check, Options};
+use merge::Runs;
+use options::{Check, Options, SYNTAX};
 
-const TROUBLE: i32 = 2;
+/// The most memory for the text and index of the lines that are sorted at a time.
+const MEMORY_LIMIT: usize = 128 << 20;
 
-pub fn main(args: Vec<OsString>) -> i32 {
-    cli::run(args, TROUBLE, run)
-}
+/// A line's place in the index, and the half of one that the sorting itself needs.
+const LINE_OVERHEAD: usize = size_of::<Line>() * 3 / 2;
 
-fn run(options: Options) -> Result {
-    let sorter = Sorter::new(&options)?;
-    let paths = input_paths(&options)?;
-    if options.check().is_some() && (paths.len() > 1 || options.output.is_some()) {
-        return Err("a check takes one input and no -o".into());
-    }
-    let inputs = paths
-        .iter()
-        .map(|path| read(path))
-        .collect::<Result<Vec<_>>>()?;
-
-    if let Some(check) = options.check() {
-        let Some((number, line)) = sorter.first_disorder(&inputs[0]) else {
-            return Ok(());
-        };
-        if check == Check::DiagnoseFirst {
-            let line = String::from_utf8_lossy(line);
-            cli::warn(format_args!(
-                "{}:{number}: disorder: {line}",
-                paths[0].display()
-            ));
+pub fn run(arguments: Arguments) -> Result {
+    let mut options = Options::default();
+    let operands = SYNTAX.parse_paths(&[], arguments, &mut options)?;
+    let sorter = Sorter::new(&options).map_err(Failure::new)?;
+    let paths = input_paths(&options, operands)?;
+    if let Some(how) = options.check {
+        if paths.len() > 1 || options.output.is_some() {
+            return Err(Failure::new("a check takes one input and no -o"));
         }
-        uucore::error::set_exit_code(1);
-        return Ok(());
+        return check(&sorter, &paths[0], how);
     }
 
-    let mut lines = if options.merge {
-        sorter.merge(&inputs)
-    } else {
-        sorter.sort(&inputs)
-    };
-    if options.unique {
-        lines.dedup_by(|a, b| sorter.compare(a, b).is_eq());
-    }
-    match &options.output {
-        Some(path) => {
-            let file = File::create(path).context(|| format!("cannot create {}", quoted(path)))?;
-            sorter.write(&lines, file)
-        }
-        None => sorter.write(&lines, &*cli::stdout()),
-    }
-    .context(|| "write failed")
-}
-
-fn input_paths(options: &Options) -> Result<Vec<PathBuf>> {
-    let Some(list) = &options.files0_from else {
-        return Ok(if options.files.is_empty() {
-            vec!["-".into()]
+    let mut runs = Runs::new(&sorter, options.temporary_directory.as_deref());
+    let mut rest = Vec::new();
+    for path in &paths {
+        if options.merge {
+            runs.add_file(path, options.output.as_deref())?;
         } else {
-            options.files.clone()
-        });
+            let limit = options
+                .buffer_size
+                .unwrap_or(MEMORY_LIMIT)
+                .min(MEMORY_LIMIT);
+            runs.add_unsorted(path, &mut rest, limit)?;
+        }
+    }
+    // Only now, since it may be one of the inputs.
+    let Some(path) = &options.output else {
+        return runs.finish(&rest, &mut Stdout);
     };
-    let names = cli::read_names(list)?;
+    let file = File::create(path).context(|| format!("cannot create {}", quoted(path)))?;
+    runs.finish(&rest, &mut BufWriter::with_capacity(cli::BLOCK_SIZE, file))
+}
+
+fn input_paths(options: &Options, operands: Vec<PathBuf>) -> Result<Vec<PathBuf>> {
+    let Some(list) = &options.files0_from else {
+        return Ok(cli::or_standard_input(operands));
+    };
+    let names = cli::read_names(list, &operands)?;
     if names.is_empty() {
-        return Err(format!("no input from {}", quoted(list)));
+        return Err(Failure::new(format!("no input from {}", quoted(list))));
     }
     Ok(names)
 }
 
-fn read(path: &Path) -> Result<Vec<u8>> {
-    cli::read_input(path).context(|| format!("cannot read: {}", path.display()))
+fn cannot_read(path: &Path) -> String {
+    format!("cannot read: {}", label(path))
+}
+
+/// Looks for the first line that may not follow the one before it.
+fn check(sorter: &Sorter, path: &Path, how: Check) -> Result {
+    let mut input = Input::open(path.as_os_str().as_bytes()).context(|| cannot_read(path))?;
+    let (mut previous, mut number) = (Vec::new(), 0_u64);
+    while let Some(line) = input
+        .line(sorter.terminator)
+        .context(|| cannot_read(path))?
+    {
+        let line = line.strip_suffix(&[sorter.terminator]).unwrap_or(line);
+        number += 1;
+        let ordering = sorter.compare(&sorter.line(&previous), &sorter.line(line));
+        if number > 1 && (ordering.is_gt() || (sorter.unique && ordering.is_eq())) {
+            if how == Check::DiagnoseFirst {
+                let (path, line) = (path.display(), text(line));
+                cli::warn(format_args!("{path}:{number}: disorder: {line}"));
+            }
+            cli::raise_status(1);
+            break;
+        }
+        line.clone_into(&mut previous);
+    }
+    Ok(())
 }
 
 #[derive(Clone, Copy)]
@@ -101,15 +113,19 @@ struct Sorter {
 }
 
 impl Sorter {
-    fn new(options: &Options) -> Result<Sorter> {
-        let letters = options.letters();
-        let keys = options.keys.iter().map(|key| Key::parse(key, &letters));
-        let mut keys = keys.collect::<Result<Vec<_>>>()?;
+    fn new(options: &Options) -> std::result::Result<Sorter, String> {
+        let letters = &options.letters;
+        let keys = options.keys.iter().map(|key| Key::parse(key, letters));
+        let mut keys = keys.collect::<std::result::Result<Vec<_>, _>>()?;
         if keys.is_empty() {
-            keys.push(Key::whole_line(&letters)?);
+            keys.push(Key::whole_line(letters)?);
         }
         if !(options.stable || options.unique || keys[0].is_plain()) {
-            keys.push(Key::whole_line(if options.reverse { "r" } else { "" })?);
+            keys.push(Key::whole_line(if letters.contains('r') {
+                "r"
+            } else {
+                ""
+            })?);
         }
         Ok(Sorter {
             keys,
@@ -119,16 +135,13 @@ impl Sorter {
         })
     }
 
-    fn lines<'a>(&self, input: &'a [u8]) -> impl Iterator<Item = Line<'a>> {
-        let line = |text| {
-            let first_key = self.keys[0].find(text, self.separator);
-            Line {
-                text,
-                first_key,
-                summary: self.keys[0].order.summarize(first_key),
-            }
-        };
-        cli::records(input, self.terminator).map(line)
+    fn line<'a>(&self, text: &'a [u8]) -> Line<'a> {
+        let first_key = self.keys[0].find(text, self.separator);
+        Line {
+            text,
+            first_key,
+            summary: self.keys[0].order.summarize(first_key),
+        }
     }
 
     #[inline]
@@ -153,49 +166,20 @@ impl Sorter {
         ordering
     }
 
-    fn sort<'a>(&self, inputs: &'a [Vec<u8>]) -> Vec<Line<'a>> {
-        let mut lines: Vec<_> = inputs.iter().flat_map(|input| self.lines(input)).collect();
+    /// Writes the lines of `text` in order.
+    fn sort(&self, text: &[u8], output: &mut impl Write) -> io::Result<()> {
+        let mut lines = Vec::with_capacity(cli::count_byte(self.terminator, text));
+        lines.extend(cli::records(text, self.terminator).map(|text| self.line(text)));
         lines.sort_by(|a, b| self.compare(a, b));
-        lines
-    }
-
-    fn merge<'a>(&self, inputs: &'a [Vec<u8>]) -> Vec<Line<'a>> {
-        if let [input] = inputs {
-            return self.lines(input).collect();
+        if self.unique {
+            lines.dedup_by(|a, b| self.compare(a, b).is_eq());
         }
-        let (left, right) = inputs.split_at(inputs.len() / 2);
-        let mut right = self.merge(right).into_iter().peekable();
-        let mut merged = Vec::new();
-        for line in self.merge(left) {
-            while let Some(earlier) = right.next_if(|other| self.compare(other, &line).is_lt()) {
-                merged.push(earlier);
-            }
-            merged.push(line);
-        }
-        merged.extend(right);
-        merged
-    }
-
-    /// The number and text of the first line that may not follow the one before it.
-    fn first_disorder<'a>(&self, input: &'a [u8]) -> Option<(usize, &'a [u8])> {
-        let mut lines = self.lines(input);
-        let mut previous = lines.next()?;
-        for (number, line) in (2..).zip(lines) {
-            let ordering = self.compare(&previous, &line);
-            if ordering.is_gt() || (self.unique && ordering.is_eq()) {
-                return Some((number, line.text));
-            }
-            previous = line;
-        }
-        None
-    }
-
-    fn write(&self, lines: &[Line], output: impl Write) -> io::Result<()> {
-        let mut output = BufWriter::with_capacity(cli::BLOCK_SIZE, output);
-        for line in lines {
-            output.write_all(line.text)?;
-            output.write_all(&[self.terminator])?;
-        }
+        (lines.iter()).try_for_each(|line| self.write(line.text, output))?;
         output.flush()
+    }
+
+    fn write(&self, line: &[u8], output: &mut impl Write) -> io::Result<()> {
+        output.write_all(line)?;
+        output.write_all(&[self.terminator])
     }
 }

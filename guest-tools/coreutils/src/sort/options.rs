@@ -2,152 +2,224 @@
 
 use std::path::PathBuf;
 
-use clap::{Parser, ValueEnum};
+use tapebox_fileutils::common::size::parse_size;
+use tapebox_toolkit::{Failure, quote};
 
-/// Write the lines of all FILEs, in order, to standard output.
-#[derive(Parser)]
-#[command(name = "sort")]
+use crate::cli::{Opt, Result, Syntax, choose};
+
+#[derive(Default)]
 pub struct Options {
-    /// Skip blanks at the start of a key
-    #[arg(short = 'b', long)]
-    ignore_leading_blanks: bool,
-    /// Compare only letters, digits and blanks
-    #[arg(short, long)]
-    dictionary_order: bool,
-    /// Treat lower case as upper case
-    #[arg(short = 'f', long)]
-    ignore_case: bool,
-    /// Compare floating-point numbers, such as 1e3
-    #[arg(short, long)]
-    general_numeric_sort: bool,
-    /// Compare sizes, such as 2K and 1G
-    #[arg(short, long)]
-    human_numeric_sort: bool,
-    /// Compare only printable ASCII
-    #[arg(short, long)]
-    ignore_nonprinting: bool,
-    /// Compare English month names
-    #[arg(short = 'M', long)]
-    month_sort: bool,
-    /// Compare decimal numbers
-    #[arg(short, long)]
-    numeric_sort: bool,
-    /// Shuffle, keeping equal keys together
-    #[arg(short = 'R', long)]
-    random_sort: bool,
-    /// Put the greatest first
-    #[arg(short, long)]
-    pub reverse: bool,
-    /// Compare version numbers within text
-    #[arg(short = 'V', long)]
-    version_sort: bool,
-    /// Choose the comparison by name
-    #[arg(long, value_name = "WORD")]
-    sort: Vec<Comparison>,
-
-    /// Only report the first line that is out of order
-    #[arg(short = 'c', conflicts_with = "check_quietly")]
-    check_aloud: bool,
-    /// Like -c, but answer by the exit status alone
-    #[arg(short = 'C')]
-    check_quietly: bool,
-    /// The same as -c or -C
-    #[arg(long, require_equals = true, num_args = 0..=1, default_missing_value = "diagnose-first")]
-    check: Option<Check>,
-    /// Read the names of the inputs from FILE, each ended by NUL
-    #[arg(long, value_name = "FILE", conflicts_with = "files")]
+    /// The options that keys inherit, as the letters that a key would spell them with.
+    pub letters: String,
+    pub check: Option<Check>,
     pub files0_from: Option<PathBuf>,
-    /// Compare by FIELD[.BYTE][LETTERS][,FIELD[.BYTE][LETTERS]]; LETTERS are from bdfghiMnRrV
-    #[arg(short, long = "key", value_name = "KEY")]
     pub keys: Vec<String>,
-    /// Interleave inputs that are sorted already
-    #[arg(short, long)]
     pub merge: bool,
-    /// Write to FILE, which may be one of the inputs
-    #[arg(short, long, value_name = "FILE", allow_hyphen_values = true)]
     pub output: Option<PathBuf>,
-    /// Leave lines with equal keys in their input order
-    #[arg(short, long)]
     pub stable: bool,
-    /// End fields at BYTE instead of at blanks
-    #[arg(short = 't', long, value_name = "BYTE", value_parser = separator, allow_hyphen_values = true)]
     pub field_separator: Option<u8>,
-    /// Keep only the first of the lines with equal keys
-    #[arg(short, long)]
     pub unique: bool,
-    /// End lines with NUL
-    #[arg(short, long)]
     pub zero_terminated: bool,
-
-    /// No effect: sorting happens in memory, on one thread
-    #[arg(short = 'S', long, visible_short_alias = 'T', value_name = "VALUE")]
-    #[arg(visible_aliases = ["temporary-directory", "parallel", "batch-size", "compress-program"])]
-    buffer_size: Vec<String>,
-
-    /// The inputs; - or none is standard input
-    #[arg(value_name = "FILE")]
-    pub files: Vec<PathBuf>,
+    pub buffer_size: Option<usize>,
+    pub temporary_directory: Option<PathBuf>,
 }
 
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
-enum Comparison {
-    GeneralNumeric,
-    HumanNumeric,
-    Month,
-    Numeric,
-    Random,
-    Version,
-}
-
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum Check {
     DiagnoseFirst,
-    #[value(alias = "silent")]
     Quiet,
 }
 
+const CHECKS: &[(&str, Check)] = &[
+    ("quiet", Check::Quiet),
+    ("silent", Check::Quiet),
+    ("diagnose-first", Check::DiagnoseFirst),
+];
+
+const COMPARISONS: &[(&str, char)] = &[
+    ("general-numeric", 'g'),
+    ("human-numeric", 'h'),
+    ("month", 'M'),
+    ("numeric", 'n'),
+    ("random", 'R'),
+    ("version", 'V'),
+];
+
+pub const SYNTAX: Syntax<Options> = Syntax {
+    synopsis: "[OPTION]... [FILE]...\nWrite the lines of all FILEs, in order, to standard output.",
+    options: &[
+        Opt::flag(
+            "-b --ignore-leading-blanks",
+            "skip blanks at the start of a key",
+            |s| s.letters.push('b'),
+        ),
+        Opt::flag(
+            "-d --dictionary-order",
+            "compare only letters, digits and blanks",
+            |s| s.letters.push('d'),
+        ),
+        Opt::flag("-f --ignore-case", "treat lower case as upper case", |s| {
+            s.letters.push('f')
+        }),
+        Opt::flag(
+            "-g --general-numeric-sort",
+            "compare floating-point numbers, such as 1e3",
+            |s| s.letters.push('g'),
+        ),
+        Opt::flag(
+            "-h --human-numeric-sort",
+            "compare sizes, such as 2K and 1G",
+            |s| s.letters.push('h'),
+        ),
+        Opt::flag(
+            "-i --ignore-nonprinting",
+            "compare only printable ASCII",
+            |s| s.letters.push('i'),
+        ),
+        Opt::flag("-M --month-sort", "compare English month names", |s| {
+            s.letters.push('M')
+        }),
+        Opt::flag("-n --numeric-sort", "compare decimal numbers", |s| {
+            s.letters.push('n')
+        }),
+        Opt::flag(
+            "-R --random-sort",
+            "shuffle, keeping equal keys together",
+            |s| s.letters.push('R'),
+        ),
+        Opt::flag("-r --reverse", "put the greatest first", |s| {
+            s.letters.push('r')
+        }),
+        Opt::flag(
+            "-V --version-sort",
+            "compare version numbers within text",
+            |s| s.letters.push('V'),
+        ),
+        Opt::value("--sort=WORD", "choose the comparison by name", |s, word| {
+            s.letters.push(choose("--sort", word, COMPARISONS)?);
+            Ok(())
+        }),
+        Opt::optional(
+            "-c --check[=HOW]",
+            "only report the first line out of order",
+            |s, how| s.set_check(choose("--check", how.unwrap_or("diagnose-first"), CHECKS)?),
+        ),
+        Opt::optional(
+            "-C",
+            "check, and answer by the exit status alone",
+            |s, _| s.set_check(Check::Quiet),
+        ),
+        Opt::value(
+            "--files0-from=FILE",
+            "read the names from FILE, each ended by NUL",
+            |s, list| {
+                s.files0_from = Some(list.into());
+                Ok(())
+            },
+        ),
+        Opt::value(
+            "-k --key=KEY",
+            "compare by this part of each line",
+            |s, key| {
+                s.keys.push(key.into());
+                Ok(())
+            },
+        ),
+        Opt::flag(
+            "-m --merge",
+            "interleave inputs that are sorted already",
+            |s| s.merge = true,
+        ),
+        Opt::value(
+            "-o --output=FILE",
+            "write to FILE, which may be an input",
+            |s, path| {
+                s.output = Some(path.into());
+                Ok(())
+            },
+        ),
+        Opt::flag(
+            "-s --stable",
+            "leave lines with equal keys in their order",
+            |s| s.stable = true,
+        ),
+        Opt::value(
+            "-S --buffer-size=SIZE",
+            "sort at most this much at a time",
+            Options::set_buffer_size,
+        ),
+        Opt::bytes(
+            "-t --field-separator=BYTE",
+            "end fields at BYTE instead of at blanks",
+            Options::set_separator,
+        ),
+        Opt::value(
+            "-T --temporary-directory=DIR",
+            "keep sorted parts in DIR, not $TMPDIR or /tmp",
+            |s, path| {
+                s.temporary_directory = Some(path.into());
+                Ok(())
+            },
+        ),
+        Opt::flag(
+            "-u --unique",
+            "keep the first of the lines with equal keys",
+            |s| s.unique = true,
+        ),
+        Opt::flag("-z --zero-terminated", "end lines with NUL", |s| {
+            s.zero_terminated = true
+        }),
+        Opt::value("--batch-size=N", "no effect", |_, _| Ok(())),
+        Opt::value("--compress-program=PROGRAM", "no effect", |_, _| Ok(())),
+        Opt::value("--parallel=N", "no effect: there is one thread", |_, _| {
+            Ok(())
+        }),
+        Opt::unsupported("--debug", "keys cannot be marked"),
+        Opt::unsupported("--random-source=FILE", "each shuffle is new"),
+        Opt::HELP,
+        Opt::VERSION,
+    ],
+    notes: "\nKEY is FIELD[.BYTE][LETTERS][,FIELD[.BYTE][LETTERS]], with LETTERS from bdfghiMnRrV.\nWith no FILE, or with -, the input is standard input.\n",
+};
+
 impl Options {
-    /// The options that keys inherit, as the letters that a key would spell them with.
-    pub fn letters(&self) -> String {
-        let named = |comparison| self.sort.contains(&comparison);
-        let letters = [
-            ('b', self.ignore_leading_blanks),
-            ('d', self.dictionary_order),
-            ('f', self.ignore_case),
-            (
-                'g',
-                self.general_numeric_sort || named(Comparison::GeneralNumeric),
-            ),
-            (
-                'h',
-                self.human_numeric_sort || named(Comparison::HumanNumeric),
-            ),
-            ('i', self.ignore_nonprinting),
-            ('M', self.month_sort || named(Comparison::Month)),
-            ('n', self.numeric_sort || named(Comparison::Numeric)),
-            ('R', self.random_sort || named(Comparison::Random)),
-            ('r', self.reverse),
-            ('V', self.version_sort || named(Comparison::Version)),
-        ];
-        letters
-            .iter()
-            .filter(|(_, given)| *given)
-            .map(|(letter, _)| letter)
-            .collect()
+    fn set_check(&mut self, check: Check) -> Result {
+        match self.check.replace(check) {
+            Some(earlier) if earlier != check => {
+                Err(Failure::new("options '-cC' are incompatible"))
+            }
+            _ => Ok(()),
+        }
     }
 
-    pub fn check(&self) -> Option<Check> {
-        let aloud = self.check_aloud.then_some(Check::DiagnoseFirst);
-        self.check
-            .or(aloud)
-            .or(self.check_quietly.then_some(Check::Quiet))
+    /// A bare number counts KiB. A share of the machine's memory leaves the default.
+    fn set_buffer_size(&mut self, text: &str) -> Result {
+        let is_number = |text: &str| text.parse::<u64>().is_ok();
+        if text.strip_suffix('%').is_some_and(is_number) {
+            return Ok(());
+        }
+        let size = match text.strip_suffix('b').filter(|bytes| is_number(bytes)) {
+            Some(bytes) => bytes.into(),
+            None if is_number(text) => format!("{text}K"),
+            None => text.into(),
+        };
+        let size = parse_size(&size, "kmgt").map_err(|error| error.in_option("-S", text))?;
+        self.buffer_size = Some(usize::try_from(size).unwrap_or(usize::MAX));
+        Ok(())
     }
-}
 
-fn separator(text: &str) -> Result<u8, &'static str> {
-    match text.as_bytes() {
-        [byte] => Ok(*byte),
-        br"\0" => Ok(0),
-        _ => Err("the separator must be one byte"),
+    fn set_separator(&mut self, text: Vec<u8>) -> Result {
+        self.field_separator = Some(match &text[..] {
+            [] => return Err(Failure::new("empty tab")),
+            [byte] => *byte,
+            br"\0" => 0,
+            _ => {
+                return Err(Failure::new(format!(
+                    "multi-character tab {}",
+                    quote(&text)
+                )));
+            }
+        });
+        Ok(())
     }
 }

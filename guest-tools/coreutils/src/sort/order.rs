@@ -7,6 +7,8 @@ use std::hash::{BuildHasher, RandomState};
 use std::iter::repeat;
 use std::sync::LazyLock;
 
+use tapebox_fileutils::common::version::{self, split_digits};
+
 use super::key::{is_blank, skip_blanks};
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -92,7 +94,7 @@ impl Order {
                 let (a, b) = (self.text(a), self.text(b));
                 (SEED.hash_one(&a), a).cmp(&(SEED.hash_one(&b), b))
             }
-            Kind::Version => super::version::compare(&self.text(a), &self.text(b)),
+            Kind::Version => version::compare(&self.text(a), &self.text(b)),
         };
         if self.reverse {
             ordering.reverse()
@@ -226,10 +228,6 @@ impl<'a> Decimal<'a> {
             .find(|&(_, &unit)| Some(unit) == suffix);
         power.map_or(0, |(power, _)| power * self.sign)
     }
-}
-
-pub fn split_digits(text: &[u8]) -> (&[u8], &[u8]) {
-    text.split_at(text.iter().take_while(|byte| byte.is_ascii_digit()).count())
 }
 
 /// Text that is no number comes first, then NaN, then the numbers.

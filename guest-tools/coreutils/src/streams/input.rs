@@ -1,11 +1,12 @@
 //! Serves small reads from one large one.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
+use std::mem::MaybeUninit;
 use std::ops::Range;
 use std::sync::atomic::Ordering;
 
-use super::{BUFFERS_FILES, Errno, IoVec, SUCCESS, output};
+use super::{ANY_READ_MAY_WAIT, Errno, IS_ON, IoVec, SUCCESS, filter, output};
 use crate::cli::BLOCK_SIZE;
 
 const STDIN: u32 = 0;
@@ -24,19 +25,31 @@ unsafe extern "C" {
 
 /// Bytes that the host has handed over and the command has not yet asked for.
 struct Ahead {
-    block: Box<[u8]>,
+    block: Box<[MaybeUninit<u8>]>,
     unread: Range<usize>,
 }
 
 thread_local! {
     static AHEAD: RefCell<BTreeMap<u32, Ahead>> = RefCell::default();
+    static STDIN_ALLOWANCE: Cell<u64> = const { Cell::new(u64::MAX) };
+}
+
+/// Ends standard input after `length` bytes, for a command that would read more than it uses.
+pub fn limit_stdin(length: u64) {
+    STDIN_ALLOWANCE.set(length);
+}
+
+/// Leaves what was read ahead of standard input to its next reader.
+pub fn give_back() {
+    let unread = AHEAD.with_borrow_mut(|files| files.remove(&STDIN));
+    tapebox_toolkit::unread_stdin(unread.map_or(0, |ahead| ahead.unread.len() as u64));
 }
 
 /// # Safety
 ///
 /// As for `fd_read`.
 unsafe fn read_from_host(file: u32, parts: *const IoVec, count: usize, done: *mut usize) -> Errno {
-    if file == STDIN {
+    if file == STDIN || ANY_READ_MAY_WAIT.load(Ordering::Relaxed) {
         output::flush();
     }
     // SAFETY: this function's own contract.
@@ -56,7 +69,7 @@ unsafe extern "C" fn __wrap___wasi_fd_read(
         .find(|part| part.length > 0);
     AHEAD.with_borrow_mut(|files| {
         let is_small =
-            |part: &&IoVec| BUFFERS_FILES.load(Ordering::Relaxed) && part.length < BLOCK_SIZE / 2;
+            |part: &&IoVec| IS_ON.load(Ordering::Relaxed) && part.length < BLOCK_SIZE / 2;
         let has_unread = files
             .get(&file)
             .is_some_and(|ahead| !ahead.unread.is_empty());
@@ -66,13 +79,18 @@ unsafe extern "C" fn __wrap___wasi_fd_read(
         };
 
         let ahead = files.entry(file).or_insert_with(|| Ahead {
-            block: vec![0; BLOCK_SIZE].into(),
+            block: Box::new_uninit_slice(BLOCK_SIZE),
             unread: 0..0,
         });
         if !has_unread {
+            let allowance = if file == STDIN {
+                STDIN_ALLOWANCE.get()
+            } else {
+                u64::MAX
+            };
             let block = IoVec {
-                start: ahead.block.as_mut_ptr(),
-                length: BLOCK_SIZE,
+                start: ahead.block.as_mut_ptr().cast(),
+                length: allowance.min(BLOCK_SIZE as u64) as usize,
             };
             let mut length = 0;
             // SAFETY: `block` describes a live slice.
@@ -80,12 +98,17 @@ unsafe extern "C" fn __wrap___wasi_fd_read(
                 SUCCESS => ahead.unread = 0..length,
                 errno => return errno,
             }
+            if file == STDIN {
+                STDIN_ALLOWANCE.set(allowance - length as u64);
+            }
         }
         let length = part.length.min(ahead.unread.len());
         // SAFETY: `part` has room for `length` bytes, and the caller passes room for the count.
         unsafe {
-            part.start
-                .copy_from_nonoverlapping(ahead.block[ahead.unread.clone()].as_ptr(), length);
+            part.start.copy_from_nonoverlapping(
+                ahead.block[ahead.unread.clone()].as_ptr().cast(),
+                length,
+            );
             done.write(length);
         }
         ahead.unread.start += length;
@@ -124,5 +147,7 @@ unsafe extern "C" fn __wrap___wasi_fd_tell(file: u32, position: *mut u64) -> Err
 extern "C" fn __wrap___wasi_fd_close(file: u32) -> Errno {
     output::flush_file(file);
     AHEAD.with_borrow_mut(|files| files.remove(&file));
-    __real___wasi_fd_close(file)
+    let errno = __real___wasi_fd_close(file);
+    filter::closed(file);
+    errno
 }

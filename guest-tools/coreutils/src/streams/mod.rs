@@ -1,15 +1,17 @@
-//! Buffers beneath libc, which turn many small reads and writes into a few rows on the tape.
+//! Buffers beneath libc, which turn uutils' many small reads and writes into a few rows on the tape.
 //!
 //! Rust's standard output writes every line, and its readers ask for 8 KiB at a time. The linker
 //! sends wasi-libc's system calls here (see `build.rs`). Each function keeps the contract of the
 //! call that it replaces.
 
+mod filter;
 mod input;
 mod output;
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
-pub use output::flush;
+pub use filter::filter_new_files;
+pub use input::limit_stdin;
 
 type Errno = u16;
 
@@ -22,17 +24,14 @@ struct IoVec {
     length: usize,
 }
 
-static GATHERS_OUTPUT: AtomicBool = AtomicBool::new(false);
-static BUFFERS_FILES: AtomicBool = AtomicBool::new(false);
+static IS_ON: AtomicBool = AtomicBool::new(false);
+static ANY_READ_MAY_WAIT: AtomicBool = AtomicBool::new(false);
 
-/// From now on, holds back small writes to standard output and standard error.
-pub fn gather_output() {
-    GATHERS_OUTPUT.store(true, Ordering::Relaxed);
-}
-
-/// From now on, reads ahead and holds back writes to files too.
+/// From now on, reads ahead and holds back writes. Unless `any_read_may_wait`, only standard input
+/// is taken for a pipe.
 ///
 /// No descriptor may then be both read and written, and a failed write may show only at exit.
-pub fn buffer_files() {
-    BUFFERS_FILES.store(true, Ordering::Relaxed);
+pub fn start_buffering(any_read_may_wait: bool) {
+    IS_ON.store(true, Ordering::Relaxed);
+    ANY_READ_MAY_WAIT.store(any_read_may_wait, Ordering::Relaxed);
 }

@@ -9,7 +9,7 @@ use std::ffi::c_void;
 use std::io::{self, IsTerminal};
 use std::sync::atomic::Ordering;
 
-use super::{BUFFERS_FILES, Errno, GATHERS_OUTPUT, IoVec, SUCCESS};
+use super::{Errno, IS_ON, IoVec, SUCCESS, filter, input};
 
 const STDOUT: u32 = 1;
 const STDERR: u32 = 2;
@@ -81,7 +81,8 @@ impl Pending {
             // SAFETY: `part` describes a live slice.
             let errno = unsafe { __real___wasi_fd_write(self.file, &part, 1, &mut done) };
             if errno != SUCCESS {
-                self.unreported = self.unreported.or((self.file != STDERR).then_some(errno));
+                let matters = self.file != STDERR && !filter::is_piece(self.file);
+                self.unreported = self.unreported.or(matters.then_some(errno));
                 break;
             }
             rest = &mut rest[done..];
@@ -111,12 +112,7 @@ unsafe extern "C" fn __wrap___wasi_fd_write(
     count: usize,
     done: *mut usize,
 ) -> Errno {
-    let is_on = if matches!(file, STDOUT | STDERR) {
-        &GATHERS_OUTPUT
-    } else {
-        &BUFFERS_FILES
-    };
-    if !is_on.load(Ordering::Relaxed) {
+    if !IS_ON.load(Ordering::Relaxed) {
         // SAFETY: the pointers are passed on under the same contract.
         return unsafe { __real___wasi_fd_write(file, parts, count, done) };
     }
@@ -157,12 +153,13 @@ unsafe extern "C" fn __wrap___wasi_poll_oneoff(
 #[unsafe(no_mangle)]
 extern "C" fn __wrap___wasi_proc_exit(status: u32) -> ! {
     flush();
+    input::give_back();
     let unreported =
         PENDING.with_borrow(|buffers| buffers.values().find_map(|pending| pending.unreported));
-    if let Some(errno) = unreported {
+    if let (Some(errno), 0) = (unreported, status) {
         let reason = tapebox_sys::describe(&io::Error::from_raw_os_error(errno.into()));
-        crate::cli::warn(format_args!("write error: {reason}"));
-        __real___wasi_proc_exit(status.max(1));
+        uucore::show_error!("write error: {reason}");
+        __real___wasi_proc_exit(1);
     }
     __real___wasi_proc_exit(status)
 }

@@ -1,5 +1,6 @@
 //! Runs a command of uutils, in the setting that makes it agree with GNU's.
 
+mod floats;
 mod patterns;
 mod zones;
 
@@ -8,16 +9,31 @@ use std::ffi::OsString;
 
 use clap::parser::ValueSource;
 
-use crate::{Main, cli};
+use tapebox_fileutils::common::size::parse_size;
+use tapebox_toolkit::Failure;
+
+use crate::{cli, streams};
+
+/// Takes argv, with argv[0], and returns the exit status.
+type Main = fn(Vec<OsString>) -> i32;
 
 pub const COMMANDS: &[(&str, Main)] = include!(concat!(env!("OUT_DIR"), "/uutils.rs"));
 
 pub fn run(name: &str, main: Main, mut args: Vec<OsString>) -> i32 {
+    // Pipes have names only under /dev.
+    let names_pipe = (args.iter()).any(|word| word.as_encoded_bytes().starts_with(b"/dev/"));
+    streams::start_buffering(names_pipe);
     if name != "printenv" {
         choose_locale(name);
     }
-    let ready = uucore::locale::setup_localization(name).map_err(|error| error.to_string());
-    cli::report(ready.and_then(|()| adapt(name, &mut args))).map_or(1, |()| main(args))
+    let ready = uucore::locale::setup_localization(name).map_err(Failure::new);
+    match ready.and_then(|()| adapt(name, &mut args)) {
+        Ok(()) => main(args),
+        Err(failure) => {
+            uucore::show_error!("{}", failure.message);
+            1
+        }
+    }
 }
 
 /// Respells the arguments that uutils would misread, and refuses those that it cannot serve.
@@ -30,19 +46,29 @@ fn adapt(name: &str, args: &mut [OsString]) -> cli::Result {
             refuse(uu_date::uu_app(), args, &["set", "resolution"])
         }
         "nl" => patterns::respell_for_nl(args),
+        "od" => {
+            limit_od(args);
+            Ok(())
+        }
         // It would pad the columns regardless.
         "pr" => refuse(uu_pr::uu_app(), args, &["separator", "sep-string"]),
-        "printf" => refuse_huge_precision(args.iter().skip(1).find(|word| *word != "--")),
+        "printf" => {
+            let options = usize::from(args.get(1).is_some_and(|word| word == "--"));
+            let Some((format, values)) = args[1 + options..].split_first_mut() else {
+                return Ok(());
+            };
+            floats::respell_for_printf(format.as_encoded_bytes(), values);
+            refuse_huge_precision(Some(format))
+        }
         // It would answer with the working directory, and a script might then remove that.
         "readlink" if args.iter().any(|word| word.is_empty()) => {
-            Err("'': No such file or directory".into())
+            Err(Failure::new("'': No such file or directory"))
         }
         "seq" => refuse_huge_precision(
             args.iter()
                 .rfind(|word| word.as_encoded_bytes().contains(&b'%')),
         ),
-        // It would ignore the command.
-        "split" => refuse(uu_split::uu_app(), args, &["filter"]),
+        "split" => serve_filter(args),
         // It would invent a block size.
         "truncate" => refuse(uu_truncate::uu_app(), args, &["io-blocks"]),
         _ => Ok(()),
@@ -60,25 +86,59 @@ fn choose_locale(name: &str) {
     }
 }
 
-/// Fails if `args` hold one of `options`. Other faults are left for the command to find.
-fn refuse(parser: clap::Command, args: &[OsString], options: &[&str]) -> cli::Result {
+/// What the command will make of `args`. Faults are left for it to find.
+fn preview(parser: clap::Command, args: &[OsString]) -> Option<clap::ArgMatches> {
     // The parser would stop at an old-style count such as `-3`.
     let is_count = |word: &&OsString| matches!(word.as_encoded_bytes(), [b'-', b'0'..=b'9', ..]);
-    let args = args.iter().map(|word| {
-        if is_count(&word) {
+    let args = args.iter().filter(|word| !is_count(word));
+    parser.ignore_errors(true).try_get_matches_from(args).ok()
+}
+
+/// Fails if `args` hold one of `options`.
+fn refuse(parser: clap::Command, args: &[OsString], options: &[&str]) -> cli::Result {
+    // A count in place of each negative number keeps the options that take one in step.
+    let is_count = |word: &OsString| matches!(word.as_encoded_bytes(), [b'-', b'0'..=b'9', ..]);
+    let args = (args.iter()).map(|word| {
+        if is_count(word) {
             "0".into()
         } else {
             word.clone()
         }
     });
-    let Ok(matches) = parser.ignore_errors(true).try_get_matches_from(args) else {
+    let Some(matches) = preview(parser, &args.collect::<Vec<_>>()) else {
         return Ok(());
     };
     let is_given = |option: &&&str| matches.value_source(option) == Some(ValueSource::CommandLine);
-    options
-        .iter()
-        .find(is_given)
-        .map_or(Ok(()), |option| Err(format!("--{option} is not supported")))
+    match options.iter().find(is_given) {
+        Some(option) => Err(Failure::unsupported(format_args!("--{option}"))),
+        None => Ok(()),
+    }
+}
+
+/// `od -N` must leave the rest of standard input to the next command.
+fn limit_od(args: &[OsString]) -> Option<()> {
+    let matches = preview(uu_od::uu_app(), args)?;
+    let text = |name| matches.get_raw(name)?.next_back()?.to_str();
+    let size = |text| parse_size(text, "km").ok();
+    let skipped = text("skip-bytes").map_or(Some(0), size)?;
+    let length = size(text("read-bytes")?)?.checked_add(skipped)?;
+    (matches.get_raw("FILENAME").is_none()).then(|| streams::limit_stdin(length))
+}
+
+/// uutils ignores `--filter` on WASI, so the pieces are sent to the command from beneath it.
+fn serve_filter(args: &[OsString]) -> cli::Result {
+    let Some(matches) = preview(uu_split::uu_app(), args) else {
+        return Ok(());
+    };
+    let value = |name| matches.get_raw(name)?.next_back();
+    if let Some(command) = value("filter") {
+        if matches.get_flag("verbose") {
+            return Err(Failure::unsupported("--verbose with --filter"));
+        }
+        let prefix = value("prefix").unwrap_or_default();
+        streams::filter_new_files(command.as_encoded_bytes(), prefix.as_encoded_bytes());
+    }
+    Ok(())
 }
 
 /// uutils drops a float's decimals if there are over a thousand, and panics at 65536.
@@ -99,7 +159,7 @@ fn refuse_huge_precision(format: Option<&OsString>) -> cli::Result {
             && !rest.starts_with(['s', 'b'])
     };
     if format.split('%').skip(1).any(is_huge) {
-        return Err("a precision above 500 is not supported".into());
+        return Err(Failure::new("a precision above 500 is not supported"));
     }
     Ok(())
 }

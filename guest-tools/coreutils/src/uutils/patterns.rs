@@ -5,6 +5,8 @@ use std::ffi::OsString;
 use std::iter::Peekable;
 use std::str::Chars;
 
+use tapebox_toolkit::Failure;
+
 use crate::cli::Result;
 
 /// Respells the operands `/PATTERN/OFFSET` and `%PATTERN%OFFSET`.
@@ -20,7 +22,10 @@ pub fn respell_for_csplit(args: &mut [OsString]) -> Result {
             .and_then(|text| text.strip_prefix('{')?.strip_suffix('}'));
         // uutils would panic.
         if repeats.is_some_and(|count| count != "*" && count.parse::<i32>().is_err()) {
-            return Err(format!("{}: invalid repeat count", operand.display()));
+            return Err(Failure::new(format!(
+                "{}: invalid repeat count",
+                operand.display()
+            )));
         }
         if let Some(word) = words.find(|word| *word == operand)
             && let Some(text) = operand.to_str()
@@ -71,8 +76,12 @@ fn respell(pattern: &str) -> Result<String> {
             '$' if is_at_end() => spelled.push('$'),
             '*' if !was_at_start => spelled.push('*'),
             '.' => spelled.push('.'),
-            '[' => respell_set(&mut rest, &mut spelled).ok_or("unmatched [ in a pattern")?,
-            '\\' => match rest.next().ok_or("a pattern ends in a backslash")? {
+            '[' => respell_set(&mut rest, &mut spelled)
+                .ok_or_else(|| Failure::new("unmatched [ in a pattern"))?,
+            '\\' => match rest
+                .next()
+                .ok_or_else(|| Failure::new("a pattern ends in a backslash"))?
+            {
                 operator @ ('(' | '|' | ')' | '{' | '}' | '+' | '?') => {
                     spelled.push(operator);
                     is_at_start = matches!(operator, '(' | '|');
@@ -80,7 +89,7 @@ fn respell(pattern: &str) -> Result<String> {
                 class @ ('b' | 'B' | 's' | 'S' | 'w' | 'W' | '<' | '>') => {
                     spelled.extend(['\\', class])
                 }
-                '1'..='9' => return Err("back-references are not supported".into()),
+                '1'..='9' => return Err(Failure::new("back-references are not supported")),
                 other => push_literal(other, &mut spelled),
             },
             other => push_literal(other, &mut spelled),

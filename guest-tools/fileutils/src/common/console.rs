@@ -1,37 +1,48 @@
-//! A command's output, error messages and exit status.
+//! Output, messages and the exit status of commands that go on after a failure.
 
-use std::ffi::OsString;
+use std::cell::{Cell, RefCell};
 use std::fmt::Display;
 use std::fs::File;
-use std::io::{self, BufWriter, Write};
-use std::mem::ManuallyDrop;
+use std::io::{self, Write};
 use std::os::fd::{FromRawFd, RawFd};
+use std::sync::LazyLock;
 
-use tapebox_sys::describe;
-
-use super::quote::quote_value;
+pub use tapebox_toolkit::warn;
+use tapebox_toolkit::{Failure, Stdout, describe};
 
 /// How much to move in one read or write. Each is a row on the tape.
 pub const BUFFER_SIZE: usize = 256 * 1024;
 
-/// Why a command ends early.
-pub enum Stop {
-    /// There is nothing left to do or to say, as after `--help`.
-    Done,
-    /// The command cannot go on.
-    Failure(String),
-    /// The command line is malformed.
-    Usage(String),
-    /// An option was given a word that it does not know. Even `ls` exits with 1 for this.
-    UnknownWord(String),
+pub type Result<T = ()> = std::result::Result<T, Failure>;
+
+thread_local! {
+    static STATUS: Cell<u8> = const { Cell::new(0) };
+    static WRITE_FAILURE: RefCell<Option<Failure>> = const { RefCell::new(None) };
 }
 
-pub type Result<T = ()> = std::result::Result<T, Stop>;
+/// The `Tool` with this name, function and status after a failure that ends it.
+#[macro_export]
+macro_rules! tool {
+    ($name:literal, $run:path, $failure_status:literal) => {
+        tapebox_toolkit::Tool {
+            name: $name,
+            run: |arguments| $run(arguments).and_then(|()| $crate::common::console::status()),
+            failure_status: $failure_status,
+        }
+    };
+}
 
-impl Stop {
-    pub fn unsupported(what: impl Display, reason: &str) -> Stop {
-        Stop::Failure(format!("{what} is not supported: {reason}"))
-    }
+/// What the failures so far amount to.
+pub fn status() -> Result<u8> {
+    WRITE_FAILURE.take().map_or(Ok(STATUS.get()), Err)
+}
+
+pub fn raise_status(status: u8) {
+    STATUS.set(STATUS.get().max(status));
+}
+
+pub fn unsupported(what: impl Display, reason: &str) -> Failure {
+    Failure::new(format!("{}: {reason}", Failure::unsupported(what).message))
 }
 
 /// Words a failed system call as `what: reason`.
@@ -39,119 +50,63 @@ pub fn explain(what: impl Display, error: &io::Error) -> String {
     format!("{what}: {}", describe(error))
 }
 
-/// Turns a failed system call into a message that ends the command.
+/// Turns a failed system call into a failure, worded by [`explain`].
 pub trait Context<T> {
-    fn context(self, what: impl FnOnce() -> String) -> Result<T>;
+    fn context<D: Display>(self, what: impl FnOnce() -> D) -> Result<T>;
 }
 
 impl<T> Context<T> for io::Result<T> {
-    fn context(self, what: impl FnOnce() -> String) -> Result<T> {
-        self.map_err(|error| Stop::Failure(explain(what(), &error)))
+    fn context<D: Display>(self, what: impl FnOnce() -> D) -> Result<T> {
+        self.map_err(|error| Failure::new(explain(what(), &error)))
     }
 }
 
-/// Standard input or output without the standard library's buffer, which splits writes at lines.
+/// Standard input or output as a file, without a buffer.
 pub fn standard_stream(descriptor: RawFd) -> &'static File {
-    // SAFETY: the file is never dropped, so the descriptor is only borrowed.
-    let file = unsafe { File::from_raw_fd(descriptor) };
-    Box::leak(Box::new(ManuallyDrop::new(file)))
+    static STREAMS: LazyLock<[File; 2]> = LazyLock::new(|| {
+        // SAFETY: a static is never dropped, so the descriptors are only borrowed.
+        unsafe { [File::from_raw_fd(0), File::from_raw_fd(1)] }
+    });
+    &STREAMS[descriptor as usize]
 }
 
-/// Buffered standard output, and the exit status that the errors so far amount to.
-pub struct Console {
-    pub program: &'static str,
-    output: BufWriter<&'static File>,
-    write_error: Option<io::Error>,
-    status: i32,
+/// Writes to standard output, for a command that has no reason to go on without it.
+pub fn write(bytes: &[u8]) -> Result {
+    Stdout.write_all(bytes).context(|| "write error")
 }
 
-impl Console {
-    /// Writes to standard output. A failure is reported once, when the command ends.
-    pub fn print(&mut self, text: impl AsRef<[u8]>) {
-        if self.write_error.is_none() {
-            self.write_error = self.output.write_all(text.as_ref()).err();
+/// Writes to standard output. A failure is reported once, when the command ends.
+pub fn print(text: impl AsRef<[u8]>) {
+    WRITE_FAILURE.with_borrow_mut(|failure| {
+        if failure.is_none() {
+            *failure = write(text.as_ref()).err();
         }
-    }
-
-    pub fn print_line(&mut self, line: impl Display) {
-        self.print(format!("{line}\n"));
-    }
-
-    /// Writes to standard error, after what was printed before, and in one call.
-    pub fn print_error(&mut self, text: &str) {
-        self.flush();
-        // There is nowhere left to report a failure of standard error.
-        let _ = io::stderr().write_all(text.as_bytes());
-    }
-
-    pub fn warn(&mut self, message: impl Display) {
-        self.print_error(&format!("{}: {message}\n", self.program));
-    }
-
-    /// Reports an error after which the command goes on.
-    pub fn fail(&mut self, message: impl Display) {
-        self.warn(message);
-        self.raise_status(1);
-    }
-
-    /// Reports the failure, if any, of a step after which the command goes on.
-    pub fn report(&mut self, result: Result) {
-        if let Err(stop) = result {
-            self.report_stop(stop, 1);
-        }
-    }
-
-    pub fn raise_status(&mut self, status: i32) {
-        self.status = self.status.max(status);
-    }
-
-    fn report_stop(&mut self, stop: Stop, failure_status: i32) {
-        let hint = format!("Try '{} --help' for more information.", self.program);
-        let (message, status) = match stop {
-            Stop::Done => return,
-            Stop::Failure(message) => (message, failure_status),
-            Stop::Usage(message) => (format!("{message}\n{hint}"), failure_status),
-            Stop::UnknownWord(message) => (format!("{message}\n{hint}"), 1),
-        };
-        self.warn(message);
-        self.raise_status(status);
-    }
-
-    fn flush(&mut self) {
-        if self.write_error.is_none() {
-            self.write_error = self.output.flush().err();
-        }
-    }
+    });
 }
 
-/// Runs a command and returns its exit status, which is `failure_status` if it cannot finish.
-pub fn execute(
-    program: &'static str,
-    failure_status: i32,
-    command: fn(&mut Console, Vec<String>) -> Result,
-    argv: Vec<OsString>,
-) -> i32 {
-    let mut console = Console {
-        program,
-        output: BufWriter::with_capacity(BUFFER_SIZE, standard_stream(1)),
-        write_error: None,
-        status: 0,
-    };
-    let arguments: Result<_> = argv.into_iter().skip(1).map(into_text).collect();
-    if let Err(stop) = arguments.and_then(|arguments| command(&mut console, arguments)) {
-        console.report_stop(stop, failure_status);
-    }
-    console.flush();
-    if let Some(error) = &console.write_error {
-        console.report_stop(Stop::Failure(explain("write error", error)), failure_status);
-    }
-    console.status
+pub fn print_line(line: impl Display) {
+    print(format!("{line}\n"));
 }
 
-/// File names in the sandbox are UTF-8, so the commands work on text throughout.
-fn into_text(argument: OsString) -> Result<String> {
-    argument.into_string().map_err(|argument| {
-        let shown = quote_value(&argument.to_string_lossy());
-        Stop::Failure(format!("argument {shown} is not valid UTF-8"))
-    })
+/// Writes out what was printed. What cannot be written stays, and fails the command at its end.
+pub fn flush() {
+    let _ = Stdout.flush();
+}
+
+/// Writes to standard error, after what was printed before.
+pub fn print_error(text: &str) {
+    flush();
+    // There is nowhere left to report a failure of standard error.
+    let _ = io::stderr().write_all(text.as_bytes());
+}
+
+/// Reports an error after which the command goes on.
+pub fn fail(message: impl Display) {
+    warn(message);
+    raise_status(1);
+}
+
+/// Reports the failure, if any, of a step after which the command goes on.
+pub fn report<T>(result: Result<T>) -> Option<T> {
+    result.map_err(|failure| fail(failure.message)).ok()
 }

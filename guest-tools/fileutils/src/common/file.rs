@@ -4,8 +4,7 @@ use std::fs;
 use std::io;
 
 use tapebox_sys::Status;
-
-use super::mode::permission_letters;
+use tapebox_toolkit::FileKind;
 
 /// The store has no blocks. Usage is counted as on ext4 with blocks of this size.
 pub const BLOCK_SIZE: u64 = 4096;
@@ -25,18 +24,23 @@ pub enum Kind {
     Unknown,
 }
 
+impl From<FileKind> for Kind {
+    fn from(kind: FileKind) -> Kind {
+        match kind {
+            FileKind::Block => Kind::BlockDevice,
+            FileKind::Character => Kind::CharacterDevice,
+            FileKind::Directory => Kind::Directory,
+            FileKind::Fifo => Kind::Pipe,
+            FileKind::File => Kind::File,
+            FileKind::Link => Kind::Link,
+            FileKind::Socket => Kind::Socket,
+        }
+    }
+}
+
 impl Kind {
     pub fn of(status: &Status) -> Kind {
-        match status.mode >> 12 {
-            0o01 => Kind::Pipe,
-            0o02 => Kind::CharacterDevice,
-            0o04 => Kind::Directory,
-            0o06 => Kind::BlockDevice,
-            0o10 => Kind::File,
-            0o12 => Kind::Link,
-            0o14 => Kind::Socket,
-            _ => Kind::Unknown,
-        }
+        FileKind::of(status).into()
     }
 
     pub fn is_device(self) -> bool {
@@ -68,15 +72,6 @@ pub fn status_at(path: &str, follow: bool) -> io::Result<Status> {
 
 pub fn read_link(path: &str) -> io::Result<String> {
     Ok(fs::read_link(path)?.to_string_lossy().into_owned())
-}
-
-/// The kind and permissions as in `drwxr-xr-x`.
-pub fn mode_letters(status: &Status) -> String {
-    format!(
-        "{}{}",
-        Kind::of(status).letter(),
-        permission_letters(status.mode)
-    )
 }
 
 /// The bytes that the file would take on a disk.

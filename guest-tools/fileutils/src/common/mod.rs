@@ -7,4 +7,5 @@ pub mod options;
 pub mod quote;
 pub mod size;
 pub mod time;
+pub mod version;
 pub mod walk;

@@ -1,4 +1,4 @@
-//! Modes as `chmod` reads them and `ls -l` shows them.
+//! Modes as `chmod` reads them.
 
 pub const SET_USER: u32 = 0o4000;
 pub const SET_GROUP: u32 = 0o2000;
@@ -6,22 +6,6 @@ pub const STICKY: u32 = 0o1000;
 pub const EXECUTE: u32 = 0o111;
 const SET_IDS: u32 = SET_USER | SET_GROUP;
 const ALL: u32 = 0o7777;
-
-/// The permission bits as in `rwxr-sr-x`.
-pub fn permission_letters(mode: u32) -> String {
-    let mut letters = String::new();
-    for (shift, special, marks) in [
-        (6, SET_USER, b"-xSs"),
-        (3, SET_GROUP, b"-xSs"),
-        (0, STICKY, b"-xTt"),
-    ] {
-        let bits = mode >> shift;
-        letters.push(if bits & 4 != 0 { 'r' } else { '-' });
-        letters.push(if bits & 2 != 0 { 'w' } else { '-' });
-        letters.push(marks[usize::from(mode & special != 0) * 2 + (bits & 1) as usize].into());
-    }
-    letters
-}
 
 /// A mode operand, such as `644` or `u+x,go=u-w`.
 pub struct ModeChange(Vec<Step>);
@@ -97,7 +81,8 @@ impl ModeChange {
         Some(ModeChange(steps))
     }
 
-    pub fn apply(&self, old: u32, is_directory: bool, umask: u32) -> NewMode {
+    /// `umask` may cost a call, so it is asked only by a clause that names no class.
+    pub fn apply(&self, old: u32, is_directory: bool, umask: fn() -> u32) -> NewMode {
         let mut mode = NewMode {
             bits: old & ALL,
             decided: 0,
@@ -110,7 +95,7 @@ impl ModeChange {
                 Operand::Letters { bits, .. } => (bits, false),
                 Operand::Class { shift } => ((mode.bits >> shift & 7) * 0o111, false),
             };
-            let bits = bits & step.who.unwrap_or(!umask);
+            let bits = bits & step.who.unwrap_or_else(|| !umask());
             // A directory keeps the set-ID bits that the step does not spell out.
             let kept = if is_directory && !exact { SET_IDS } else { 0 };
             let (cleared, set) = match step.operator {

@@ -1,26 +1,31 @@
-//! Command lines in the manner of `getopt_long`, with its messages.
+//! One table that gives a command's options, what they do and their help.
 //!
-//! One table gives a command's parser and its help. Options act on the settings from left to
-//! right, which is how the last of two conflicting options wins.
+//! Options act on the settings from left to right, which is how the last of two conflicting options
+//! wins.
 
 use std::env;
+use std::io::Write;
+use std::path::PathBuf;
 
-use super::console::{Console, Result, Stop};
+use tapebox_toolkit::{
+    Arguments, Failure, Options, Spec, Stdout, Takes, path, quote, text, tool_name,
+};
+
+use super::console::{self, Context, Result};
 use super::quote::quote_value;
 
 /// One option of a command whose settings are `S`.
 pub struct Opt<S> {
-    /// The short form, as `"w"`, or empty.
-    short: &'static str,
-    /// The long form as the help shows it, as `"width=COLS"` or `"color[=WHEN]"`, or empty.
-    long: &'static str,
-    help: &'static str,
+    /// The spellings and any value, as in `"-w --width=COLS"`, `"-p=DIR"` or `"--color[=WHEN]"`.
+    forms: Text,
+    help: Text,
     action: Action<S>,
 }
 
 enum Action<S> {
     Flag(fn(&mut S)),
     Value(fn(&mut S, &str) -> Result),
+    Bytes(fn(&mut S, Vec<u8>) -> Result),
     Optional(fn(&mut S, Option<&str>) -> Result),
     Dashed(fn(&mut S, &str)),
     Unsupported,
@@ -31,68 +36,88 @@ enum Action<S> {
 type Text = &'static str;
 
 impl<S> Opt<S> {
-    const fn new(short: Text, long: Text, help: Text, action: Action<S>) -> Self {
+    pub const HELP: Self = Self::new("--help", "show this help", Action::Help);
+    pub const VERSION: Self = Self::new("--version", "show the version", Action::Version);
+
+    const fn new(forms: Text, help: Text, action: Action<S>) -> Self {
         Opt {
-            short,
-            long,
+            forms,
             help,
             action,
         }
     }
 
     /// An option without a value.
-    pub const fn flag(short: Text, long: Text, help: Text, act: fn(&mut S)) -> Self {
-        Self::new(short, long, help, Action::Flag(act))
+    pub const fn flag(forms: Text, help: Text, act: fn(&mut S)) -> Self {
+        Self::new(forms, help, Action::Flag(act))
     }
 
     /// An option that needs a value.
-    pub const fn value(
-        short: Text,
-        long: Text,
-        help: Text,
-        act: fn(&mut S, &str) -> Result,
-    ) -> Self {
-        Self::new(short, long, help, Action::Value(act))
+    pub const fn value(forms: Text, help: Text, act: fn(&mut S, &str) -> Result) -> Self {
+        Self::new(forms, help, Action::Value(act))
+    }
+
+    /// An option whose value need not be text.
+    pub const fn bytes(forms: Text, help: Text, act: fn(&mut S, Vec<u8>) -> Result) -> Self {
+        Self::new(forms, help, Action::Bytes(act))
     }
 
     /// An option whose long form may have a value.
     pub const fn optional(
-        short: Text,
-        long: Text,
+        forms: Text,
         help: Text,
         act: fn(&mut S, Option<&str>) -> Result,
     ) -> Self {
-        Self::new(short, long, help, Action::Optional(act))
+        Self::new(forms, help, Action::Optional(act))
     }
 
-    /// Takes a whole argument that is a dash and one of `letters` and so on, as in `chmod -w`.
-    pub const fn dashed(letters: Text, act: fn(&mut S, &str)) -> Self {
-        Self::new(letters, "", "", Action::Dashed(act))
+    /// Takes the whole argument in which one of `forms` stands, as in `chmod -w`.
+    pub const fn dashed(forms: Text, act: fn(&mut S, &str)) -> Self {
+        Self::new(forms, "", Action::Dashed(act))
     }
 
     /// An option of GNU's that is an error here.
-    pub const fn unsupported(short: Text, long: Text, reason: Text) -> Self {
-        Self::new(short, long, reason, Action::Unsupported)
+    pub const fn unsupported(forms: Text, reason: Text) -> Self {
+        Self::new(forms, reason, Action::Unsupported)
     }
 
-    pub const fn help(short: Text) -> Self {
-        Self::new(short, "help", "show this help", Action::Help)
+    pub const fn spelled(mut self, forms: Text) -> Self {
+        self.forms = forms;
+        self
     }
 
-    pub const fn version(short: Text) -> Self {
-        Self::new(short, "version", "show the version", Action::Version)
+    fn add_specs(&self, specs: &mut Vec<Spec>) {
+        let forms = self.forms;
+        if let Action::Dashed(_) = self.action {
+            specs.push((forms, Takes::OptionalValue));
+        } else if let Some((spellings, _)) = forms.split_once('[') {
+            let (short, long) = spellings.split_once(' ').unwrap_or(("", spellings));
+            specs.extend([(short, Takes::Nothing), (long, Takes::OptionalValue)]);
+        } else if let Some((spellings, _)) = forms.split_once('=') {
+            specs.push((spellings, Takes::Value));
+        } else {
+            specs.push((forms, Takes::Nothing));
+        }
     }
 
-    fn name(&self) -> &'static str {
-        self.long.split(['=', '[']).next().unwrap_or_default()
+    fn is_spelled(&self, name: &str) -> bool {
+        let mut rests = self
+            .forms
+            .split(' ')
+            .filter_map(|form| form.strip_prefix(name));
+        rests.any(|rest| rest.is_empty() || rest.starts_with(['[', '=']))
     }
 
     fn help_line(&self) -> String {
-        let forms = match (self.short, self.long) {
-            (short, "") => format!("-{short}"),
-            ("", long) => format!("    --{long}"),
-            (short, long) => format!("-{short}, --{long}"),
+        let indent = if self.forms.starts_with("--") {
+            "    "
+        } else {
+            ""
         };
+        let mut forms = format!("{indent}{}", self.forms.replace(' ', ", "));
+        if !forms.contains("--") {
+            forms = forms.replace('=', " ");
+        }
         match self.action {
             Action::Dashed(_) => String::new(),
             Action::Unsupported => format!("  {forms:<30}  not supported: {}\n", self.help),
@@ -104,152 +129,100 @@ impl<S> Opt<S> {
 /// A command's options and help.
 pub struct Syntax<S: 'static> {
     /// What follows the command's name at the top of the help.
-    pub synopsis: &'static str,
+    pub synopsis: Text,
     pub options: &'static [Opt<S>],
     /// What follows the options in the help.
-    pub notes: &'static str,
+    pub notes: Text,
 }
 
 impl<S> Syntax<S> {
     /// Applies the options among `arguments` to `settings`, and returns the operands.
-    pub fn parse(
+    pub fn parse(&self, arguments: Arguments, settings: &mut S) -> Result<Vec<String>> {
+        let operands = self.apply_all(&[], arguments, settings)?;
+        operands.into_iter().map(into_text).collect()
+    }
+
+    /// The same with `shared` options too, and operands that fail one by one if they are not text.
+    pub fn parse_paths(
         &self,
-        console: &mut Console,
-        arguments: Vec<String>,
+        shared: &[&[Opt<S>]],
+        arguments: Arguments,
         settings: &mut S,
-    ) -> Result<Vec<String>> {
-        let options_come_first = env::var_os("POSIXLY_CORRECT").is_some();
-        let mut parser = Parser {
-            syntax: self,
-            console,
-            settings,
-            rest: arguments.into_iter(),
-        };
-        let mut operands = Vec::new();
-        while let Some(argument) = parser.rest.next() {
-            if argument == "--" {
-                break;
-            } else if let Some(option) = argument.strip_prefix("--") {
-                parser.long_option(option)?;
-            } else if argument.len() > 1 && argument.starts_with('-') {
-                parser.cluster(&argument)?;
-            } else {
-                operands.push(argument);
-                if options_come_first {
-                    break;
+    ) -> Result<Vec<PathBuf>> {
+        let operands = self.apply_all(shared, arguments, settings)?;
+        Ok(operands.iter().map(|name| path(name).into()).collect())
+    }
+
+    fn apply_all(
+        &self,
+        shared: &[&[Opt<S>]],
+        arguments: Arguments,
+        settings: &mut S,
+    ) -> Result<Arguments> {
+        let options = || self.options.iter().chain(shared.iter().copied().flatten());
+        let is_option = |word: &Vec<u8>| word.len() > 1 && word[0] == b'-';
+        if !arguments.iter().any(is_option) {
+            return Ok(arguments);
+        }
+        let mut specs = Vec::new();
+        options().for_each(|option| option.add_specs(&mut specs));
+        let mut parser = Options::new(arguments.clone(), specs.leak());
+        // The environment costs two calls, so it is read only where it can matter.
+        if arguments
+            .iter()
+            .skip_while(|word| is_option(word))
+            .any(is_option)
+            && env::var_os("POSIXLY_CORRECT").is_some()
+        {
+            parser = parser.stop_at_operand();
+        }
+        while let Some(given) = parser.next().transpose()? {
+            let whole = &arguments[arguments.len() - parser.remaining() - 1];
+            let option = options().find(|option| option.is_spelled(given.name));
+            let option = option.expect("the parser knows only these options");
+            match (&option.action, given.value) {
+                (Action::Flag(act), _) => act(settings),
+                (Action::Value(act), value) => {
+                    act(settings, &into_text(value.unwrap_or_default())?)?
+                }
+                (Action::Bytes(act), value) => act(settings, value.unwrap_or_default())?,
+                (Action::Optional(act), value) => {
+                    act(settings, value.map(into_text).transpose()?.as_deref())?
+                }
+                (Action::Dashed(act), _) => act(settings, &text(whole)),
+                (Action::Unsupported, _) => {
+                    return Err(console::unsupported(given.name, option.help));
+                }
+                (Action::Help, _) => {
+                    let (synopsis, notes) = (self.synopsis, self.notes);
+                    let lines: String = options().map(Opt::help_line).collect();
+                    answer(&format!(
+                        "Usage: {} {synopsis}\n\n{lines}{notes}",
+                        tool_name()
+                    ))?;
+                }
+                (Action::Version, _) => {
+                    let version = env!("CARGO_PKG_VERSION");
+                    answer(&format!("{} (tapebox) {version}\n", tool_name()))?;
                 }
             }
         }
-        operands.extend(parser.rest);
-        Ok(operands)
-    }
-
-    fn find_long(&self, name: &str, whole: &str) -> Result<&'static Opt<S>> {
-        let candidates: Vec<_> = (self.options.iter())
-            .filter(|option| !option.long.is_empty() && option.name().starts_with(name))
-            .collect();
-        if let Some(exact) = candidates.iter().find(|option| option.name() == name) {
-            return Ok(exact);
-        }
-        match candidates[..] {
-            [] => Err(Stop::Usage(format!("unrecognized option '--{whole}'"))),
-            [only] => Ok(only),
-            _ => {
-                let names: Vec<_> = candidates
-                    .iter()
-                    .map(|o| format!("'--{}'", o.name()))
-                    .collect();
-                let names = names.join(" ");
-                Err(Stop::Usage(format!(
-                    "option '--{whole}' is ambiguous; possibilities: {names}"
-                )))
-            }
-        }
+        Ok(parser.operands)
     }
 }
 
-struct Parser<'a, S: 'static> {
-    syntax: &'a Syntax<S>,
-    console: &'a mut Console,
-    settings: &'a mut S,
-    rest: std::vec::IntoIter<String>,
+/// Ends the command with `text` as its output. Returns only on a failure.
+fn answer(text: &str) -> Result {
+    console::write(text.as_bytes())?;
+    Stdout.flush().context(|| "write error")?;
+    std::process::exit(0)
 }
 
-impl<S> Parser<'_, S> {
-    fn long_option(&mut self, text: &str) -> Result {
-        let (name, value) = match text.split_once('=') {
-            Some((name, value)) => (name, Some(value)),
-            None => (text, None),
-        };
-        let option = self.syntax.find_long(name, text)?;
-        let spelling = format!("--{}", option.name());
-        if value.is_some() && !option.long.contains('=') {
-            return Err(Stop::Usage(format!(
-                "option '{spelling}' doesn't allow an argument"
-            )));
-        }
-        self.apply(option, &spelling, value)
-    }
-
-    fn cluster(&mut self, argument: &str) -> Result {
-        for (index, letter) in argument.char_indices().skip(1) {
-            let option = (self.syntax.options.iter())
-                .find(|option| option.short.contains(letter))
-                .ok_or_else(|| Stop::Usage(format!("invalid option -- '{letter}'")))?;
-            let spelling = format!("-{letter}");
-            let tail = &argument[index + letter.len_utf8()..];
-            match option.action {
-                Action::Dashed(_) => return self.apply(option, &spelling, Some(argument)),
-                Action::Value(_) if !tail.is_empty() => {
-                    return self.apply(option, &spelling, Some(tail));
-                }
-                _ => self.apply(option, &spelling, None)?,
-            }
-        }
-        Ok(())
-    }
-
-    fn apply(&mut self, option: &Opt<S>, spelling: &str, value: Option<&str>) -> Result {
-        let program = self.console.program;
-        match option.action {
-            Action::Flag(act) => act(self.settings),
-            Action::Optional(act) => act(self.settings, value)?,
-            Action::Dashed(act) => act(self.settings, value.unwrap_or_default()),
-            Action::Value(act) => {
-                let value = value.map(str::to_owned).or_else(|| self.rest.next());
-                act(
-                    self.settings,
-                    &value.ok_or_else(|| missing_value(spelling))?,
-                )?;
-            }
-            Action::Unsupported => return Err(Stop::unsupported(spelling, option.help)),
-            Action::Help => {
-                let Syntax {
-                    synopsis,
-                    options,
-                    notes,
-                } = self.syntax;
-                let options: String = options.iter().map(Opt::help_line).collect();
-                self.console
-                    .print(format!("Usage: {program} {synopsis}\n\n{options}{notes}"));
-                return Err(Stop::Done);
-            }
-            Action::Version => {
-                let version = env!("CARGO_PKG_VERSION");
-                self.console
-                    .print_line(format!("{program} (tapebox) {version}"));
-                return Err(Stop::Done);
-            }
-        }
-        Ok(())
-    }
-}
-
-fn missing_value(spelling: &str) -> Stop {
-    Stop::Usage(if spelling.starts_with("--") {
-        format!("option '{spelling}' requires an argument")
-    } else {
-        format!("option requires an argument -- '{}'", &spelling[1..])
+/// File names in the sandbox are UTF-8, so the commands work on text.
+fn into_text(argument: Vec<u8>) -> Result<String> {
+    String::from_utf8(argument).map_err(|error| {
+        let shown = quote(error.as_bytes());
+        Failure::new(format!("argument {shown} is not valid UTF-8"))
     })
 }
 
@@ -272,13 +245,17 @@ pub fn choose<T: Copy + PartialEq>(what: &str, word: &str, choices: &[(&str, T)]
         let names: Vec<_> = synonyms.iter().map(|(name, _)| quote_value(name)).collect();
         message += &format!("\n  - {}", names.join(", "));
     }
-    Err(Stop::UnknownWord(message))
+    // Even `ls` exits with 1 for this.
+    Err(Failure::usage(message).with_status(1))
 }
 
 /// Fails if there are more than `limit` operands.
 pub fn limit_operands(operands: &[String], limit: usize) -> Result {
     match operands.get(limit) {
-        Some(extra) => Err(Stop::Usage(format!("extra operand {}", quote_value(extra)))),
+        Some(extra) => Err(Failure::usage(format!(
+            "extra operand {}",
+            quote_value(extra)
+        ))),
         None => Ok(()),
     }
 }

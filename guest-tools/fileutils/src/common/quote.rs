@@ -4,7 +4,7 @@ use std::env;
 
 use unicode_width::UnicodeWidthChar;
 
-use super::console::Console;
+use super::console;
 use super::options::choose;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -51,12 +51,12 @@ pub fn quote_value(value: &str) -> String {
 }
 
 impl Quoting {
-    pub fn from_environment(console: &mut Console) -> Option<Quoting> {
+    pub fn from_environment() -> Option<Quoting> {
         let word = env::var("QUOTING_STYLE").ok()?;
         let style = choose("", &word, QUOTING_NAMES).ok();
         if style.is_none() {
             let word = quote_value(&word);
-            console.warn(format!(
+            console::warn(format!(
                 "ignoring invalid value of environment variable QUOTING_STYLE: {word}"
             ));
         }

@@ -2,7 +2,9 @@
 
 use std::env;
 
-use super::console::{Result, Stop};
+use tapebox_toolkit::Failure;
+
+use super::console::Result;
 
 const PREFIXES: &str = "KMGTPEZY";
 
@@ -14,8 +16,8 @@ pub enum SizeError {
 }
 
 impl SizeError {
-    pub fn in_option(self, option: &str, text: &str) -> Stop {
-        Stop::Failure(match self {
+    pub fn in_option(self, option: &str, text: &str) -> Failure {
+        Failure::new(match self {
             SizeError::Invalid => format!("invalid {option} argument '{text}'"),
             SizeError::Suffix => format!("invalid suffix in {option} argument '{text}'"),
             SizeError::TooLarge => format!("{option} argument '{text}' too large"),

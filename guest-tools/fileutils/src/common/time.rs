@@ -6,8 +6,9 @@ use jiff::Timestamp;
 use jiff::fmt::strtime::{BrokenDownTime, Config, PosixCustom};
 use jiff::tz::TimeZone;
 use tapebox_sys::{Status, Time};
+use tapebox_toolkit::Failure;
 
-use super::console::{Result, Stop};
+use super::console::{self, Result};
 use super::quote::quote_value;
 
 pub const FULL_ISO: &str = "%Y-%m-%d %H:%M:%S.%N %z";
@@ -50,7 +51,7 @@ impl TimeFormat {
             }
             Ok(_) => return Ok(checked),
         };
-        Err(Stop::unsupported(
+        Err(console::unsupported(
             format!("time format {}", quote_value(format)),
             &fault,
         ))
@@ -91,6 +92,6 @@ fn time_zone() -> Result<TimeZone> {
         "" | "UTC" | "Etc/UTC" => Ok(TimeZone::UTC),
         name => TimeZone::posix(name)
             .or_else(|_| TimeZone::get(name))
-            .map_err(|_| Stop::Failure(format!("unknown time zone {} in TZ", quote_value(name)))),
+            .map_err(|_| Failure::new(format!("unknown time zone {} in TZ", quote_value(name)))),
     }
 }

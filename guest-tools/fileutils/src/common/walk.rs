@@ -1,23 +1,21 @@
 //! Reading directories, and walking a tree without recursion.
 
-use std::fs;
 use std::io;
+
+use tapebox_toolkit::{DirectoryEntry, list_directory, text};
 
 use super::file::{Kind, join};
 
 /// A directory's entries, each with its kind if that is known without a further call.
 pub fn read_directory(path: &str) -> io::Result<Vec<(String, Kind)>> {
-    let describe = |entry: io::Result<fs::DirEntry>| {
-        let entry = entry?;
-        let kind = match entry.file_type() {
-            Ok(kind) if kind.is_file() => Kind::File,
-            Ok(kind) if kind.is_dir() => Kind::Directory,
-            Ok(kind) if kind.is_symlink() => Kind::Link,
-            _ => Kind::Unknown,
-        };
-        Ok((entry.file_name().to_string_lossy().into_owned(), kind))
+    let describe = |entry: DirectoryEntry| {
+        let kind = entry.kind.map_or(Kind::Unknown, Kind::from);
+        (text(&entry.name).into_owned(), kind)
     };
-    fs::read_dir(path)?.map(describe).collect()
+    Ok(list_directory(path.as_bytes())?
+        .into_iter()
+        .map(describe)
+        .collect())
 }
 
 pub struct Node {

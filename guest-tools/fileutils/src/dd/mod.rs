@@ -13,7 +13,9 @@ use std::fmt;
 use std::io::{self, BufReader, BufWriter, Read, Seek};
 use std::time::{Duration, Instant};
 
-use crate::common::console::{BUFFER_SIZE, Console, Context, Result, Stop, explain};
+use tapebox_toolkit::{Arguments, Failure};
+
+use crate::common::console::{self, BUFFER_SIZE, Context, Result, explain};
 use crate::common::file::Kind;
 use crate::common::quote::{quote_label, quote_name};
 use convert::Converter;
@@ -47,8 +49,8 @@ impl fmt::Display for Blocks {
     }
 }
 
-pub fn run(console: &mut Console, arguments: Vec<String>) -> Result {
-    let settings = &Settings::parse(console, arguments)?;
+pub fn run(arguments: Arguments) -> Result {
+    let settings = &Settings::parse(arguments)?;
     let source = &Stream::input(settings)?;
     let target = &Stream::output(settings)?;
 
@@ -77,7 +79,6 @@ pub fn run(console: &mut Console, arguments: Vec<String>) -> Result {
     let writer = BufWriter::with_capacity(BUFFER_SIZE, target.file());
 
     let mut dd = Dd {
-        console,
         settings,
         source,
         target,
@@ -98,9 +99,9 @@ pub fn run(console: &mut Console, arguments: Vec<String>) -> Result {
     };
     dd.skip()?;
     let copied = dd.copy();
-    dd.console.report(copied);
+    console::report(copied);
     let finished = dd.finish();
-    dd.console.report(finished);
+    console::report(finished);
     dd.print_statistics();
     Ok(())
 }
@@ -111,7 +112,7 @@ fn allocate(size: u64) -> Result<Vec<u8>> {
         .ok()
         .filter(|&length| buffer.try_reserve_exact(length).is_ok());
     let exhausted = || {
-        Stop::Failure(format!(
+        Failure::new(format!(
             "memory exhausted by input buffer of size {size} bytes"
         ))
     };
@@ -147,7 +148,6 @@ enum ShortRead {
 }
 
 struct Dd<'a> {
-    console: &'a mut Console,
     settings: &'a Settings,
     source: &'a Stream,
     target: &'a Stream,
@@ -179,8 +179,7 @@ impl Dd<'_> {
             self.discard(start)?
         };
         if !reached && self.settings.verbosity != Verbosity::None {
-            self.console
-                .warn(format!("{label}: cannot skip to specified offset"));
+            console::warn(format!("{label}: cannot skip to specified offset"));
         }
         Ok(())
     }
@@ -190,9 +189,7 @@ impl Dd<'_> {
         let mut last_is_full = true;
         for size in block_sizes(Some(extent), self.settings.input.block_size) {
             let (length, error) = self.read_block(size, false)?;
-            error.map_or(Ok(()), |error| {
-                Err(Stop::Failure(self.read_failure(&error)))
-            })?;
+            error.map_or(Ok(()), |error| Err(Failure::new(self.read_failure(&error))))?;
             if length == 0 {
                 return Ok(false);
             }
@@ -267,7 +264,7 @@ impl Dd<'_> {
             ShortRead::None if length < size => ShortRead::Last(length),
             ShortRead::Last(bytes) => {
                 let plural = if bytes == 1 { "" } else { "s" };
-                self.console.warn(format!(
+                console::warn(format!(
                     "warning: partial read ({bytes} byte{plural}); suggest iflag=fullblock"
                 ));
                 ShortRead::Reported
@@ -288,9 +285,9 @@ impl Dd<'_> {
                 .is_ok_and(|position| position < status.size)
             && self.input.seek_relative(unread.cast_signed()).is_ok();
         if !recovered {
-            return Err(Stop::Failure(message));
+            return Err(Failure::new(message));
         }
-        self.console.warn(message);
+        console::warn(message);
         Ok(())
     }
 
@@ -364,8 +361,7 @@ impl Dd<'_> {
             clock.next_report = elapsed + Duration::from_secs(1);
             let line = transfer_line(bytes, elapsed.as_secs_f64());
             clock.shown = clock.shown.max(line.len());
-            self.console
-                .print_error(&format!("\r{line:<0$}", clock.shown));
+            console::print_error(&format!("\r{line:<0$}", clock.shown));
         }
     }
 
@@ -389,7 +385,7 @@ impl Dd<'_> {
             }
             text += &(transfer_line(bytes, clock.started.elapsed().as_secs_f64()) + "\n");
         }
-        self.console.print_error(&text);
+        console::print_error(&text);
     }
 }
 

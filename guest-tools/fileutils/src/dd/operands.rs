@@ -1,13 +1,15 @@
 //! The `key=value` operands of `dd`.
 
-use crate::common::console::{Console, Result, Stop};
+use tapebox_toolkit::{Arguments, Failure};
+
+use crate::common::console::{self, Result};
 use crate::common::options::{Opt, Syntax};
 use crate::common::quote::quote_value;
 use crate::common::size::{split_number, unit_factor};
 
 const SYNTAX: Syntax<()> = Syntax {
     synopsis: "[KEY=VALUE]...\nCopy data in blocks, and report how many.",
-    options: &[Opt::help(""), Opt::version("")],
+    options: &[Opt::HELP, Opt::VERSION],
     notes: "
   if=FILE, of=FILE      the input and output, in place of the standard ones
   ibs=N, obs=N, bs=N    the size of input blocks, output blocks or both; 512 by default
@@ -106,13 +108,13 @@ pub struct Settings {
 }
 
 impl Settings {
-    pub fn parse(console: &mut Console, arguments: Vec<String>) -> Result<Settings> {
+    pub fn parse(arguments: Arguments) -> Result<Settings> {
         let mut settings = Settings::default();
         let (mut both_sizes, mut input_size, mut output_size) = (None, 512, 512);
         let (mut count, mut skip, mut seek) = (None, Number::default(), Number::default());
-        for operand in SYNTAX.parse(console, arguments, &mut ())? {
+        for operand in SYNTAX.parse(arguments, &mut ())? {
             let unrecognized =
-                || Stop::Usage(format!("unrecognized operand {}", quote_value(&operand)));
+                || Failure::usage(format!("unrecognized operand {}", quote_value(&operand)));
             let (key, value) = operand.split_once('=').ok_or_else(unrecognized)?;
             match key {
                 "if" => settings.input.path = Some(value.to_owned()),
@@ -121,13 +123,13 @@ impl Settings {
                 "iflag" => settings.input.flags.add(value, FLAGS, "input flag")?,
                 "oflag" => settings.output.flags.add(value, FLAGS, "output flag")?,
                 "status" => settings.verbosity = parse_verbosity(value)?,
-                "bs" => both_sizes = Some(Number::parse(console, value, 1)?.value),
-                "ibs" => input_size = Number::parse(console, value, 1)?.value,
-                "obs" => output_size = Number::parse(console, value, 1)?.value,
-                "cbs" => settings.record_size = Some(Number::parse(console, value, 1)?.value),
-                "count" => count = Some(Number::parse(console, value, 0)?),
-                "skip" | "iseek" => skip = Number::parse(console, value, 0)?,
-                "seek" | "oseek" => seek = Number::parse(console, value, 0)?,
+                "bs" => both_sizes = Some(Number::parse(value, 1)?.value),
+                "ibs" => input_size = Number::parse(value, 1)?.value,
+                "obs" => output_size = Number::parse(value, 1)?.value,
+                "cbs" => settings.record_size = Some(Number::parse(value, 1)?.value),
+                "count" => count = Some(Number::parse(value, 0)?),
+                "skip" | "iseek" => skip = Number::parse(value, 0)?,
+                "seek" | "oseek" => seek = Number::parse(value, 0)?,
                 _ => return Err(unrecognized()),
             }
         }
@@ -146,7 +148,7 @@ impl Settings {
             && settings.output.flags.has("append")
             && !settings.conversions.has("notrunc")
         {
-            console.warn("you probably want conv=notrunc with oflag=append");
+            console::warn("you probably want conv=notrunc with oflag=append");
         }
         Ok(settings)
     }
@@ -169,7 +171,7 @@ impl Settings {
             return Err(invalid("output flag", "fullblock"));
         }
         if sides.iter().any(|flags| flags.has("nonblock")) {
-            return Err(Stop::unsupported(
+            return Err(console::unsupported(
                 "nonblock",
                 "reads and writes always wait",
             ));
@@ -199,14 +201,14 @@ impl Settings {
             ),
         ];
         match conflicts.iter().find(|(found, _)| *found) {
-            Some((_, which)) => Err(Stop::Failure(format!("cannot combine {which}"))),
+            Some((_, which)) => Err(Failure::new(format!("cannot combine {which}"))),
             None => Ok(()),
         }
     }
 }
 
-fn invalid(what: &str, word: &str) -> Stop {
-    Stop::Usage(format!("invalid {what}: {}", quote_value(word)))
+fn invalid(what: &str, word: &str) -> Failure {
+    Failure::usage(format!("invalid {what}: {}", quote_value(word)))
 }
 
 fn parse_verbosity(list: &str) -> Result<Verbosity> {
@@ -226,20 +228,20 @@ struct Number {
 }
 
 impl Number {
-    fn parse(console: &mut Console, text: &str, minimum: u128) -> Result<Number> {
+    fn parse(text: &str, minimum: u128) -> Result<Number> {
         let message = format!("invalid number: {}", quote_value(text));
         let product = text.split('x').try_fold(1, |product, factor| {
             Some(parse_factor(factor)?.saturating_mul(product))
         });
         if product.is_some() && text.starts_with("0x") {
-            console.warn("warning: ‘0x’ is a zero multiplier; use ‘00x’ if that is intended");
+            console::warn("warning: ‘0x’ is a zero multiplier; use ‘00x’ if that is intended");
         }
         match product
             .filter(|product| *product >= minimum)
             .map(i64::try_from)
         {
-            None => Err(Stop::Failure(message)),
-            Some(Err(_)) => Err(Stop::Failure(
+            None => Err(Failure::new(message)),
+            Some(Err(_)) => Err(Failure::new(
                 message + ": Value too large for defined data type",
             )),
             Some(Ok(value)) => Ok(Number {

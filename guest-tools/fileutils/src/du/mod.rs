@@ -6,8 +6,9 @@ use std::collections::HashSet;
 use std::io::BufRead;
 
 use tapebox_sys::{Status, Time};
+use tapebox_toolkit::{Arguments, Failure};
 
-use crate::common::console::{Console, Context, Result, Stop, explain};
+use crate::common::console::{self, Context, Result, explain};
 use crate::common::file::{allocated_size, status_at};
 use crate::common::quote::{quote_label, quote_name, quote_value};
 use crate::common::size::Scale;
@@ -15,12 +16,11 @@ use crate::common::time::TimeFormat;
 use crate::common::walk::{Node, Step, Walk};
 use options::{Follow, SYNTAX, Settings, open_list};
 
-pub fn run(console: &mut Console, arguments: Vec<String>) -> Result {
+pub fn run(arguments: Arguments) -> Result {
     let mut settings = Settings::default();
-    let operands = SYNTAX.parse(console, arguments, &mut settings)?;
-    settings.resolve_conflicts(console)?;
+    let operands = SYNTAX.parse(arguments, &mut settings)?;
+    settings.resolve_conflicts()?;
     let mut du = Du {
-        console,
         settings: &settings,
         scale: settings.effective_scale(),
         time_format: settings.time.map(|_| settings.time_format()).transpose()?,
@@ -36,7 +36,7 @@ pub fn run(console: &mut Console, arguments: Vec<String>) -> Result {
         (Some(list), []) => du.measure_listed(list)?,
         (Some(_), [extra, ..]) => {
             let reason = "file operands cannot be combined with --files0-from";
-            return Err(Stop::Usage(format!(
+            return Err(Failure::usage(format!(
                 "extra operand {}\n{reason}",
                 quote_value(extra)
             )));
@@ -69,7 +69,6 @@ struct Directory {
 }
 
 struct Du<'a> {
-    console: &'a mut Console,
     settings: &'a Settings,
     scale: Scale,
     time_format: Option<TimeFormat>,
@@ -86,17 +85,14 @@ impl Du<'_> {
             open_list(list).context(|| format!("cannot open {} for reading", quote_name(list)))?;
         for (number, name) in (1..).zip(names.split(0)) {
             match String::from_utf8(name.context(|| format!("{label}: read error"))?).as_deref() {
-                Ok("") => self
-                    .console
-                    .fail(format!("{label}:{number}: invalid zero-length file name")),
+                Ok("") => console::fail(format!("{label}:{number}: invalid zero-length file name")),
                 Ok("-") if list == "-" => {
-                    self.console
-                        .fail("when reading file names from stdin, no file name of '-' allowed");
+                    console::fail(
+                        "when reading file names from stdin, no file name of '-' allowed",
+                    );
                 }
                 Ok(name) => self.measure(name),
-                Err(_) => self
-                    .console
-                    .fail(format!("{label}:{number}: file name is not valid UTF-8")),
+                Err(_) => console::fail(format!("{label}:{number}: file name is not valid UTF-8")),
             }
         }
         Ok(())
@@ -104,7 +100,7 @@ impl Du<'_> {
 
     fn measure(&mut self, root: &str) {
         if root.is_empty() {
-            return self.console.fail("invalid zero-length file name");
+            return console::fail("invalid zero-length file name");
         }
         let mut walk = Walk::new(root);
         while let Some(step) = walk.step() {
@@ -119,8 +115,9 @@ impl Du<'_> {
                     if status.is_dir() {
                         let name = quote_name(&node.path);
                         let entered = walk.enter(node, Directory { status, usage });
-                        self.console
-                            .report(entered.context(|| format!("cannot read directory {name}")));
+                        console::report(
+                            entered.context(|| format!("cannot read directory {name}")),
+                        );
                         continue;
                     }
                     (node, usage, false)
@@ -147,7 +144,7 @@ impl Du<'_> {
             || (settings.follow == Follow::Operands && node.depth == 0);
         let status = status_at(&node.path, follow)
             .map_err(|error| {
-                self.console.fail(explain(
+                console::fail(explain(
                     format!("cannot access {}", quote_name(&node.path)),
                     &error,
                 ))
@@ -208,6 +205,6 @@ impl Du<'_> {
         }
         line += name;
         line.push(if self.settings.null { '\0' } else { '\n' });
-        self.console.print(line);
+        console::print(line);
     }
 }

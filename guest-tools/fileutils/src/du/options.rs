@@ -1,12 +1,11 @@
 //! The command line of `du`.
 
 use std::env;
-use std::fs::File;
-use std::io::{self, BufRead, BufReader};
+use std::io;
 
-use tapebox_toolkit::{Glob, GlobOptions};
+use tapebox_toolkit::{Failure, Glob, GlobOptions, Input};
 
-use crate::common::console::{BUFFER_SIZE, Console, Result, Stop, explain, standard_stream};
+use crate::common::console::{self, Result, explain};
 use crate::common::options::{Opt, Syntax, choose};
 use crate::common::quote::{quote_label, quote_value};
 use crate::common::size::{Scale, parse_count, parse_size};
@@ -52,43 +51,36 @@ const TIME_FIELDS: &[(&str, TimeField)] = &[
 pub const SYNTAX: Syntax<Settings> = Syntax {
     synopsis: "[OPTION]... [FILE]...\nShow the space that each FILE, and each directory in it, takes.",
     options: &[
-        Opt::flag("a", "all", "show files as well as directories", |s| {
+        Opt::flag("-a --all", "show files as well as directories", |s| {
             s.all = true
         }),
-        Opt::flag("", "apparent-size", "sum lengths, not whole blocks", |s| {
+        Opt::flag("--apparent-size", "sum lengths, not whole blocks", |s| {
             s.apparent = true
         }),
         Opt::value(
-            "B",
-            "block-size=SIZE",
+            "-B --block-size=SIZE",
             "count in units of SIZE",
             |s, size| Scale::parse(size).map(|scale| s.scale = Some(scale)),
         ),
-        Opt::flag("b", "bytes", "sum lengths, in bytes", |s| {
+        Opt::flag("-b --bytes", "sum lengths, in bytes", |s| {
             (s.apparent, s.scale) = (true, Some(Scale::of(1)))
         }),
-        Opt::flag("k", "", "count in KiB", |s| {
-            s.scale = Some(Scale::of(1 << 10))
-        }),
-        Opt::flag("m", "", "count in MiB", |s| {
-            s.scale = Some(Scale::of(1 << 20))
-        }),
-        Opt::flag("l", "count-links", "count a file once for each name", |s| {
+        Opt::flag("-k", "count in KiB", |s| s.scale = Some(Scale::of(1 << 10))),
+        Opt::flag("-m", "count in MiB", |s| s.scale = Some(Scale::of(1 << 20))),
+        Opt::flag("-l --count-links", "count a file once for each name", |s| {
             s.count_links = true
         }),
-        Opt::flag("L", "dereference", "follow all symbolic links", |s| {
+        Opt::flag("-L --dereference", "follow all symbolic links", |s| {
             s.follow = Follow::Always
         }),
         Opt::flag(
-            "D",
-            "dereference-args",
+            "-D --dereference-args",
             "follow links that are operands",
             |s| s.follow = Follow::Operands,
         ),
-        Opt::flag("H", "", "the same as -D", |s| s.follow = Follow::Operands),
+        Opt::flag("-H", "the same as -D", |s| s.follow = Follow::Operands),
         Opt::value(
-            "",
-            "exclude=PATTERN",
+            "--exclude=PATTERN",
             "leave out what PATTERN matches",
             |s, pattern| {
                 s.excluded.push(path_pattern(pattern));
@@ -96,69 +88,62 @@ pub const SYNTAX: Syntax<Settings> = Syntax {
             },
         ),
         Opt::value(
-            "X",
-            "exclude-from=FILE",
+            "-X --exclude-from=FILE",
             "read such patterns from FILE",
             read_patterns,
         ),
         Opt::value(
-            "",
-            "files0-from=FILE",
+            "--files0-from=FILE",
             "read operands, each ended by NUL, from FILE",
             |s, file| {
                 s.list = Some(file.to_owned());
                 Ok(())
             },
         ),
-        Opt::flag("h", "human-readable", "show sizes as in 1.5M", |s| {
+        Opt::flag("-h --human-readable", "show sizes as in 1.5M", |s| {
             s.scale = Some(Scale::Human { base: 1024 })
         }),
-        Opt::flag("", "inodes", "count files, not space", |s| s.inodes = true),
-        Opt::flag("", "si", "like -h, in powers of 1000", |s| {
+        Opt::flag("--inodes", "count files, not space", |s| s.inodes = true),
+        Opt::flag("--si", "like -h, in powers of 1000", |s| {
             s.scale = Some(Scale::Human { base: 1000 })
         }),
         Opt::value(
-            "d",
-            "max-depth=N",
+            "-d --max-depth=N",
             "show nothing more than N levels down",
             |s, depth| {
                 let invalid =
-                    || Stop::Usage(format!("invalid maximum depth {}", quote_value(depth)));
+                    || Failure::usage(format!("invalid maximum depth {}", quote_value(depth)));
                 s.max_depth = Some(parse_count(depth).ok_or_else(invalid)?);
                 Ok(())
             },
         ),
-        Opt::flag("0", "null", "end lines with NUL", |s| s.null = true),
+        Opt::flag("-0 --null", "end lines with NUL", |s| s.null = true),
         Opt::flag(
-            "P",
-            "no-dereference",
+            "-P --no-dereference",
             "follow no links (the default)",
             |s| s.follow = Follow::Never,
         ),
-        Opt::flag("x", "one-file-system", "stay out of other mounts", |s| {
+        Opt::flag("-x --one-file-system", "stay out of other mounts", |s| {
             s.one_file_system = true
         }),
         Opt::flag(
-            "S",
-            "separate-dirs",
+            "-S --separate-dirs",
             "leave subdirectories out of each sum",
             |s| s.separate_directories = true,
         ),
-        Opt::flag("s", "summarize", "show the operands alone", |s| {
+        Opt::flag("-s --summarize", "show the operands alone", |s| {
             s.summarize = true
         }),
-        Opt::flag("c", "total", "end with the sum of everything", |s| {
+        Opt::flag("-c --total", "end with the sum of everything", |s| {
             s.total = true
         }),
         Opt::value(
-            "t",
-            "threshold=SIZE",
+            "-t --threshold=SIZE",
             "show sums from SIZE up, or from -SIZE down",
             read_threshold,
         ),
         Opt::optional(
-            "",
-            "time[=WORD]",
+            "--time[=WORD]",
             "show the latest modification, atime or ctime",
             |s, word| {
                 let field = word
@@ -169,16 +154,15 @@ pub const SYNTAX: Syntax<Settings> = Syntax {
             },
         ),
         Opt::value(
-            "",
-            "time-style=STYLE",
+            "--time-style=STYLE",
             "full-iso, long-iso, iso or +FORMAT",
             |s, style| {
                 s.time_style = Some(style.to_owned());
                 Ok(())
             },
         ),
-        Opt::help(""),
-        Opt::version(""),
+        Opt::HELP,
+        Opt::VERSION,
     ],
     notes: "
 SIZE is a number, a unit or both: 512, M, 4K (4096), 4kB (4000). The default is 1K.
@@ -186,12 +170,8 @@ Space is counted as if files lay in 4 KiB blocks, without holes.
 ",
 };
 
-pub fn open_list(file: &str) -> io::Result<impl BufRead + use<>> {
-    let source: Box<dyn io::Read> = match file {
-        "-" => Box::new(standard_stream(0)),
-        _ => Box::new(File::open(file)?),
-    };
-    Ok(BufReader::with_capacity(BUFFER_SIZE, source))
+pub fn open_list(file: &str) -> io::Result<Input> {
+    Input::open(file.as_bytes())
 }
 
 fn path_pattern(text: &str) -> Glob {
@@ -200,7 +180,7 @@ fn path_pattern(text: &str) -> Glob {
 
 fn read_patterns(settings: &mut Settings, file: &str) -> Result {
     let text = open_list(file).and_then(io::read_to_string);
-    let text = text.map_err(|error| Stop::Usage(explain(quote_label(file), &error)))?;
+    let text = text.map_err(|error| Failure::usage(explain(quote_label(file), &error)))?;
     let patterns = text
         .lines()
         .map(str::trim_ascii_end)
@@ -213,34 +193,30 @@ fn read_threshold(settings: &mut Settings, text: &str) -> Result {
     let (sign, size) = text.strip_prefix('-').map_or((1, text), |size| (-1, size));
     let size = parse_size(size, "km").map_err(|error| error.in_option("--threshold", text))?;
     if (sign, size) == (-1, 0) {
-        return Err(Stop::Failure(
-            "invalid --threshold argument '-0'".to_owned(),
-        ));
+        return Err(Failure::new("invalid --threshold argument '-0'"));
     }
     settings.threshold = sign * i128::from(size);
     Ok(())
 }
 
 impl Settings {
-    pub fn resolve_conflicts(&mut self, console: &mut Console) -> Result {
+    pub fn resolve_conflicts(&mut self) -> Result {
         if self.summarize {
             if self.all {
-                return Err(Stop::Usage(
-                    "cannot both summarize and show all entries".to_owned(),
-                ));
+                return Err(Failure::usage("cannot both summarize and show all entries"));
             }
             match self.max_depth.replace(0) {
                 None => {}
-                Some(0) => console.warn("warning: summarizing is the same as using --max-depth=0"),
+                Some(0) => console::warn("warning: summarizing is the same as using --max-depth=0"),
                 Some(depth) => {
-                    return Err(Stop::Usage(format!(
+                    return Err(Failure::usage(format!(
                         "warning: summarizing conflicts with --max-depth={depth}"
                     )));
                 }
             }
         }
         if self.inodes && self.apparent {
-            console.warn("warning: options --apparent-size and -b are ineffective with --inodes");
+            console::warn("warning: options --apparent-size and -b are ineffective with --inodes");
         }
         Ok(())
     }

@@ -9,9 +9,10 @@ use std::io::{self, BufRead, BufReader, ErrorKind, Read, Write};
 use std::os::fd::AsRawFd;
 use std::time::{Duration, SystemTime};
 
-use tapebox_sys::{Status, Time, link_status, set_mode, set_mode_of, status};
+use tapebox_sys::{Status, Time, link_status, set_mode, set_mode_of, status, umask};
+use tapebox_toolkit::{Arguments, Failure};
 
-use crate::common::console::{BUFFER_SIZE, Console, Context, Result, Stop};
+use crate::common::console::{self, BUFFER_SIZE, Context, Result};
 use crate::common::file::{join, split_path};
 use crate::common::mode::{ModeChange, NewMode, SET_GROUP};
 use crate::common::quote::{quote_name, quote_value};
@@ -20,24 +21,23 @@ use options::{Backup, SYNTAX, Settings};
 
 const DEFAULT_MODE: u32 = 0o755;
 
-pub fn run(console: &mut Console, arguments: Vec<String>) -> Result {
+pub fn run(arguments: Arguments) -> Result {
     let mut settings = Settings::default();
-    let operands = SYNTAX.parse(console, arguments, &mut settings)?;
+    let operands = SYNTAX.parse(arguments, &mut settings)?;
     settings.check(&operands)?;
     let change = match &settings.mode {
         None => ModeChange::exactly(DEFAULT_MODE),
         Some(text) => ModeChange::parse(text)
-            .ok_or_else(|| Stop::Failure(format!("invalid mode {}", quote_value(text))))?,
+            .ok_or_else(|| Failure::new(format!("invalid mode {}", quote_value(text))))?,
     };
-    let mode = change.apply(0, settings.directories, 0);
+    let mode = change.apply(0, settings.directories, || 0);
     if settings.compare && mode.bits > 0o777 {
-        console.warn(
+        console::warn(
             "the --compare (-C) option is ignored when you specify a mode with non-permission bits",
         );
     }
     let backup = settings.backup()?;
     let mut install = Install {
-        console,
         settings: &settings,
         mode,
         backup,
@@ -48,13 +48,12 @@ pub fn run(console: &mut Console, arguments: Vec<String>) -> Result {
     }
     for directory in &operands {
         let made = install.directory(directory);
-        install.console.report(made);
+        console::report(made);
     }
     Ok(())
 }
 
 struct Install<'a> {
-    console: &'a mut Console,
     settings: &'a Settings,
     mode: NewMode,
     backup: Backup,
@@ -91,7 +90,7 @@ impl Install<'_> {
         };
         for source in sources {
             let installed = self.file(source, &join(directory, split_path(source).1));
-            self.console.report(installed);
+            console::report(installed);
         }
         Ok(())
     }
@@ -122,7 +121,10 @@ impl Install<'_> {
     /// Makes a directory unless it exists, and returns its status. Any other file in its place
     /// is the error `if_taken`.
     fn make_directory(&mut self, path: &str, if_taken: i32) -> Result<Status> {
-        let made = fs::create_dir(path);
+        let made = fs::create_dir(path).and_then(|()| match !umask() & 0o777 {
+            DEFAULT_MODE => Ok(()),
+            _ => set_mode(path, DEFAULT_MODE),
+        });
         if made.is_ok() {
             self.tell(format!("install: creating directory {}", quote_name(path)));
         }
@@ -142,7 +144,7 @@ impl Install<'_> {
         let (from, to) = (quote_name(source), quote_name(target));
         let original = status(source).context(|| format!("cannot stat {from}"))?;
         if original.is_dir() {
-            return Err(Stop::Failure(format!("omitting directory {from}")));
+            return Err(Failure::new(format!("omitting directory {from}")));
         }
         let mut note = String::new();
         match link_status(target) {
@@ -188,7 +190,7 @@ impl Install<'_> {
             old.is_same_file(original)
                 && fs::canonicalize(source).ok() == fs::canonicalize(target).ok()
         };
-        Err(Stop::Failure(if is_source {
+        Err(Failure::new(if is_source {
             format!("{from} and {to} are the same file")
         } else if old.is_dir() {
             format!("cannot overwrite directory {to} with non-directory")
@@ -212,7 +214,7 @@ impl Install<'_> {
             .context(|| format!("cannot backup {name}"))?;
         if status(&backup).is_ok_and(|found| found.is_same_file(source)) {
             let copied = quote_name(&backup);
-            return Err(Stop::Failure(format!(
+            return Err(Failure::new(format!(
                 "backing up {name} might destroy source;  {copied} not copied"
             )));
         }
@@ -278,7 +280,7 @@ impl Install<'_> {
 
     fn tell(&mut self, line: String) {
         if self.settings.verbose {
-            self.console.print_line(line);
+            console::print_line(line);
         }
     }
 }

@@ -2,7 +2,9 @@
 
 use std::env;
 
-use crate::common::console::{Result, Stop};
+use tapebox_toolkit::Failure;
+
+use crate::common::console::{self, Result};
 use crate::common::file::owner_id;
 use crate::common::options::{Opt, Syntax, choose};
 use crate::common::quote::{quote_name, quote_value};
@@ -32,8 +34,7 @@ pub const SYNTAX: Syntax<Settings> = Syntax {
 Copy files or make directories, and set their mode.",
     options: &[
         Opt::optional(
-            "b",
-            "backup[=METHOD]",
+            "-b --backup[=METHOD]",
             "keep a file that is replaced",
             |s, method| {
                 s.backup = true;
@@ -41,59 +42,50 @@ Copy files or make directories, and set their mode.",
                 Ok(())
             },
         ),
-        Opt::flag("c", "", "has no effect", |_| {}),
+        Opt::flag("-c", "has no effect", |_| {}),
         Opt::flag(
-            "C",
-            "compare",
+            "-C --compare",
             "leave a target alone that is already right",
             |s| s.compare = true,
         ),
-        Opt::unsupported("Z", "context[=CONTEXT]", NO_SELINUX),
-        Opt::flag("d", "directory", "make the operands, as directories", |s| {
+        Opt::unsupported("-Z --context[=CONTEXT]", NO_SELINUX),
+        Opt::flag("-d --directory", "make the operands, as directories", |s| {
             s.directories = true
         }),
-        Opt::flag(
-            "D",
-            "",
-            "make the directories that lead to the target",
-            |s| s.make_parents = true,
-        ),
+        Opt::flag("-D", "make the directories that lead to the target", |s| {
+            s.make_parents = true
+        }),
         Opt::value(
-            "g",
-            "group=GROUP",
+            "-g --group=GROUP",
             "the group, which must be root",
             |_, name| require_root("group", name),
         ),
         Opt::value(
-            "m",
-            "mode=MODE",
+            "-m --mode=MODE",
             "the mode, as for chmod; 755 by default",
             |s, mode| {
                 s.mode = Some(mode.to_owned());
                 Ok(())
             },
         ),
-        Opt::flag("T", "no-target-directory", "never copy into TARGET", |s| {
+        Opt::flag("-T --no-target-directory", "never copy into TARGET", |s| {
             s.target_is_file = true
         }),
         Opt::value(
-            "o",
-            "owner=USER",
+            "-o --owner=USER",
             "the owner, which must be root",
             |_, name| require_root("user", name),
         ),
         Opt::flag(
-            "p",
-            "preserve-timestamps",
+            "-p --preserve-timestamps",
             "give each copy its source's times",
             |s| s.preserve_times = true,
         ),
-        Opt::unsupported("", "preserve-context", NO_SELINUX),
-        Opt::unsupported("s", "strip", NO_STRIP),
-        Opt::unsupported("", "strip-program=PROGRAM", NO_STRIP),
+        Opt::unsupported("--preserve-context", NO_SELINUX),
+        Opt::unsupported("-s --strip", NO_STRIP),
+        Opt::unsupported("--strip-program=PROGRAM", NO_STRIP),
         Opt::value(
-            "S",
-            "suffix=SUFFIX",
+            "-S --suffix=SUFFIX",
             "keep backups, with SUFFIX in place of ~",
             |s, suffix| {
                 (s.backup, s.backup_suffix) = (true, Some(suffix.to_owned()));
@@ -101,19 +93,16 @@ Copy files or make directories, and set their mode.",
             },
         ),
         Opt::value(
-            "t",
-            "target-directory=DIR",
+            "-t --target-directory=DIR",
             "copy every operand into DIR",
             |s, directory| match s.target_directory.replace(directory.to_owned()) {
-                Some(_) => Err(Stop::Failure(
-                    "multiple target directories specified".to_owned(),
-                )),
+                Some(_) => Err(Failure::new("multiple target directories specified")),
                 None => Ok(()),
             },
         ),
-        Opt::flag("v", "verbose", "report each step", |s| s.verbose = true),
-        Opt::help(""),
-        Opt::version(""),
+        Opt::flag("-v --verbose", "report each step", |s| s.verbose = true),
+        Opt::HELP,
+        Opt::VERSION,
     ],
     notes: "
 METHOD is none, simple (NAME~), numbered (NAME.~1~), or existing: numbered if a
@@ -124,11 +113,11 @@ numbered backup is there. The default is $VERSION_CONTROL, or else existing.
 fn require_root(what: &str, name: &str) -> Result {
     match owner_id(name) {
         Some(0) => Ok(()),
-        Some(id) => Err(Stop::unsupported(
+        Some(id) => Err(console::unsupported(
             format!("{what} {id}"),
             "owners cannot be changed",
         )),
-        None => Err(Stop::Failure(format!(
+        None => Err(Failure::new(format!(
             "invalid {what} {}",
             quote_value(name)
         ))),
@@ -157,8 +146,8 @@ const BACKUP_METHODS: &[(&str, Backup)] = &[
 impl Settings {
     pub fn check(&self, operands: &[String]) -> Result {
         let has_target = self.target_directory.is_some();
-        let failure = |message: &str| Err(Stop::Failure(message.to_owned()));
-        let usage = |message: &str| Err(Stop::Usage(message.to_owned()));
+        let failure = |message: &str| Err(Failure::new(message));
+        let usage = |message: &str| Err(Failure::usage(message));
         match operands {
             _ if self.directories && has_target => {
                 failure("target directory not allowed when installing a directory")

@@ -7,7 +7,7 @@ use tapebox_sys::Status;
 use tapebox_toolkit::{Glob, GlobOptions};
 
 use super::entry::Entry;
-use crate::common::console::Console;
+use crate::common::console;
 use crate::common::file::Kind;
 use crate::common::mode::{EXECUTE, SET_GROUP, SET_USER, STICKY};
 use crate::common::quote::{take_escaped_byte, unescape_letter};
@@ -31,7 +31,7 @@ pub struct Palette {
 
 impl Palette {
     /// `None` if the environment allows no colors.
-    pub fn from_environment(console: &mut Console) -> Option<Palette> {
+    pub fn from_environment() -> Option<Palette> {
         let variable = |name| env::var(name).unwrap_or_default();
         let (custom, terminal) = (variable("LS_COLORS"), variable("TERM"));
         let is_known = COLOR_TERMINALS.split(' ').any(|known| {
@@ -46,7 +46,7 @@ impl Palette {
             .and_then(|()| palette.define(&custom))
             .is_none()
         {
-            console.warn("unparsable value for LS_COLORS environment variable");
+            console::warn("unparsable value for LS_COLORS environment variable");
             return None;
         }
         Some(palette)

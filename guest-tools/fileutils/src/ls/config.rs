@@ -6,11 +6,11 @@ use std::io::{self, IsTerminal};
 
 use jiff::Timestamp;
 use tapebox_sys::Time;
-use tapebox_toolkit::Glob;
+use tapebox_toolkit::{Failure, Glob};
 
 use super::color::Palette;
 use super::options::{Dotfiles, Follow, Layout, Marks, Options, Order};
-use crate::common::console::{Console, Result, Stop};
+use crate::common::console::{self, Result};
 use crate::common::options::choose;
 use crate::common::quote::{Quoting, is_printable, quote_value};
 use crate::common::size::{Scale, parse_count};
@@ -36,11 +36,7 @@ pub struct Config {
 
 impl Config {
     /// `dir` and `vdir` have a `fixed_layout`, and look the same on a terminal as elsewhere.
-    pub fn new(
-        console: &mut Console,
-        options: Options,
-        fixed_layout: Option<Layout>,
-    ) -> Result<Config> {
+    pub fn new(options: Options, fixed_layout: Option<Layout>) -> Result<Config> {
         let interactive = LazyCell::new(|| fixed_layout.is_none() && io::stdout().is_terminal());
         let layout = (options.layout.or(fixed_layout)).unwrap_or_else(|| {
             if *interactive {
@@ -49,17 +45,15 @@ impl Config {
                 Layout::Lines
             }
         });
-        let quoting = (options
-            .quoting
-            .or_else(|| Quoting::from_environment(console)))
-        .or(fixed_layout.map(|_| Quoting::Escape))
-        .unwrap_or_else(|| {
-            if *interactive {
-                Quoting::ShellEscape
-            } else {
-                Quoting::Literal
-            }
-        });
+        let quoting = (options.quoting.or_else(|| Quoting::from_environment()))
+            .or(fixed_layout.map(|_| Quoting::Escape))
+            .unwrap_or_else(|| {
+                if *interactive {
+                    Quoting::ShellEscape
+                } else {
+                    Quoting::Literal
+                }
+            });
         let is_long = layout == Layout::Long;
         let order = options.order.unwrap_or(match options.time {
             TimeField::Accessed | TimeField::Changed if !is_long => Order::Time,
@@ -74,24 +68,18 @@ impl Config {
         });
         let dired = options.dired && is_long && !options.hyperlink;
         if dired && options.zero {
-            return Err(Stop::Failure(
-                "--dired and --zero are incompatible".to_owned(),
-            ));
+            return Err(Failure::new("--dired and --zero are incompatible"));
         }
 
         let fills_lines = !matches!(layout, Layout::Long | Layout::Lines);
-        let mut setting =
-            |used: bool, name, what| used.then(|| count_from_environment(console, name, what))?;
+        let setting = |used: bool, name, what| used.then(|| count_from_environment(name, what))?;
         let width = options
             .width
             .or_else(|| setting(fills_lines || options.color, "COLUMNS", "width"));
         let tab_size = options
             .tab_size
             .or_else(|| setting(fills_lines, "TABSIZE", "tab size"));
-        let palette = options
-            .color
-            .then(|| Palette::from_environment(console))
-            .flatten();
+        let palette = options.color.then(|| Palette::from_environment()).flatten();
         let (size_scale, block_scale) = scales(&options);
         Ok(Config {
             layout,
@@ -177,11 +165,11 @@ pub struct Label {
     pub is_quoted: bool,
 }
 
-fn count_from_environment(console: &mut Console, name: &str, what: &str) -> Option<usize> {
+fn count_from_environment(name: &str, what: &str) -> Option<usize> {
     let text = env::var(name).ok().filter(|text| !text.is_empty())?;
     let count = parse_count(&text);
     if count.is_none() {
-        console.warn(format!(
+        console::warn(format!(
             "ignoring invalid {what} in environment variable {name}: {}",
             quote_value(&text)
         ));
@@ -237,7 +225,7 @@ impl Dates {
             [only] => (only, None),
             [old, recent] => (old, Some(TimeFormat::new(recent)?)),
             _ => {
-                return Err(Stop::Failure(format!(
+                return Err(Failure::new(format!(
                     "invalid time style format {}",
                     quote_value(formats)
                 )));
@@ -287,10 +275,10 @@ fn read_clock() -> Time {
     }
 }
 
-fn unknown_style(style: &str) -> Stop {
+fn unknown_style(style: &str) -> Failure {
     let valid =
         ["full-iso", "long-iso", "iso", "locale"].map(|name| format!("  - [posix-]{name}\n"));
-    Stop::Usage(format!(
+    Failure::usage(format!(
         "invalid argument {} for ‘time style’\nValid arguments are:\n{}  - +FORMAT, as for date",
         quote_value(style),
         valid.concat(),

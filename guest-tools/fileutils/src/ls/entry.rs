@@ -7,7 +7,7 @@ use tapebox_sys::{Status, link_status, status};
 use super::color::Palette;
 use super::config::{Config, Label};
 use super::options::{Follow, Layout, Marks, Order};
-use crate::common::console::{Console, explain};
+use crate::common::console::{self, explain};
 use crate::common::file::{Kind, read_link, status_at};
 use crate::common::quote::quote_name;
 
@@ -26,7 +26,7 @@ pub struct Entry {
 
 impl Entry {
     /// Examines a file that the command line names.
-    pub fn operand(console: &mut Console, config: &Config, path: &str) -> Option<Entry> {
+    pub fn operand(config: &Config, path: &str) -> Option<Entry> {
         let found = link_status(path).and_then(|own| match config.follow {
             _ if !own.is_symlink() => Ok(own),
             Follow::Never => Ok(own),
@@ -40,33 +40,27 @@ impl Entry {
         match found {
             Ok(status) => {
                 let mut entry = Entry::new(config, path.to_owned(), path.to_owned(), Kind::Unknown);
-                entry.complete(console, config, status);
+                entry.complete(config, status);
                 Some(entry)
             }
             Err(error) => {
-                console.warn(explain(
+                console::warn(explain(
                     format!("cannot access {}", quote_name(path)),
                     &error,
                 ));
-                console.raise_status(2);
+                console::raise_status(2);
                 None
             }
         }
     }
 
     /// Examines a directory's entry.
-    pub fn member(
-        console: &mut Console,
-        config: &Config,
-        name: String,
-        path: String,
-        kind: Kind,
-    ) -> Entry {
+    pub fn member(config: &Config, name: String, path: String, kind: Kind) -> Entry {
         let mut entry = Entry::new(config, name, path, kind);
         if needs_status(config, kind) {
             match status_at(&entry.path, config.follow == Follow::Always) {
-                Ok(status) => entry.complete(console, config, status),
-                Err(error) => console.fail(explain(
+                Ok(status) => entry.complete(config, status),
+                Err(error) => console::fail(explain(
                     format!("cannot access {}", quote_name(&entry.path)),
                     &error,
                 )),
@@ -88,7 +82,7 @@ impl Entry {
         }
     }
 
-    fn complete(&mut self, console: &mut Console, config: &Config, own: Status) {
+    fn complete(&mut self, config: &Config, own: Status) {
         self.kind = Kind::of(&own);
         self.status = Some(own);
         if self.kind != Kind::Link {
@@ -98,7 +92,7 @@ impl Entry {
         if is_long {
             match read_link(&self.path) {
                 Ok(target) => self.target = Some(target),
-                Err(error) => console.fail(explain(
+                Err(error) => console::fail(explain(
                     format!("cannot read symbolic link {}", quote_name(&self.path)),
                     &error,
                 )),

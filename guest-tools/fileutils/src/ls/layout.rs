@@ -1,13 +1,14 @@
 //! Arranges the files of one listing in lines, columns or a table.
 
 use tapebox_sys::Status;
+use tapebox_toolkit::mode_letters;
 
 use super::config::{Config, Dates};
 use super::entry::Entry;
 use super::options::{Layout, Marks};
 use super::printer::{Name, Printer};
 use super::sort::sort;
-use crate::common::file::{Kind, allocated_size, mode_letters, owner_name};
+use crate::common::file::{Kind, allocated_size, owner_name};
 use crate::common::mode::EXECUTE;
 use crate::common::quote::display_width;
 

@@ -12,8 +12,9 @@ mod printer;
 mod sort;
 
 use tapebox_sys::{Status, status};
+use tapebox_toolkit::Arguments;
 
-use crate::common::console::{Console, Result, explain};
+use crate::common::console::{self, Result, explain};
 use crate::common::file::{Kind, allocated_size, join};
 use crate::common::quote::{quote_label, quote_name};
 use crate::common::walk::read_directory;
@@ -23,24 +24,24 @@ use layout::Listing;
 use options::{Dotfiles, Follow, Layout, Options, SYNTAX};
 use printer::Printer;
 
-pub fn ls(console: &mut Console, arguments: Vec<String>) -> Result {
-    run(console, arguments, None)
+pub fn ls(arguments: Arguments) -> Result {
+    run(arguments, None)
 }
 
-pub fn dir(console: &mut Console, arguments: Vec<String>) -> Result {
-    run(console, arguments, Some(Layout::Down))
+pub fn dir(arguments: Arguments) -> Result {
+    run(arguments, Some(Layout::Down))
 }
 
-pub fn vdir(console: &mut Console, arguments: Vec<String>) -> Result {
-    run(console, arguments, Some(Layout::Long))
+pub fn vdir(arguments: Arguments) -> Result {
+    run(arguments, Some(Layout::Long))
 }
 
-fn run(console: &mut Console, arguments: Vec<String>, fixed_layout: Option<Layout>) -> Result {
+fn run(arguments: Arguments, fixed_layout: Option<Layout>) -> Result {
     let mut options = Options::default();
-    let operands = SYNTAX.parse(console, arguments, &mut options)?;
-    let config = &Config::new(console, options, fixed_layout)?;
+    let operands = SYNTAX.parse(arguments, &mut options)?;
+    let config = &Config::new(options, fixed_layout)?;
     let mut ls = Ls {
-        printer: Printer::new(console, config),
+        printer: Printer::new(config),
         config,
         has_headings: config.options.recursive || operands.len() > 1,
         after_heading: false,
@@ -57,9 +58,9 @@ fn run(console: &mut Console, arguments: Vec<String>, fixed_layout: Option<Layou
     }
     while let Some(directory) = ls.pending.pop() {
         if let Err(message) = ls.list_directory(&directory) {
-            ls.printer.console.fail(message);
+            console::fail(message);
             if directory.depth == 0 {
-                ls.printer.console.raise_status(2);
+                console::raise_status(2);
             }
         }
     }
@@ -86,7 +87,7 @@ struct Ls<'a> {
 
 impl Ls<'_> {
     fn list_operands(&mut self, operands: &[String]) {
-        let examine = |path: &String| Entry::operand(self.printer.console, self.config, path);
+        let examine = |path: &String| Entry::operand(self.config, path);
         let mut listing = Listing::new(self.config, operands.iter().filter_map(examine).collect());
         if !self.config.options.directories_as_files {
             let directories = listing
@@ -121,7 +122,7 @@ impl Ls<'_> {
                 .iter()
                 .any(|ancestor| ancestor.is_same_file(&own))
             {
-                self.printer.console.raise_status(2);
+                console::raise_status(2);
                 return Err(format!(
                     "{}: not listing already-listed directory",
                     quote_label(path)
@@ -180,7 +181,7 @@ impl Ls<'_> {
             } else {
                 join(directory, &name)
             };
-            Entry::member(self.printer.console, config, name, path, kind)
+            Entry::member(config, name, path, kind)
         })
         .collect()
     }

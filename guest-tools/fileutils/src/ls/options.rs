@@ -2,9 +2,9 @@
 
 use std::io::{self, IsTerminal};
 
-use tapebox_toolkit::{Glob, GlobOptions};
+use tapebox_toolkit::{Failure, Glob, GlobOptions};
 
-use crate::common::console::{Result, Stop};
+use crate::common::console::{self, Result};
 use crate::common::options::{Opt, Syntax, choose};
 use crate::common::quote::{QUOTING_NAMES, Quoting, quote_value};
 use crate::common::size::{Scale, parse_count};
@@ -100,18 +100,17 @@ pub const SYNTAX: Syntax<Options> = Syntax {
     synopsis: "[OPTION]... [FILE]...\nList each FILE, or what is in it if it is a directory. The default is the working one.",
     options: &[
         // What to list.
-        Opt::flag("a", "all", "list dotfiles, . and ..", |o| {
+        Opt::flag("-a --all", "list dotfiles, . and ..", |o| {
             o.dotfiles = Dotfiles::All
         }),
-        Opt::flag("A", "almost-all", "list dotfiles", |o| {
+        Opt::flag("-A --almost-all", "list dotfiles", |o| {
             o.dotfiles = Dotfiles::Real
         }),
-        Opt::flag("B", "ignore-backups", "omit names that end in ~", |o| {
+        Opt::flag("-B --ignore-backups", "omit names that end in ~", |o| {
             o.ignored.extend(["*~", ".*~"].map(name_pattern))
         }),
         Opt::value(
-            "I",
-            "ignore=PATTERN",
+            "-I --ignore=PATTERN",
             "omit names that PATTERN matches",
             |o, pattern| {
                 o.ignored.push(name_pattern(pattern));
@@ -119,180 +118,159 @@ pub const SYNTAX: Syntax<Options> = Syntax {
             },
         ),
         Opt::value(
-            "",
-            "hide=PATTERN",
+            "--hide=PATTERN",
             "like -I, unless -a or -A is given",
             |o, pattern| {
                 o.hidden.push(name_pattern(pattern));
                 Ok(())
             },
         ),
-        Opt::flag("d", "directory", "treat directories like files", |o| {
+        Opt::flag("-d --directory", "treat directories like files", |o| {
             o.directories_as_files = true
         }),
-        Opt::flag("R", "recursive", "list whole trees", |o| o.recursive = true),
-        Opt::flag("L", "dereference", "follow all symbolic links", |o| {
+        Opt::flag("-R --recursive", "list whole trees", |o| o.recursive = true),
+        Opt::flag("-L --dereference", "follow all symbolic links", |o| {
             o.follow = Some(Follow::Always)
         }),
         Opt::flag(
-            "H",
-            "dereference-command-line",
+            "-H --dereference-command-line",
             "follow links that are operands",
             |o| o.follow = Some(Follow::Operands),
         ),
         Opt::flag(
-            "",
-            "dereference-command-line-symlink-to-dir",
+            "--dereference-command-line-symlink-to-dir",
             "like -H, for directories only",
             |o| o.follow = Some(Follow::OperandsToDirectories),
         ),
         // In what order.
-        Opt::flag("t", "", "newest first", |o| o.order = Some(Order::Time)),
-        Opt::flag("S", "", "largest first", |o| o.order = Some(Order::Size)),
-        Opt::flag("X", "", "by extension", |o| {
-            o.order = Some(Order::Extension)
-        }),
-        Opt::flag("v", "", "by version: a9 before a10", |o| {
+        Opt::flag("-t", "newest first", |o| o.order = Some(Order::Time)),
+        Opt::flag("-S", "largest first", |o| o.order = Some(Order::Size)),
+        Opt::flag("-X", "by extension", |o| o.order = Some(Order::Extension)),
+        Opt::flag("-v", "by version: a9 before a10", |o| {
             o.order = Some(Order::Version)
         }),
-        Opt::flag("U", "", "unsorted", |o| o.order = Some(Order::Directory)),
-        Opt::flag("f", "", "-aU, and cancel -l, -s and colors", list_raw),
+        Opt::flag("-U", "unsorted", |o| o.order = Some(Order::Directory)),
+        Opt::flag("-f", "-aU, and cancel -l, -s and colors", list_raw),
         Opt::value(
-            "",
-            "sort=WORD",
+            "--sort=WORD",
             "none, time, size, extension, version or width",
             |o, word| choose("--sort", word, ORDERS).map(|order| o.order = Some(order)),
         ),
-        Opt::flag("r", "reverse", "turn the order around", |o| {
+        Opt::flag("-r --reverse", "turn the order around", |o| {
             o.reverse = true
         }),
         Opt::flag(
-            "",
-            "group-directories-first",
+            "--group-directories-first",
             "directories before other files",
             |o| o.directories_first = true,
         ),
         // In what layout.
-        Opt::flag(
-            "l",
-            "",
-            "a table with modes, owners, sizes and times",
-            |o| o.layout = Some(Layout::Long),
-        ),
-        Opt::flag("1", "", "a line for each file", one_per_line),
-        Opt::flag("C", "", "columns, filled downwards", |o| {
+        Opt::flag("-l", "a table with modes, owners, sizes and times", |o| {
+            o.layout = Some(Layout::Long)
+        }),
+        Opt::flag("-1", "a line for each file", one_per_line),
+        Opt::flag("-C", "columns, filled downwards", |o| {
             o.layout = Some(Layout::Down)
         }),
-        Opt::flag("x", "", "columns, filled across", |o| {
+        Opt::flag("-x", "columns, filled across", |o| {
             o.layout = Some(Layout::Across)
         }),
-        Opt::flag("m", "", "a list with commas", |o| {
+        Opt::flag("-m", "a list with commas", |o| {
             o.layout = Some(Layout::Commas)
         }),
         Opt::value(
-            "",
-            "format=WORD",
+            "--format=WORD",
             "long, single-column, vertical, across or commas",
             |o, word| choose("--format", word, LAYOUTS).map(|layout| o.layout = Some(layout)),
         ),
         Opt::value(
-            "w",
-            "width=COLUMNS",
+            "-w --width=COLUMNS",
             "the width of a line; 0 for endless",
             |o, text| read_count("line width", text).map(|width| o.width = Some(width)),
         ),
         Opt::value(
-            "T",
-            "tabsize=COLUMNS",
+            "-T --tabsize=COLUMNS",
             "the distance between tab stops; 0 for no tabs",
             |o, text| read_count("tab size", text).map(|size| o.tab_size = Some(size)),
         ),
         Opt::flag(
-            "D",
-            "dired",
+            "-D --dired",
             "with -l: add the names' offsets, for Emacs",
             |o| o.dired = true,
         ),
-        Opt::flag("", "zero", "raw names, each ended by NUL", end_with_nul),
+        Opt::flag("--zero", "raw names, each ended by NUL", end_with_nul),
         // With which details.
-        Opt::flag("i", "inode", "show inode numbers", |o| o.inode = true),
-        Opt::flag("s", "size", "show the space that each file takes", |o| {
+        Opt::flag("-i --inode", "show inode numbers", |o| o.inode = true),
+        Opt::flag("-s --size", "show the space that each file takes", |o| {
             o.blocks = true
         }),
-        Opt::flag("g", "", "-l without owners", |o| {
+        Opt::flag("-g", "-l without owners", |o| {
             (o.layout, o.no_owner) = (Some(Layout::Long), true)
         }),
-        Opt::flag("o", "", "-l without groups", |o| {
+        Opt::flag("-o", "-l without groups", |o| {
             (o.layout, o.no_group) = (Some(Layout::Long), true)
         }),
-        Opt::flag("n", "numeric-uid-gid", "-l with owners as numbers", |o| {
+        Opt::flag("-n --numeric-uid-gid", "-l with owners as numbers", |o| {
             (o.layout, o.numeric_owners) = (Some(Layout::Long), true)
         }),
-        Opt::flag("G", "no-group", "with -l: omit groups", |o| {
+        Opt::flag("-G --no-group", "with -l: omit groups", |o| {
             o.no_group = true
         }),
         Opt::flag(
-            "",
-            "author",
+            "--author",
             "with -l: add authors, who are the owners",
             |o| o.author = true,
         ),
         Opt::flag(
-            "Z",
-            "context",
+            "-Z --context",
             "show security contexts, all unknown: ?",
             |o| o.context = true,
         ),
-        Opt::flag("h", "human-readable", "show sizes as in 1.5M", |o| {
+        Opt::flag("-h --human-readable", "show sizes as in 1.5M", |o| {
             o.scale = Some(Scale::Human { base: 1024 })
         }),
-        Opt::flag("", "si", "like -h, in powers of 1000", |o| {
+        Opt::flag("--si", "like -h, in powers of 1000", |o| {
             o.scale = Some(Scale::Human { base: 1000 })
         }),
         Opt::value(
-            "",
-            "block-size=SIZE",
+            "--block-size=SIZE",
             "show sizes in units of SIZE",
             |o, size| Scale::parse(size).map(|scale| o.scale = Some(scale)),
         ),
         Opt::flag(
-            "k",
-            "kibibytes",
+            "-k --kibibytes",
             "count space in KiB whatever $BLOCK_SIZE says",
             |o| o.kibibytes = true,
         ),
-        Opt::flag("u", "", "use access times; without -l, sort by them", |o| {
+        Opt::flag("-u", "use access times; without -l, sort by them", |o| {
             o.time = TimeField::Accessed
         }),
-        Opt::flag("c", "", "use change times; without -l, sort by them", |o| {
+        Opt::flag("-c", "use change times; without -l, sort by them", |o| {
             o.time = TimeField::Changed
         }),
-        Opt::value("", "time=WORD", "atime (-u) or ctime (-c)", read_time_field),
+        Opt::value("--time=WORD", "atime (-u) or ctime (-c)", read_time_field),
         Opt::value(
-            "",
-            "time-style=STYLE",
+            "--time-style=STYLE",
             "full-iso, long-iso, iso, locale or +FORMAT",
             |o, style| {
                 o.time_style = Some(style.to_owned());
                 Ok(())
             },
         ),
-        Opt::flag("", "full-time", "-l with times to the nanosecond", |o| {
+        Opt::flag("--full-time", "-l with times to the nanosecond", |o| {
             (o.layout, o.time_style) = (Some(Layout::Long), Some("full-iso".to_owned()))
         }),
         // How names look.
-        Opt::flag("p", "", "mark directories with /", |o| {
+        Opt::flag("-p", "mark directories with /", |o| {
             o.marks = Marks::Directories
         }),
         Opt::flag(
-            "",
-            "file-type",
+            "--file-type",
             "-p, and mark links @, pipes | and sockets =",
             |o| o.marks = Marks::Kinds,
         ),
         Opt::optional(
-            "F",
-            "classify[=WHEN]",
+            "-F --classify[=WHEN]",
             "--file-type, and mark executables *",
             |o, when| {
                 if applies("--classify", when)? {
@@ -302,57 +280,50 @@ pub const SYNTAX: Syntax<Options> = Syntax {
             },
         ),
         Opt::value(
-            "",
-            "indicator-style=WORD",
+            "--indicator-style=WORD",
             "none, slash, file-type or classify",
             |o, word| choose("--indicator-style", word, MARKS).map(|marks| o.marks = marks),
         ),
-        Opt::flag("N", "literal", "never quote names", |o| {
+        Opt::flag("-N --literal", "never quote names", |o| {
             o.quoting = Some(Quoting::Literal)
         }),
         Opt::flag(
-            "b",
-            "escape",
+            "-b --escape",
             "write odd characters with backslashes",
             |o| o.quoting = Some(Quoting::Escape),
         ),
-        Opt::flag("Q", "quote-name", "write names as C strings", |o| {
+        Opt::flag("-Q --quote-name", "write names as C strings", |o| {
             o.quoting = Some(Quoting::C)
         }),
         Opt::value(
-            "",
-            "quoting-style=WORD",
+            "--quoting-style=WORD",
             "literal, shell[-escape][-always], c, escape or locale",
             |o, word| {
                 choose("--quoting-style", word, QUOTING_NAMES).map(|style| o.quoting = Some(style))
             },
         ),
         Opt::flag(
-            "q",
-            "hide-control-chars",
+            "-q --hide-control-chars",
             "write control characters as ?",
             |o| o.mask_controls = Some(true),
         ),
         Opt::flag(
-            "",
-            "show-control-chars",
+            "--show-control-chars",
             "write control characters unchanged",
             |o| o.mask_controls = Some(false),
         ),
         Opt::optional(
-            "",
-            "color[=WHEN]",
+            "--color[=WHEN]",
             "color names, as $LS_COLORS or $TERM allows",
             |o, when| applies("--color", when).map(|on| o.color = on),
         ),
         Opt::optional(
-            "",
-            "hyperlink[=WHEN]",
+            "--hyperlink[=WHEN]",
             "make names terminal hyperlinks",
             |o, when| applies("--hyperlink", when).map(|on| o.hyperlink = on),
         ),
-        Opt::help(""),
-        Opt::version(""),
+        Opt::HELP,
+        Opt::VERSION,
     ],
     notes: "
 WHEN is always (the default), never, or auto: on a terminal.
@@ -420,7 +391,7 @@ fn list_raw(options: &mut Options) {
 }
 
 fn read_count(what: &str, text: &str) -> Result<usize> {
-    parse_count(text).ok_or_else(|| Stop::Failure(format!("invalid {what}: {}", quote_value(text))))
+    parse_count(text).ok_or_else(|| Failure::new(format!("invalid {what}: {}", quote_value(text))))
 }
 
 fn read_time_field(options: &mut Options, word: &str) -> Result {
@@ -434,7 +405,7 @@ fn read_time_field(options: &mut Options, word: &str) -> Result {
         ("creation", None),
     ];
     options.time = choose("--time", word, &fields)?
-        .ok_or_else(|| Stop::unsupported("--time=birth", "the store keeps no birth times"))?;
+        .ok_or_else(|| console::unsupported("--time=birth", "the store keeps no birth times"))?;
     Ok(())
 }
 

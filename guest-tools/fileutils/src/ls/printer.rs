@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use super::color::Palette;
 use super::config::{Config, Label};
-use crate::common::console::Console;
+use crate::common::console;
 use crate::common::file::{join, read_link, split_path};
 use crate::identity::HOST_NAME;
 
@@ -20,7 +20,6 @@ pub struct Name<'a> {
 }
 
 pub struct Printer<'a> {
-    pub console: &'a mut Console,
     config: &'a Config,
     used_color: bool,
     /// The bytes of text so far, and where names began and ended among them, for `--dired`.
@@ -30,9 +29,8 @@ pub struct Printer<'a> {
 }
 
 impl<'a> Printer<'a> {
-    pub fn new(console: &'a mut Console, config: &'a Config) -> Self {
+    pub fn new(config: &'a Config) -> Self {
         Printer {
-            console,
             config,
             used_color: false,
             offset: 0,
@@ -43,7 +41,7 @@ impl<'a> Printer<'a> {
 
     pub fn text(&mut self, text: &str) {
         self.offset += text.len() as u64;
-        self.console.print(text);
+        console::print(text);
     }
 
     pub fn start_line(&mut self) {
@@ -134,7 +132,7 @@ impl<'a> Printer<'a> {
             // Brackets other than the usual ones may leave the terminal in a state of their own.
             let brackets = palette.sequence(b"");
             if brackets != b"\x1b[m" {
-                self.console.print(brackets);
+                console::print(brackets);
             }
         }
         if self.config.dired {
@@ -144,22 +142,20 @@ impl<'a> Printer<'a> {
             ] {
                 if !offsets.is_empty() {
                     let offsets: Vec<_> = offsets.iter().map(u64::to_string).collect();
-                    self.console
-                        .print_line(format!("//{tag}// {}", offsets.join(" ")));
+                    console::print_line(format!("//{tag}// {}", offsets.join(" ")));
                 }
             }
             let style = self.config.quoting.name();
-            self.console
-                .print_line(format!("//DIRED-OPTIONS// --quoting-style={style}"));
+            console::print_line(format!("//DIRED-OPTIONS// --quoting-style={style}"));
         }
     }
 
     /// Writes an escape sequence. The first one is preceded by a reset.
     fn escape(&mut self, palette: &Palette, sequence: &[u8]) {
         if !std::mem::replace(&mut self.used_color, true) {
-            self.console.print(palette.reset());
+            console::print(palette.reset());
         }
-        self.console.print(sequence);
+        console::print(sequence);
     }
 
     fn linked(&mut self, text: &str, path: &str, quotes_outside: bool) {
@@ -170,10 +166,9 @@ impl<'a> Printer<'a> {
         let (open, rest) = text.split_at(margin);
         let (inner, close) = rest.split_at(rest.len() - margin);
         self.text(open);
-        self.console
-            .print(format!("\x1b]8;;{}\x07", file_url(path)));
+        console::print(format!("\x1b]8;;{}\x07", file_url(path)));
         self.text(inner);
-        self.console.print("\x1b]8;;\x07");
+        console::print("\x1b]8;;\x07");
         self.text(close);
     }
 }

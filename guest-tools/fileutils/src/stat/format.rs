@@ -1,8 +1,9 @@
 //! The format language of `stat`: `printf`'s flags, width and precision around its own letters.
 
 use tapebox_sys::Time;
+use tapebox_toolkit::Failure;
 
-use crate::common::console::{Console, Result, Stop};
+use crate::common::console::{self, Result};
 use crate::common::quote::{quote_value, take_escaped_byte, unescape_letter};
 
 /// Fields are built in memory, so their width and precision have a limit.
@@ -27,11 +28,11 @@ impl<'a> Pieces<'a> {
         }
     }
 
-    pub fn next(&mut self, console: &mut Console) -> Result<Option<Piece<'a>>> {
+    pub fn next(&mut self) -> Result<Option<Piece<'a>>> {
         Ok(Some(match self.rest.split_off_first() {
             None => return Ok(None),
             Some(b'%') => self.directive()?,
-            Some(b'\\') if self.escapes => Piece::Byte(self.escape(console)),
+            Some(b'\\') if self.escapes => Piece::Byte(self.escape()),
             Some(&byte) => Piece::Byte(byte),
         }))
     }
@@ -67,9 +68,9 @@ impl<'a> Pieces<'a> {
         let shown = || quote_value(&format!("%{}", String::from_utf8_lossy(text)));
         match name {
             b"" | b"%" if text == name => Ok(Piece::Byte(b'%')),
-            b"" | b"%" => Err(Stop::Failure(format!("{}: invalid directive", shown()))),
+            b"" | b"%" => Err(Failure::new(format!("{}: invalid directive", shown()))),
             _ if width.max(precision.unwrap_or(0)) > WIDEST_FIELD => {
-                Err(Stop::unsupported(shown(), "the field is too wide"))
+                Err(console::unsupported(shown(), "the field is too wide"))
             }
             _ => Ok(Piece::Directive(Directive {
                 name,
@@ -81,12 +82,12 @@ impl<'a> Pieces<'a> {
         }
     }
 
-    fn escape(&mut self, console: &mut Console) -> u8 {
+    fn escape(&mut self) -> u8 {
         if let Some(byte) = take_escaped_byte(&mut self.rest, 8, 3) {
             return byte;
         }
         let Some(&letter) = self.rest.split_off_first() else {
-            console.warn("warning: backslash at end of format");
+            console::warn("warning: backslash at end of format");
             return b'\\';
         };
         let byte = match letter {
@@ -95,7 +96,7 @@ impl<'a> Pieces<'a> {
             _ => unescape_letter(letter),
         };
         byte.unwrap_or_else(|| {
-            console.warn(format!(
+            console::warn(format!(
                 "warning: unrecognized escape '\\{}'",
                 char::from(letter)
             ));

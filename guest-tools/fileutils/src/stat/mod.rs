@@ -6,10 +6,11 @@ use std::fs;
 use std::io;
 
 use tapebox_sys::{Status, Time, status_of};
+use tapebox_toolkit::{Arguments, Failure, mode_letters};
 
-use crate::common::console::{Console, Result, Stop, explain};
+use crate::common::console::{self, Result, explain};
 use crate::common::file::{
-    BLOCK_SIZE, Kind, allocated_size, mode_letters, owner_name, read_link, split_path, status_at,
+    BLOCK_SIZE, Kind, allocated_size, owner_name, read_link, split_path, status_at,
 };
 use crate::common::options::{Opt, Syntax, choose};
 use crate::common::quote::{Quoting, quote_name};
@@ -28,17 +29,15 @@ struct Settings {
 const SYNTAX: Syntax<Settings> = Syntax {
     synopsis: "[OPTION]... FILE...\nShow the status of each FILE, or of standard input for -.",
     options: &[
-        Opt::flag("L", "dereference", "follow symbolic links", |s| {
+        Opt::flag("-L --dereference", "follow symbolic links", |s| {
             s.follow = true
         }),
         Opt::unsupported(
-            "f",
-            "file-system",
+            "-f --file-system",
             "the sandbox has no file system statistics",
         ),
         Opt::value(
-            "c",
-            "format=FORMAT",
+            "-c --format=FORMAT",
             "show FORMAT and a newline for each file",
             |s, format| {
                 (s.format, s.escapes) = (Some(format.to_owned()), false);
@@ -46,20 +45,18 @@ const SYNTAX: Syntax<Settings> = Syntax {
             },
         ),
         Opt::value(
-            "",
-            "printf=FORMAT",
+            "--printf=FORMAT",
             "like -c, with backslash escapes and no newline",
             |s, format| {
                 (s.format, s.escapes) = (Some(format.to_owned()), true);
                 Ok(())
             },
         ),
-        Opt::flag("t", "terse", "show bare values on one line", |s| {
+        Opt::flag("-t --terse", "show bare values on one line", |s| {
             s.terse = true
         }),
         Opt::value(
-            "",
-            "cached=MODE",
+            "--cached=MODE",
             "default, never or always; a status is never stale",
             |_, mode| {
                 choose(
@@ -70,8 +67,8 @@ const SYNTAX: Syntax<Settings> = Syntax {
                 .map(drop)
             },
         ),
-        Opt::help(""),
-        Opt::version(""),
+        Opt::HELP,
+        Opt::VERSION,
     ],
     notes: "
 FORMAT takes printf's flags, width and precision, with these letters:
@@ -105,16 +102,16 @@ fn default_format(status: &Status) -> String {
     )
 }
 
-pub fn run(console: &mut Console, arguments: Vec<String>) -> Result {
+pub fn run(arguments: Arguments) -> Result {
     let mut settings = Settings::default();
-    let operands = SYNTAX.parse(console, arguments, &mut settings)?;
+    let operands = SYNTAX.parse(arguments, &mut settings)?;
     if operands.is_empty() {
-        return Err(Stop::Usage("missing operand".to_owned()));
+        return Err(Failure::usage("missing operand"));
     }
     // GNU quotes names only if the user's format has a plain %N.
     let quoting = match &settings.format {
         Some(format) if format.contains("%N") => {
-            Quoting::from_environment(console).unwrap_or(Quoting::ShellEscapeAlways)
+            Quoting::from_environment().unwrap_or(Quoting::ShellEscapeAlways)
         }
         _ => Quoting::Literal,
     };
@@ -126,13 +123,12 @@ pub fn run(console: &mut Console, arguments: Vec<String>) -> Result {
         };
         match found {
             Ok(status) => Report {
-                console,
                 path,
                 status,
                 quoting,
             }
             .print(&settings)?,
-            Err(message) => console.fail(message),
+            Err(message) => console::fail(message),
         }
     }
     Ok(())
@@ -140,7 +136,6 @@ pub fn run(console: &mut Console, arguments: Vec<String>) -> Result {
 
 /// The status of one file, on its way out.
 struct Report<'a> {
-    console: &'a mut Console,
     path: &'a str,
     status: Status,
     quoting: Quoting,
@@ -154,21 +149,21 @@ impl Report<'_> {
             None => &default_format(&self.status),
         };
         let mut pieces = Pieces::new(format, settings.escapes);
-        while let Some(piece) = pieces.next(self.console)? {
+        while let Some(piece) = pieces.next()? {
             match piece {
-                Piece::Byte(byte) => self.console.print([byte]),
+                Piece::Byte(byte) => console::print([byte]),
                 Piece::Directive(directive) => self.print_field(&directive)?,
             }
         }
         if !settings.escapes {
-            self.console.print("\n");
+            console::print("\n");
         }
         Ok(())
     }
 
     fn print_field(&mut self, directive: &Directive) -> Result {
         let status = self.status;
-        let date = |time| Ok(TimeFormat::new(FULL_ISO)?.format(time));
+        let date = |time| TimeFormat::new(FULL_ISO).map(|format| format.format(time));
         let owner = |id| owner_name(id).unwrap_or("UNKNOWN");
         let device = status.device;
         let field = match directive.name {
@@ -216,22 +211,20 @@ impl Report<'_> {
             b"Z" => directive.seconds(status.changed),
             _ => b"?".to_vec(),
         };
-        self.console.print(field);
+        console::print(field);
         Ok(())
     }
 
     fn print_quoted_name(&mut self, directive: &Directive) -> Result {
-        self.console
-            .print(directive.text(&self.quoting.apply(self.path, "")));
+        console::print(directive.text(&self.quoting.apply(self.path, "")));
         if self.status.is_symlink() {
             match read_link(self.path) {
                 Ok(target) => {
-                    self.console.print(" -> ");
-                    self.console
-                        .print(directive.text(&self.quoting.apply(&target, "")));
+                    console::print(" -> ");
+                    console::print(directive.text(&self.quoting.apply(&target, "")));
                 }
                 Err(error) => {
-                    self.console.fail(explain(
+                    console::fail(explain(
                         format!("cannot read symbolic link {}", quote_name(self.path)),
                         &error,
                     ));
@@ -242,7 +235,7 @@ impl Report<'_> {
     }
 
     fn unknown(&mut self, directive: &Directive, what: &str, error: &io::Error) -> Vec<u8> {
-        self.console.fail(explain(
+        console::fail(explain(
             format!("failed to get {what} of {}", quote_name(self.path)),
             error,
         ));

@@ -1,8 +1,6 @@
-//! The order of `sort -V`. uucore's is not transitive, and takes `a1.b` for `a01.c`.
+//! The order of `sort -V` and `ls -v`. uucore's is not transitive, and takes `a1.b` for `a01.c`.
 
 use std::cmp::Ordering;
-
-use super::order::split_digits;
 
 pub fn compare(a: &[u8], b: &[u8]) -> Ordering {
     let rank = |name: &[u8]| match name {
@@ -19,7 +17,7 @@ pub fn compare(a: &[u8], b: &[u8]) -> Ordering {
 
 /// `name` without endings such as `.tar.gz`.
 fn stem(mut name: &[u8]) -> &[u8] {
-    while let Some(dot) = memchr::memrchr(b'.', name)
+    while let Some(dot) = name.iter().rposition(|&byte| byte == b'.')
         && let [first, ..] = name[dot + 1..]
         && !first.is_ascii_digit()
         && name[dot + 1..]
@@ -65,4 +63,8 @@ fn take_number<'a>(text: &mut &'a [u8]) -> (usize, &'a [u8]) {
     let (digits, rest) = split_digits(&text[zeros..]);
     *text = rest;
     (digits.len(), digits)
+}
+
+pub fn split_digits(text: &[u8]) -> (&[u8], &[u8]) {
+    text.split_at(text.iter().take_while(|byte| byte.is_ascii_digit()).count())
 }
