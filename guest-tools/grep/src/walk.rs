@@ -1,12 +1,14 @@
 //! Finds and opens the files. One that a directory lists costs an open, a read and a close.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, Read};
 use std::os::fd::{AsRawFd, RawFd};
 
 use tapebox_posix_regex::Regex;
 use tapebox_sys::Status;
-use tapebox_toolkit::{Failure, UnbufferedStdin, describe, path, text, warn};
+use tapebox_toolkit::{
+    Failure, FileKind, UnbufferedStdin, describe, list_directory, path, text, warn,
+};
 
 use crate::print::Printer;
 use crate::search::{Shared, search};
@@ -58,16 +60,16 @@ enum Kind {
 }
 
 impl Kind {
-    fn of(is_file: bool, is_directory: bool) -> Self {
-        match (is_file, is_directory) {
-            (true, _) => Self::Regular,
-            (_, true) => Self::Directory,
+    fn of(kind: FileKind) -> Self {
+        match kind {
+            FileKind::File => Self::Regular,
+            FileKind::Directory => Self::Directory,
             _ => Self::Device,
         }
     }
 
     fn at(name: &[u8]) -> io::Result<Self> {
-        tapebox_sys::status(path(name)).map(|status| Self::of(status.is_file(), status.is_dir()))
+        tapebox_sys::status(path(name)).map(|status| Self::of(FileKind::of(&status)))
     }
 }
 
@@ -157,33 +159,35 @@ impl Walk<'_> {
             }
             self.ancestors.push(status);
         }
-        let describe =
-            |entry: fs::DirEntry| Ok((entry.file_name().into_encoded_bytes(), entry.file_type()?));
-        let listing = fs::read_dir(path(real_name))
-            .and_then(|entries| entries.map(|entry| describe(entry?)).collect());
-        let entries: Vec<_> = self.checked(real_name, listing).unwrap_or_default();
+        let entries = self
+            .checked(real_name, list_directory(real_name))
+            .unwrap_or_default();
         let slash: &[u8] = if matches!(name, b"" | b"/") {
             b""
         } else {
             b"/"
         };
-        for (base, file_type) in entries {
+        for entry in entries {
             if self.is_settled() {
                 break;
             }
-            self.entry(&[name, slash, &base].concat(), &base, file_type)?;
+            self.entry(
+                &[name, slash, &entry.name].concat(),
+                &entry.name,
+                entry.kind,
+            )?;
         }
         self.ancestors.truncate(depth);
         Ok(())
     }
 
-    fn entry(&mut self, name: &[u8], base: &[u8], file_type: fs::FileType) -> Result<(), Failure> {
+    fn entry(&mut self, name: &[u8], base: &[u8], listed: Option<FileKind>) -> Result<(), Failure> {
         let settings = self.settings;
-        let kind = match (file_type.is_symlink(), settings.follow_links) {
-            (true, false) => return Ok(()),
+        let kind = match listed {
+            Some(FileKind::Link) if !settings.follow_links => return Ok(()),
             // Opening a broken link reports it.
-            (true, true) => Kind::at(name).unwrap_or(Kind::Unknown),
-            _ => Kind::of(file_type.is_file(), file_type.is_dir()),
+            Some(FileKind::Link) | None => Kind::at(name).unwrap_or(Kind::Unknown),
+            Some(kind) => Kind::of(kind),
         };
         match kind {
             Kind::Directory if settings.directory_filter.passes(base) => self.directory(name),

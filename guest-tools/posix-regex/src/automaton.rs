@@ -54,10 +54,13 @@ impl Automaton {
         let reverse = purpose == Purpose::Start;
         let mut translator = Translator {
             builder: Builder::new(),
-            reverse, wide_words: alphabet.wide_words, ascii_only: false };
-let mut looks = LookMatcher::new();
-looks.set_line_terminator(alphabet.line_end);
-translator.builder.set_look_matcher(looks);
+            reverse,
+            wide_words: alphabet.wide_words,
+            ascii_only: false,
+        };
+        let mut looks = LookMatcher::new();
+        looks.set_line_terminator(alphabet.line_end);
+        translator.builder.set_look_matcher(looks);
         translator.builder.set_reverse(reverse);
         translator.builder.start_pattern().ok()?;
         let accept = translator.builder.add_match().ok()?;
@@ -145,8 +148,13 @@ impl Translator {
                     .collect::<Option<_>>()?;
                 self.builder.add_union(branches).ok()
             }
-            Node::Repeat { ref body, min, max, greedy } => {
-let in_order = |body| if greedy { [body, next] } else { [next, body] };
+            Node::Repeat {
+                ref body,
+                min,
+                max,
+                greedy,
+            } => {
+                let in_order = |body| if greedy { [body, next] } else { [next, body] };
                 let optional = match max {
                     Some(max) => (min..max).try_fold(next, |later, _| {
                         let body = self.node(body, later)?;
@@ -155,14 +163,20 @@ let in_order = |body| if greedy { [body, next] } else { [next, body] };
                     None => {
                         let fork = self.builder.add_union(Vec::new()).ok()?;
                         let body = self.node(body, fork)?;
-                        for branch in in_order(body) { self.builder.patch(fork, branch).ok()?; }
+                        for branch in in_order(body) {
+                            self.builder.patch(fork, branch).ok()?;
+                        }
                         fork
                     }
                 };
                 (0..min).try_fold(optional, |later, _| self.node(body, later))
             }
-            Node::Group { ref body, .. } | Node::Probe { kind: Probe::Atomic, ref body } => self.node(body, next),
-Node::Probe { .. } | Node::Restart => Some(next),
+            Node::Group { ref body, .. }
+            | Node::Probe {
+                kind: Probe::Atomic,
+                ref body,
+            } => self.node(body, next),
+            Node::Probe { .. } | Node::Restart => Some(next),
             Node::BackReference { .. } => self.skip_anything(next),
         }
     }
@@ -236,8 +250,8 @@ Node::Probe { .. } | Node::Restart => Some(next),
             Anchor::NoWordBefore => Look::WordStartHalfAscii,
             Anchor::NoWordAfter => Look::WordEndHalfAscii,
         };
-        self.ascii_only |=
-            self.wide_words && !matches!(look, Look::Start | Look::End | Look::StartLF | Look::EndLF);
+        self.ascii_only |= self.wide_words
+            && !matches!(look, Look::Start | Look::End | Look::StartLF | Look::EndLF);
         self.builder
             .add_look(next, if self.reverse { look.reversed() } else { look })
             .ok()

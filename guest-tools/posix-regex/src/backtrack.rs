@@ -164,8 +164,10 @@ impl<'a> Search<'a> {
                     continue;
                 }
                 Instruction::BackReference { number, fold } => self.repeat_group(number, fold, at),
-                Instruction::Probe { kind, after } => self.probe(kind, std::mem::replace(&mut next, after), at),
-Instruction::Fail => None,
+                Instruction::Probe { kind, after } => {
+                    self.probe(kind, std::mem::replace(&mut next, after), at)
+                }
+                Instruction::Fail => None,
                 Instruction::Match => match goal {
                     Goal::EndingAt(end) if end != at => None,
                     Goal::Longest if at < text.len() => {
@@ -189,20 +191,26 @@ Instruction::Fail => None,
     }
 
     fn probe(&mut self, kind: Probe, body: usize, at: usize) -> Option<usize> {
-    let base = self.scratch.stack.len();
-    let end = match kind {
-        Probe::Behind { most_bytes, .. } => (at.saturating_sub(most_bytes)..=at).find_map(|start| self.run(body, start, Goal::EndingAt(at))),
-        _ => self.run(body, at, Goal::First),
-    };
-    let untried = |frame: &mut Frame| !matches!(frame, Frame::Restore { .. });
-    self.scratch.stack.extract_if(base.., untried).for_each(drop);
-    match kind {
-        Probe::Atomic => end,
-        Probe::Ahead { negated } | Probe::Behind { negated, .. } => (end.is_some() != negated).then_some(at),
+        let base = self.scratch.stack.len();
+        let end = match kind {
+            Probe::Behind { most_bytes, .. } => (at.saturating_sub(most_bytes)..=at)
+                .find_map(|start| self.run(body, start, Goal::EndingAt(at))),
+            _ => self.run(body, at, Goal::First),
+        };
+        let untried = |frame: &mut Frame| !matches!(frame, Frame::Restore { .. });
+        self.scratch
+            .stack
+            .extract_if(base.., untried)
+            .for_each(drop);
+        match kind {
+            Probe::Atomic => end,
+            Probe::Ahead { negated } | Probe::Behind { negated, .. } => {
+                (end.is_some() != negated).then_some(at)
+            }
+        }
     }
-}
 
-/// The instruction and position of the latest untried path above `base` on the stack.
+    /// The instruction and position of the latest untried path above `base` on the stack.
     fn retreat(&mut self, base: usize) -> Option<(usize, usize)> {
         while self.scratch.stack.len() > base {
             match self.scratch.stack.pop()? {
@@ -274,11 +282,16 @@ Instruction::Fail => None,
     fn holds(&self, anchor: Anchor, at: usize) -> bool {
         let (before, after) = self.text.split_at(at);
         let is_word = |c: Option<char>| {
-            c.is_some_and(|c| (self.program.alphabet.wide_words || c.is_ascii()) && Named::Word.contains(c))
+            c.is_some_and(|c| {
+                (self.program.alphabet.wide_words || c.is_ascii()) && Named::Word.contains(c)
+            })
         };
         let ends_line = |&byte: &u8| byte == self.program.alphabet.line_end;
-let word_before = || is_word(last_char(before));
-        let word_after = || is_word(first_char(after));
+        // glibc's anchors read an invalid byte as Latin-1. `grep -w` does not.
+        let is_glibc = !matches!(anchor, Anchor::NoWordBefore | Anchor::NoWordAfter);
+        let latin1 = |byte: Option<&u8>| byte.filter(|_| is_glibc).map(|&byte| char::from(byte));
+        let word_before = || is_word(last_char(before).or(latin1(before.last())));
+        let word_after = || is_word(first_char(after).or(latin1(after.first())));
         match anchor {
             Anchor::TextStart => before.is_empty(),
             Anchor::TextEnd => after.is_empty(),
@@ -303,7 +316,9 @@ let word_before = || is_word(last_char(before));
         }
         while let Some(byte) = earlier.first() {
             let (old, new) = match (first_char(earlier), first_char(&self.text[at..])) {
-                (Some(old), Some(new)) if self.program.alphabet.utf8 && cases(old).contains(&new) => {
+                (Some(old), Some(new))
+                    if self.program.alphabet.utf8 && cases(old).contains(&new) =>
+                {
                     (old.len_utf8(), new.len_utf8())
                 }
                 _ if byte.eq_ignore_ascii_case(self.text.get(at)?) => (1, 1),

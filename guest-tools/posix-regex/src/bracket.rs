@@ -58,9 +58,7 @@ pub(crate) fn parse(rest: &mut &[u8], options: &Options) -> Result<(Rc<Class>, V
     rest.split_off_first();
     if negated {
         invalid.clear();
-        members
-            .ranges
-            .extend(options.line_breaks());
+        members.ranges.extend(options.line_breaks());
     }
     Ok((Class::new(members, options.utf8), invalid))
 }

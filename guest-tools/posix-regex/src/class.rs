@@ -1,5 +1,6 @@
 //! Sets of characters: a table for single bytes, and rules for the rest, applied when one is met.
 
+use std::ops::Range;
 use std::rc::Rc;
 
 use crate::text::{cases, first_char};
@@ -152,6 +153,15 @@ impl Class {
                 .filter(|&c| self.holds_wide(c))
                 .map(|c| at + c.len_utf8())
         }
+    }
+
+    /// The first character that it holds, and with `repeats` those that follow too.
+    pub fn find(&self, text: &[u8], from: usize, repeats: bool) -> Option<Range<usize>> {
+        let mut found = (from..text.len()).find_map(|at| Some(at..self.step(text, at)?))?;
+        while repeats && let Some(further) = self.step(text, found.end) {
+            found.end = further;
+        }
+        Some(found)
     }
 
     fn holds_wide(&self, character: char) -> bool {

@@ -14,7 +14,6 @@ pub(crate) fn expand(pattern: &[u8], dialect: Dialect) -> Vec<u8> {
     while let [byte, after @ ..] = rest {
         let (bytes, used) = match (byte, after) {
             (b'\\', [next, ..]) => match escape(after) {
-                Some((b'\\', used)) => (&b"\\\\"[..], used),
                 Some((value, used)) => (&[value][..], used),
                 None => (&[b'\\', *next][..], 1),
             },

@@ -46,8 +46,8 @@ pub struct Options {
     pub ignore_case: bool,
     /// `^` and `$` also match at newlines, and `.` and `[^a]` do not match one.
     pub multi_line: bool,
-/// What stands for the newline in `multi_line`.
-pub line_end: u8,
+    /// What stands for the newline in `multi_line`.
+    pub line_end: u8,
     /// Characters are UTF-8 sequences, and an invalid byte matches only itself. Otherwise they are
     /// bytes, as in the C locale.
     pub utf8: bool,
@@ -63,15 +63,21 @@ pub(crate) struct Alphabet {
 }
 
 impl Options {
-pub(crate) fn alphabet(&self, wide_words: bool) -> Alphabet {
-    Alphabet { utf8: self.utf8, wide_words: wide_words && self.utf8, line_end: self.line_end }
-}
+    pub(crate) fn alphabet(&self, wide_words: bool) -> Alphabet {
+        Alphabet {
+            utf8: self.utf8,
+            wide_words: wide_words && self.utf8,
+            line_end: self.line_end,
+        }
+    }
 
-/// What `.` and `[^a]` do not match.
-pub(crate) fn line_breaks(&self) -> Vec<(char, char)> {
-    let breaks = ['\n', self.line_end.into()].into_iter().filter(|_| self.multi_line);
-    breaks.map(|c| (c, c)).collect()
-}
+    /// What `.` and `[^a]` do not match.
+    pub(crate) fn line_breaks(&self) -> Vec<(char, char)> {
+        let breaks = ['\n', self.line_end.into()]
+            .into_iter()
+            .filter(|_| self.multi_line);
+        breaks.map(|c| (c, c)).collect()
+    }
 
     /// `regcomp`'s defaults, in the locale that the environment names.
     pub fn new(syntax: Syntax) -> Self {
@@ -81,7 +87,7 @@ pub(crate) fn line_breaks(&self) -> Vec<(char, char)> {
             extent: Extent::Anywhere,
             ignore_case: false,
             multi_line: false,
-line_end: b'\n',
+            line_end: b'\n',
             utf8: locale_is_utf8(),
         }
     }

@@ -81,7 +81,11 @@ impl<'a> Parser<'a> {
             let repeats = egrep || !matches!(node, Node::Anchor(_));
             while repeats && let Some((min, max)) = self.repetition()? {
                 node = Node::Repeat {
-                    body: Box::new(node), min, max, greedy: true };
+                    body: Box::new(node),
+                    min,
+                    max,
+                    greedy: true,
+                };
                 if node.depth() > MAX_DEPTH {
                     return Err(Error::TOO_BIG);
                 }

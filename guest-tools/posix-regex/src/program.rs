@@ -41,8 +41,11 @@ pub(crate) enum Instruction {
         fold: bool,
     },
     /// Runs the instructions that follow, up to their own `Match`, then goes to `after`.
-Probe { kind: Probe, after: usize },
-Fail,
+    Probe {
+        kind: Probe,
+        after: usize,
+    },
+    Fail,
     Match,
 }
 
@@ -71,7 +74,8 @@ impl Program {
             memos: 0,
             first_bytes: (!may_be_empty).then_some(first_bytes),
             anchored: tree.starts_at_text_start(),
-            alphabet, may_remember: !tree.any(&|node| matches!(node, Node::BackReference { .. })),
+            alphabet,
+            may_remember: !tree.any(&|node| matches!(node, Node::BackReference { .. })),
             joined: false,
         };
         program.node(tree);
@@ -102,7 +106,8 @@ impl Program {
         if let Instruction::Fork {
             otherwise: target, ..
         }
-        | Instruction::Jump(target) | Instruction::Probe { after: target, .. } = &mut self.instructions[from]
+        | Instruction::Jump(target)
+        | Instruction::Probe { after: target, .. } = &mut self.instructions[from]
         {
             *target = here;
         }
@@ -119,9 +124,14 @@ impl Program {
             Node::BackReference { number, fold } => Instruction::BackReference { number, fold },
             Node::Sequence(ref nodes) => return nodes.iter().for_each(|node| self.node(node)),
             Node::Choice(ref nodes) => return self.choice(nodes),
-            Node::Repeat { ref body, min, max, greedy } => return self.repeat(body, min, max, greedy),
-Node::Probe { kind, ref body } => return self.probe(kind, body),
-Node::Restart => Instruction::Save(0),
+            Node::Repeat {
+                ref body,
+                min,
+                max,
+                greedy,
+            } => return self.repeat(body, min, max, greedy),
+            Node::Probe { kind, ref body } => return self.probe(kind, body),
+            Node::Restart => Instruction::Save(0),
             Node::Group { number, ref body } => {
                 self.push(Instruction::Save(2 * number));
                 self.node(body);
@@ -151,28 +161,29 @@ Node::Restart => Instruction::Save(0),
     }
 
     fn probe(&mut self, kind: Probe, body: &Node) {
-    let start = self.push(Instruction::Probe { kind, after: 0 });
-    // A probe may succeed and be run again, so a place that it has been to is not a dead end.
-    let may_remember = std::mem::take(&mut self.may_remember);
-    self.node(body);
-    self.may_remember = may_remember;
-    self.push(Instruction::Match);
-    self.land(start);
-    self.joined = true;
-}
-
-/// Chooses between what follows and the place where the result is landed.
-fn fork_out(&mut self, greedy: bool) -> usize {
-    let fork = self.fork(true);
-    if greedy {
-        return fork;
+        let start = self.push(Instruction::Probe { kind, after: 0 });
+        // A probe may succeed and be run again, so a place that it has been to is not a dead end.
+        let may_remember = std::mem::take(&mut self.may_remember);
+        self.node(body);
+        self.may_remember = may_remember;
+        self.push(Instruction::Match);
+        self.land(start);
+        self.joined = true;
     }
-    let exit = self.push(Instruction::Jump(0));
-    self.land(fork);
-    exit
-}
 
-fn repeat(&mut self, body: &Node, min: usize, max: Option<usize>, greedy: bool) { if greedy && let Some(class) = Self::as_class(body) {
+    /// Chooses between what follows and the place where the result is landed.
+    fn fork_out(&mut self, greedy: bool) -> usize {
+        let fork = self.fork(true);
+        if greedy {
+            return fork;
+        }
+        let exit = self.push(Instruction::Jump(0));
+        self.land(fork);
+        exit
+    }
+
+    fn repeat(&mut self, body: &Node, min: usize, max: Option<usize>, greedy: bool) {
+        if greedy && let Some(class) = Self::as_class(body) {
             let memo = self.memo(true);
             self.push(Instruction::Run {
                 class,
@@ -217,7 +228,9 @@ fn repeat(&mut self, body: &Node, min: usize, max: Option<usize>, greedy: bool) 
         forks.into_iter().for_each(|fork| self.land(fork));
     }
 
-    fn star(&mut self, body: &Node, greedy: bool) { let start = self.instructions.len(); let exit = self.fork_out(greedy);
+    fn star(&mut self, body: &Node, greedy: bool) {
+        let start = self.instructions.len();
+        let exit = self.fork_out(greedy);
         if body.first_bytes(&mut [false; 256]) {
             let slot = self.slots;
             self.slots += 1;
@@ -226,6 +239,8 @@ fn repeat(&mut self, body: &Node, min: usize, max: Option<usize>, greedy: bool) 
             self.push(Instruction::LoopIfMoved { slot, start });
         } else {
             self.node(body);
-            self.push(Instruction::Jump(start)); } self.land(exit);
+            self.push(Instruction::Jump(start));
+        }
+        self.land(exit);
     }
 }

@@ -22,7 +22,9 @@ const WARM_UP_BYTES: usize = 2048;
 
 pub struct Regex {
     tree: Node,
-    groups: usize, names: Vec<(Vec<u8>, usize)>, alphabet: Alphabet,
+    groups: usize,
+    names: Vec<(Vec<u8>, usize)>,
+    alphabet: Alphabet,
     goal: Goal,
     regular: bool,
     anchored: bool,
@@ -94,19 +96,45 @@ impl Regex {
         } else {
             Goal::Longest
         };
-        Ok(Self::from_tree(tree, groups, goal, options.extent, options.alphabet(true))) }
-
-/// Reads PCRE's syntax, whatever `options` name, and prefers matches in its order. With
-/// `wide_classes`, `\w`, `\d`, `\s` and `\b` reach beyond ASCII.
-pub fn perl(pattern: &[u8], options: &Options, wide_classes: bool) -> Result<Self, Error> {
-    let perl::Parsed { tree, groups, names } = perl::parse(pattern, options, wide_classes)?;
-    if tree.size() > MAX_SIZE {
-        return Err(Error::TOO_BIG);
+        Ok(Self::from_tree(
+            tree,
+            groups,
+            goal,
+            options.extent,
+            options.alphabet(true),
+        ))
     }
-    Ok(Self { names, ..Self::from_tree(tree, groups, Goal::First, options.extent, options.alphabet(wide_classes)) })
-}
 
-    fn from_tree(tree: Node, groups: usize, goal: Goal, extent: Extent, alphabet: Alphabet) -> Self {
+    /// Reads PCRE's syntax, whatever `options` name, and prefers matches in its order. With
+    /// `wide_classes`, `\w`, `\d`, `\s` and `\b` reach beyond ASCII.
+    pub fn perl(pattern: &[u8], options: &Options, wide_classes: bool) -> Result<Self, Error> {
+        let perl::Parsed {
+            tree,
+            groups,
+            names,
+        } = perl::parse(pattern, options, wide_classes)?;
+        if tree.size() > MAX_SIZE {
+            return Err(Error::TOO_BIG);
+        }
+        Ok(Self {
+            names,
+            ..Self::from_tree(
+                tree,
+                groups,
+                Goal::First,
+                options.extent,
+                options.alphabet(wide_classes),
+            )
+        })
+    }
+
+    fn from_tree(
+        tree: Node,
+        groups: usize,
+        goal: Goal,
+        extent: Extent,
+        alphabet: Alphabet,
+    ) -> Self {
         let between = |before, tree, after| {
             Node::Sequence(vec![Node::Anchor(before), tree, Node::Anchor(after)])
         };
@@ -123,7 +151,8 @@ pub fn perl(pattern: &[u8], options: &Options, wide_classes: bool) -> Result<Sel
         });
         Self {
             groups,
-            names: Vec::new(), alphabet,
+            names: Vec::new(),
+            alphabet,
             goal,
             regular: tree.is_regular(),
             anchored: tree.starts_at_text_start(),
@@ -140,11 +169,14 @@ pub fn perl(pattern: &[u8], options: &Options, wide_classes: bool) -> Result<Sel
     }
 
     /// The number of a group that Perl's syntax names.
-pub fn group_named(&self, name: &[u8]) -> Option<usize> {
-    self.names.iter().find(|(known, _)| known == name).map(|&(_, number)| number)
-}
+    pub fn group_named(&self, name: &[u8]) -> Option<usize> {
+        self.names
+            .iter()
+            .find(|(known, _)| known == name)
+            .map(|&(_, number)| number)
+    }
 
-/// Finds a string that every match holds, if there is one: a quick way past many lines.
+    /// Finds a string that every match holds, if there is one: a quick way past many lines.
     pub fn required_text(&self) -> Option<&Finder<'static>> {
         self.required.as_ref().map(|required| &*required.finder)
     }
@@ -221,15 +253,20 @@ pub fn group_named(&self, name: &[u8]) -> Option<usize> {
     }
 
     /// Works out the groups of a match that has been found, in memory that can be used again. Not
-/// for patterns with Perl's `\K`.
-pub fn fill_captures(&self, text: &[u8], found: Range<usize>, captures: &mut Captures) {
-    captures.0.clear();
-    if self.backtrack(text, found.start, Goal::EndingAt(found.end)).is_some() {
-        captures.0.extend(&self.engines.borrow().scratch.slots[..2 * (self.groups + 1)]);
+    /// for patterns with Perl's `\K`.
+    pub fn fill_captures(&self, text: &[u8], found: Range<usize>, captures: &mut Captures) {
+        captures.0.clear();
+        if self
+            .backtrack(text, found.start, Goal::EndingAt(found.end))
+            .is_some()
+        {
+            captures
+                .0
+                .extend(&self.engines.borrow().scratch.slots[..2 * (self.groups + 1)]);
+        }
     }
-}
 
-fn exact_length(&self) -> Option<usize> {
+    fn exact_length(&self) -> Option<usize> {
         self.required
             .as_ref()
             .filter(|required| required.is_match)
@@ -260,6 +297,18 @@ fn exact_length(&self) -> Option<usize> {
     fn find_quickly(&self, text: &[u8], from: usize) -> Result<Option<Range<usize>>, GaveUp> {
         if let Some(length) = self.exact_length() {
             return Ok(Some(from..from + length));
+        }
+        if let Some((class, repeats)) = self.tree.as_run() {
+            return Ok(class.find(text, from, repeats));
+        }
+        // The automata take two passes over a match, which pays only if they have far to look for it.
+        if matches!(self.goal, Goal::First)
+            && self
+                .required
+                .as_ref()
+                .is_some_and(|required| required.starts_match)
+        {
+            return Err(GaveUp);
         }
         let Some(mut end) = self.ask(Purpose::Leftmost, text, from..text.len(), !self.regular)?
         else {

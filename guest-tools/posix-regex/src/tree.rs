@@ -41,7 +41,10 @@ pub(crate) enum Node {
     Choice(Vec<Node>),
     Repeat {
         body: Box<Node>,
-        min: usize, max: Option<usize>, greedy: bool },
+        min: usize,
+        max: Option<usize>,
+        greedy: bool,
+    },
     Group {
         number: usize,
         body: Box<Node>,
@@ -50,10 +53,13 @@ pub(crate) enum Node {
         number: usize,
         fold: bool,
     },
-/// Matches `body` on its own, and never backtracks into it.
-Probe { kind: Probe, body: Box<Node> },
-/// Perl's `\K`.
-Restart,
+    /// Matches `body` on its own, and never backtracks into it.
+    Probe {
+        kind: Probe,
+        body: Box<Node>,
+    },
+    /// Perl's `\K`.
+    Restart,
 }
 
 impl Node {
@@ -128,7 +134,9 @@ impl Node {
     pub fn children(&self) -> &[Self] {
         match self {
             Self::Sequence(nodes) | Self::Choice(nodes) => nodes,
-            Self::Repeat { body, .. } | Self::Group { body, .. } | Self::Probe { body, .. } => std::slice::from_ref(body),
+            Self::Repeat { body, .. } | Self::Group { body, .. } | Self::Probe { body, .. } => {
+                std::slice::from_ref(body)
+            }
             _ => &[],
         }
     }
@@ -155,21 +163,31 @@ impl Node {
     }
 
     /// Whether a finite automaton can match it.
-    pub fn is_regular(&self) -> bool { !self.any(&|node| matches!(node, Self::BackReference { .. } | Self::Probe { .. } | Self::Restart)) }
-
-/// The length of the longest match, if there is a bound.
-pub fn most_bytes(&self) -> Option<usize> {
-    let mut inner = self.children().iter().map(Self::most_bytes);
-    match self {
-        Self::Text { bytes, .. } => Some(bytes.len()),
-        Self::Class(class) => Some(if class.wide == Wide::None { 1 } else { 4 }),
-        Self::Choice(_) => inner.try_fold(0, |most, length| Some(length?.max(most))),
-        Self::Repeat { body, max, .. } => body.most_bytes()?.checked_mul((*max)?),
-        Self::BackReference { .. } => None,
-        Self::Probe { kind: Probe::Ahead { .. } | Probe::Behind { .. }, .. } => Some(0),
-        _ => inner.try_fold(0, |sum, length| length?.checked_add(sum)),
+    pub fn is_regular(&self) -> bool {
+        !self.any(&|node| {
+            matches!(
+                node,
+                Self::BackReference { .. } | Self::Probe { .. } | Self::Restart
+            )
+        })
     }
-}
+
+    /// The length of the longest match, if there is a bound.
+    pub fn most_bytes(&self) -> Option<usize> {
+        let mut inner = self.children().iter().map(Self::most_bytes);
+        match self {
+            Self::Text { bytes, .. } => Some(bytes.len()),
+            Self::Class(class) => Some(if class.wide == Wide::None { 1 } else { 4 }),
+            Self::Choice(_) => inner.try_fold(0, |most, length| Some(length?.max(most))),
+            Self::Repeat { body, max, .. } => body.most_bytes()?.checked_mul((*max)?),
+            Self::BackReference { .. } => None,
+            Self::Probe {
+                kind: Probe::Ahead { .. } | Probe::Behind { .. },
+                ..
+            } => Some(0),
+            _ => inner.try_fold(0, |sum, length| length?.checked_add(sum)),
+        }
+    }
 
     /// Whether the first match that greedy backtracking finds is sure to be the longest. It is when
     /// only single characters repeat: the furthest stops of any two matches then make a match too.
@@ -182,6 +200,20 @@ pub fn most_bytes(&self) -> Option<usize> {
             },
             _ => false,
         })
+    }
+
+    /// The class, if the pattern is just `[ab]` or `[ab]+`, and whether it is the latter.
+    pub fn as_run(&self) -> Option<(&Class, bool)> {
+        match self {
+            Self::Class(class) => Some((class, false)),
+            Self::Repeat {
+                body,
+                min: 1,
+                max: None,
+                greedy: true,
+            } => Some((body.as_run()?.0, true)),
+            _ => None,
+        }
     }
 
     pub fn starts_at_text_start(&self) -> bool {
@@ -214,12 +246,16 @@ pub fn most_bytes(&self) -> Option<usize> {
                 }
                 false
             }
-            
+
             Self::Sequence(nodes) => nodes.iter().all(|node| node.first_bytes(set)),
             Self::Choice(nodes) => nodes.iter().filter(|node| node.first_bytes(set)).count() > 0,
             Self::Repeat { body, min, .. } => body.first_bytes(set) || *min == 0,
-            Self::Group { body, .. } | Self::Probe { kind: Probe::Atomic, body } => body.first_bytes(set),
-Self::Anchor(_) | Self::Probe { .. } | Self::Restart => true,
+            Self::Group { body, .. }
+            | Self::Probe {
+                kind: Probe::Atomic,
+                body,
+            } => body.first_bytes(set),
+            Self::Anchor(_) | Self::Probe { .. } | Self::Restart => true,
             Self::BackReference { .. } => {
                 set.fill(true);
                 true

@@ -123,8 +123,17 @@ pub struct Flags {
 
 impl Flags {
     pub fn parse(arguments: Arguments) -> Result<Self, Failure> {
-        let mut options = Options::new(arguments, OPTIONS);
-        let given = options.by_ref().collect::<Result<_, _>>()?;
+        let mut options = Options::new(arguments.clone(), OPTIONS);
+        let mut given: Vec<Given> = options.by_ref().collect::<Result<_, _>>()?;
+        // Unlike GNU's tools, ripgrep reads `-t=py` as `-t py`.
+        for Given { name, value } in &mut given {
+            if let Some(value) = value
+                && value.starts_with(b"=")
+                && arguments.contains(&[name.as_bytes(), value].concat())
+            {
+                value.remove(0);
+            }
+        }
         let flags = Self {
             given,
             operands: options.operands,
@@ -166,12 +175,7 @@ impl Flags {
     }
 
     pub fn number(&self, name: &str) -> Result<Option<usize>, Failure> {
-        let parse = |value| {
-            text(value)
-                .trim_start_matches('=')
-                .parse()
-                .map_err(|_| invalid(name, value))
-        };
+        let parse = |value| text(value).parse().map_err(|_| invalid(name, value));
         self.value(name).map(parse).transpose()
     }
 

@@ -224,7 +224,9 @@ fn writer(flags: &Flags) -> Result<Writer, Failure> {
 }
 
 fn colors(flags: &Flags) -> Result<ColorSpecs, Failure> {
+    // The library colours paths only on Unix and Windows.
     let mut specs = grep_printer::default_color_specs();
+    specs.push("path:fg:magenta".parse().map_err(Failure::new)?);
     for (_, spec) in flags.each(&["--colors"]) {
         specs.push(text(spec).parse().map_err(Failure::new)?);
     }

@@ -114,7 +114,7 @@ fn sed(arguments: Arguments) -> Result<u8, Failure> {
         }
         source.add(&files.remove(0), None);
     }
-    settings.quiet |= source.text().starts_with(b"#n\n") || source.text() == b"#n";
+    settings.quiet |= source.text().starts_with(b"#n");
     let script = parse::parse(&source, &settings)?;
     if files.is_empty() {
         if settings.in_place.is_some() {

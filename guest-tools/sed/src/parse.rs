@@ -402,11 +402,11 @@ impl<'a> Parser<'a> {
         if self.eat(b'\\') {
             match self.next() {
                 None => return Ok(content),
-                Some(b'\n') if self.peek().is_none() => return Ok(content),
+
                 Some(b'\n') => {}
                 Some(byte) => content.push(byte),
             }
-        } else if self.peek().is_none() {
+        } else if self.source.has_part_ending_at(self.at) {
             return self.fail("expected \\ after `a', `c' or `i'");
         }
         while let Some(byte) = self.next_in_line() {

@@ -62,8 +62,8 @@ impl Space {
             self.text.push(line_end);
         } else {
             self.text.clear();
-            self.ended = other.ended;
         }
+        self.ended = other.ended;
         self.text.extend_from_slice(&other.text);
     }
 

@@ -18,9 +18,7 @@ struct Part {
 
 impl Source {
     pub fn add(&mut self, script: &[u8], file: Option<&[u8]>) {
-        let follows_file = self.parts.last().is_some_and(|part| part.file.is_some());
-        let is_ended = self.is_empty() || (follows_file && self.text.ends_with(b"\n"));
-        if !is_ended {
+        if !self.is_empty() {
             self.text.push(b'\n');
         }
         let range = self.text.len()..self.text.len() + script.len();
@@ -37,6 +35,10 @@ impl Source {
 
     pub fn text(&self) -> &[u8] {
         &self.text
+    }
+
+    pub fn has_part_ending_at(&self, at: usize) -> bool {
+        self.parts.iter().any(|part| part.range.end == at)
     }
 
     /// A mistake that was found once `read` bytes had been read.

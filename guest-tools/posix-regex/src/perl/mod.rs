@@ -13,7 +13,9 @@ const NOTHING_TO_REPEAT: Error = Error("quantifier does not follow a repeatable 
 const OPEN_GROUP: Error = Error("missing closing parenthesis");
 const NO_SUCH_GROUP: Error = Error("reference to non-existent subpattern");
 const TOO_DEEP: Error = Error("parentheses are too deeply nested");
-const UNSUPPORTED: Error = Error("recursion, conditions, branch resets, verbs, \\G, \\C and \\X are not supported in tapebox");
+const UNSUPPORTED: Error = Error(
+    "recursion, conditions, branch resets, verbs, \\G, \\C and \\X are not supported in tapebox",
+);
 
 pub(crate) struct Parsed {
     pub tree: Node,
@@ -21,21 +23,47 @@ pub(crate) struct Parsed {
     pub names: Vec<(Vec<u8>, usize)>,
 }
 
-pub(crate) fn parse(pattern: &[u8], options: &Options, wide_classes: bool) -> Result<Parsed, Error> {
+pub(crate) fn parse(
+    pattern: &[u8],
+    options: &Options,
+    wide_classes: bool,
+) -> Result<Parsed, Error> {
     if options.utf8 && str::from_utf8(pattern).is_err() {
         return Err(Error("UTF-8 error: the pattern holds an invalid byte"));
     }
-    let flags = Flags { fold: options.ignore_case, multi_line: options.multi_line, ..Flags::default() };
-    let mut parser = Parser { rest: pattern, utf8: options.utf8, wide_classes: wide_classes && options.utf8, flags, quoting: false, depth: 0, groups: 0, names: Vec::new() };
+    let flags = Flags {
+        fold: options.ignore_case,
+        multi_line: options.multi_line,
+        ..Flags::default()
+    };
+    let mut parser = Parser {
+        rest: pattern,
+        utf8: options.utf8,
+        wide_classes: wide_classes && options.utf8,
+        flags,
+        quoting: false,
+        depth: 0,
+        groups: 0,
+        names: Vec::new(),
+    };
     let tree = parser.choice()?;
-    let Parser { rest, groups, names, .. } = parser;
+    let Parser {
+        rest,
+        groups,
+        names,
+        ..
+    } = parser;
     if !rest.is_empty() {
         return Err(Error("unmatched closing parenthesis"));
     }
     if tree.any(&|node| matches!(node, Node::BackReference { number, .. } if *number > groups)) {
         return Err(NO_SUCH_GROUP);
     }
-    Ok(Parsed { tree, groups, names })
+    Ok(Parsed {
+        tree,
+        groups,
+        names,
+    })
 }
 
 #[derive(Clone, Copy, Default)]
@@ -62,7 +90,10 @@ struct Parser<'a> {
 
 impl<'a> Parser<'a> {
     fn eat(&mut self, prefix: &str) -> bool {
-        self.rest.strip_prefix(prefix.as_bytes()).map(|rest| self.rest = rest).is_some()
+        self.rest
+            .strip_prefix(prefix.as_bytes())
+            .map(|rest| self.rest = rest)
+            .is_some()
     }
 
     /// Takes what comes before `end`, and `end` too.
@@ -80,7 +111,12 @@ impl<'a> Parser<'a> {
     }
 
     fn number(&mut self, radix: u32, most_digits: usize) -> Option<usize> {
-        let length = self.rest.iter().take(most_digits).take_while(|&&byte| char::from(byte).is_digit(radix)).count();
+        let length = self
+            .rest
+            .iter()
+            .take(most_digits)
+            .take_while(|&&byte| char::from(byte).is_digit(radix))
+            .count();
         let digits = str::from_utf8(self.rest.split_off(..length)?).ok()?;
         (length > 0).then(|| usize::from_str_radix(digits, radix).unwrap_or(usize::MAX))
     }
@@ -110,7 +146,11 @@ impl<'a> Parser<'a> {
             self.follow_quotes();
             match self.rest {
                 _ if self.quoting => return Ok(()),
-                [b'(', b'?', b'#', ..] => _ = self.through(b')').ok_or(Error("missing ) after (?# comment"))?,
+                [b'(', b'?', b'#', ..] => {
+                    _ = self
+                        .through(b')')
+                        .ok_or(Error("missing ) after (?# comment"))?
+                }
                 [b' ' | b'\t'..=b'\r', rest @ ..] if self.flags.free_spacing => self.rest = rest,
                 [b'#', ..] if self.flags.free_spacing => {
                     if self.through(b'\n').is_none() {
@@ -144,11 +184,22 @@ impl<'a> Parser<'a> {
     }
 
     fn repeated(&mut self, node: Node) -> Result<Node, Error> {
-        let Some((min, max)) = self.bounds()? else { return Ok(node) };
+        let Some((min, max)) = self.bounds()? else {
+            return Ok(node);
+        };
         let possessive = self.eat("+");
         let greedy = possessive || self.eat("?") == self.flags.ungreedy;
-        let node = Node::Repeat { body: Box::new(node), min, max, greedy };
-        Ok(if possessive { probe(Probe::Atomic, node) } else { node })
+        let node = Node::Repeat {
+            body: Box::new(node),
+            min,
+            max,
+            greedy,
+        };
+        Ok(if possessive {
+            probe(Probe::Atomic, node)
+        } else {
+            node
+        })
     }
 
     fn bounds(&mut self) -> Result<Option<(usize, Option<usize>)>, Error> {
@@ -159,14 +210,22 @@ impl<'a> Parser<'a> {
             Some(b'+') => Some((1, None)),
             Some(b'?') => Some((0, Some(1))),
             Some(b'{') => self.number(10, usize::MAX).and_then(|min| {
-                let max = if self.eat(",") { self.number(10, usize::MAX) } else { Some(min) };
+                let max = if self.eat(",") {
+                    self.number(10, usize::MAX)
+                } else {
+                    Some(min)
+                };
                 self.eat("}").then_some((min, max))
             }),
             _ => None,
         };
         match bounds {
-            Some((min, max)) if max.max(Some(min)) > Some(MAX_COUNT) => return Err(Error("number too big in {} quantifier")),
-            Some((min, Some(max))) if max < min => return Err(Error("numbers out of order in {} quantifier")),
+            Some((min, max)) if max.max(Some(min)) > Some(MAX_COUNT) => {
+                return Err(Error("number too big in {} quantifier"));
+            }
+            Some((min, Some(max))) if max < min => {
+                return Err(Error("numbers out of order in {} quantifier"));
+            }
             Some(_) => {}
             None => self.rest = before,
         }
@@ -192,7 +251,11 @@ impl<'a> Parser<'a> {
     }
 
     fn dot(&self, with_newline: bool) -> Node {
-        let excluded = if with_newline { Vec::new() } else { vec![('\n', '\n')] };
+        let excluded = if with_newline {
+            Vec::new()
+        } else {
+            vec![('\n', '\n')]
+        };
         Node::Class(Class::all_but(excluded, self.utf8))
     }
 
@@ -202,7 +265,11 @@ impl<'a> Parser<'a> {
             return Err(UNSUPPORTED);
         }
         if !self.eat("?") {
-            return if self.flags.no_captures { self.body() } else { self.capture() };
+            return if self.flags.no_captures {
+                self.body()
+            } else {
+                self.capture()
+            };
         }
         if self.eat(">") {
             return Ok(probe(Probe::Atomic, self.body()?));
@@ -216,15 +283,25 @@ impl<'a> Parser<'a> {
                 if sign.len() == 1 {
                     return Ok(probe(Probe::Ahead { negated }, body));
                 }
-                let most_bytes = body.most_bytes().ok_or(Error("lookbehind assertion is not fixed length"))?;
-                return Ok(probe(Probe::Behind { negated, most_bytes }, body));
+                let most_bytes = body
+                    .most_bytes()
+                    .ok_or(Error("lookbehind assertion is not fixed length"))?;
+                return Ok(probe(
+                    Probe::Behind {
+                        negated,
+                        most_bytes,
+                    },
+                    body,
+                ));
             }
         }
         for (open, close) in [("<", b'>'), ("P<", b'>'), ("'", b'\'')] {
             if self.eat(open) {
                 let name = self.name(close)?;
                 if self.names.iter().any(|(known, _)| known == name) {
-                    return Err(Error("two named subpatterns have the same name (PCRE2_DUPNAMES not set)"));
+                    return Err(Error(
+                        "two named subpatterns have the same name (PCRE2_DUPNAMES not set)",
+                    ));
                 }
                 self.names.push((name.to_vec(), self.groups + 1));
                 return self.capture();
@@ -233,7 +310,13 @@ impl<'a> Parser<'a> {
         if self.eat("P=") {
             return self.named_reference(b')');
         }
-        if matches!(self.rest, [b'R' | b'&' | b'(' | b'|' | b'+' | b'P' | b'C' | b'0'..=b'9', ..] | [b'-', b'0'..=b'9', ..]) {
+        if matches!(
+            self.rest,
+            [
+                b'R' | b'&' | b'(' | b'|' | b'+' | b'P' | b'C' | b'0'..=b'9',
+                ..
+            ] | [b'-', b'0'..=b'9', ..]
+        ) {
             return Err(UNSUPPORTED);
         }
         self.flag_group()
@@ -260,7 +343,10 @@ impl<'a> Parser<'a> {
 
     fn capture(&mut self) -> Result<Node, Error> {
         self.groups += 1;
-        Ok(Node::Group { number: self.groups, body: Box::new(self.body()?) })
+        Ok(Node::Group {
+            number: self.groups,
+            body: Box::new(self.body()?),
+        })
     }
 
     /// Reads through a group's `)`.
@@ -277,17 +363,34 @@ impl<'a> Parser<'a> {
     }
 
     fn name(&mut self, close: u8) -> Result<&'a [u8], Error> {
-        let is_name = |name: &&[u8]| !name.is_empty() && name.iter().all(|&byte| byte == b'_' || byte.is_ascii_alphanumeric());
-        self.through(close).filter(is_name).ok_or(Error("syntax error in subpattern name (missing terminator?)"))
+        let is_name = |name: &&[u8]| {
+            !name.is_empty()
+                && name
+                    .iter()
+                    .all(|&byte| byte == b'_' || byte.is_ascii_alphanumeric())
+        };
+        self.through(close).filter(is_name).ok_or(Error(
+            "syntax error in subpattern name (missing terminator?)",
+        ))
     }
 
     fn named_reference(&mut self, close: u8) -> Result<Node, Error> {
         let name = self.name(close)?;
-        let &(_, number) = self.names.iter().find(|(known, _)| known == name).ok_or(NO_SUCH_GROUP)?;
-        Ok(Node::BackReference { number, fold: self.flags.fold })
+        let &(_, number) = self
+            .names
+            .iter()
+            .find(|(known, _)| known == name)
+            .ok_or(NO_SUCH_GROUP)?;
+        Ok(Node::BackReference {
+            number,
+            fold: self.flags.fold,
+        })
     }
 }
 
 fn probe(kind: Probe, body: Node) -> Node {
-    Node::Probe { kind, body: Box::new(body) }
+    Node::Probe {
+        kind,
+        body: Box::new(body),
+    }
 }

@@ -34,14 +34,21 @@ impl Element {
 
 impl Parser<'_> {
     pub(super) fn class(&self, ranges: Ranges, negated: bool) -> Node {
-        let members = Members { ranges, negated, ignore_case: self.flags.fold, named: Vec::new() };
+        let members = Members {
+            ranges,
+            negated,
+            ignore_case: self.flags.fold,
+            named: Vec::new(),
+        };
         Node::Class(Class::new(members, self.utf8))
     }
 
     /// Reads what follows a `[`.
     pub(super) fn bracket(&mut self) -> Result<Node, Error> {
         if self.posix_name().is_some() {
-            return Err(Error("POSIX named classes are supported only within a class"));
+            return Err(Error(
+                "POSIX named classes are supported only within a class",
+            ));
         }
         let negated = self.eat("^");
         let mut ranges = Vec::new();
@@ -51,8 +58,12 @@ impl Parser<'_> {
             match (low, is_range.then(|| self.element()).transpose()?) {
                 (Element::Set(more), None) => ranges.extend(more),
                 (Element::Character(c), None) => ranges.push((c, c)),
-                (Element::Character(low), Some(Element::Character(high))) if low <= high => ranges.push((low, high)),
-                (Element::Character(_), Some(Element::Character(_))) => return Err(Error("range out of order in character class")),
+                (Element::Character(low), Some(Element::Character(high))) if low <= high => {
+                    ranges.push((low, high))
+                }
+                (Element::Character(_), Some(Element::Character(_))) => {
+                    return Err(Error("range out of order in character class"));
+                }
                 _ => return Err(Error("invalid range in character class")),
             }
         }
@@ -63,7 +74,11 @@ impl Parser<'_> {
         self.follow_quotes();
         let element = match self.character().ok_or(OPEN_BRACKET)? {
             '\\' if !self.quoting => self.escaped_element()?,
-            '[' if !self.quoting && let Some((name, negated)) = self.posix_name() => Element::set(self.named(&name)?, negated),
+            '[' if !self.quoting
+                && let Some((name, negated)) = self.posix_name() =>
+            {
+                Element::set(self.named(&name)?, negated)
+            }
             c => Element::Character(c),
         };
         self.follow_quotes();
@@ -75,7 +90,8 @@ impl Parser<'_> {
         let after = self.rest.strip_prefix(b":")?;
         let negated = after.starts_with(b"^");
         let after = &after[usize::from(negated)..];
-        let (name, rest) = after.split_at(after.iter().position(|byte| !byte.is_ascii_lowercase())?);
+        let (name, rest) =
+            after.split_at(after.iter().position(|byte| !byte.is_ascii_lowercase())?);
         self.rest = rest.strip_prefix(b":]")?;
         Some((name.to_vec(), negated))
     }
@@ -86,7 +102,10 @@ impl Parser<'_> {
             b"word" => Named::Word,
             _ => Named::from_name(name).ok_or(Error("unknown POSIX class name"))?,
         };
-        let mut ranges: Ranges = ('\0'..='\x7f').filter(|&c| named.contains(c)).map(|c| (c, c)).collect();
+        let mut ranges: Ranges = ('\0'..='\x7f')
+            .filter(|&c| named.contains(c))
+            .map(|c| (c, c))
+            .collect();
         let categories: &[&str] = match named {
             _ if !self.wide_classes => &[],
             Named::Alnum | Named::Word => &["L", "N"],
@@ -114,7 +133,11 @@ impl Parser<'_> {
             'd' => self.named(b"digit")?,
             's' => self.named(b"space")?,
             'w' => self.named(b"word")?,
-            'h' => HORIZONTAL_SPACE.chars().map(|c| (c, c)).chain([('\u{2000}', '\u{200a}')]).collect(),
+            'h' => HORIZONTAL_SPACE
+                .chars()
+                .map(|c| (c, c))
+                .chain([('\u{2000}', '\u{200a}')])
+                .collect(),
             'p' => {
                 let name = if self.eat("{") {
                     negated ^= self.eat("^");
@@ -122,9 +145,15 @@ impl Parser<'_> {
                 } else {
                     self.rest.split_off(..1)
                 };
-                property(&String::from_utf8_lossy(name.ok_or(Error("malformed \\P or \\p sequence"))?))?
+                property(&String::from_utf8_lossy(
+                    name.ok_or(Error("malformed \\P or \\p sequence"))?,
+                ))?
             }
-            'l' | 'u' => return Err(Error("PCRE2 does not support \\F, \\L, \\l, \\N{name}, \\U, or \\u")),
+            'l' | 'u' => {
+                return Err(Error(
+                    "PCRE2 does not support \\F, \\L, \\l, \\N{name}, \\U, or \\u",
+                ));
+            }
             _ => return Err(Error("unrecognized character follows \\")),
         };
         Ok(Element::set(ranges, negated))
@@ -137,8 +166,14 @@ fn property(name: &str) -> Result<Ranges, Error> {
 
     let name = if name == "L&" { "LC" } else { name };
     match regex_syntax::parse(&format!("\\p{{{name}}}")).map(hir::Hir::into_kind) {
-        Ok(HirKind::Class(hir::Class::Unicode(class))) => Ok(class.iter().map(|range| (range.start(), range.end())).collect()),
-        Ok(HirKind::Literal(only)) => Ok(String::from_utf8_lossy(&only.0).chars().map(|c| (c, c)).collect()),
+        Ok(HirKind::Class(hir::Class::Unicode(class))) => Ok(class
+            .iter()
+            .map(|range| (range.start(), range.end()))
+            .collect()),
+        Ok(HirKind::Literal(only)) => Ok(String::from_utf8_lossy(&only.0)
+            .chars()
+            .map(|c| (c, c))
+            .collect()),
         _ => Err(Error("unknown property after \\P or \\p")),
     }
 }
