@@ -253,7 +253,8 @@ impl<'a> Extraction<'a> {
         mode: u32,
     ) -> Result<(), Trouble> {
         let settings = tar.settings;
-        let follow = settings.keep_directory_links || settings.follow_links;
+        let keeps = matches!(settings.existing, Existing::Keep | Existing::Skip);
+        let follow = keeps || settings.keep_directory_links || settings.follow_links;
         let create = || match fs::create_dir(path(name)) {
             Err(error)
                 if error.kind() == ErrorKind::AlreadyExists

@@ -1,7 +1,7 @@
 //! Reads members in the v7, ustar, GNU and pax formats.
 
 use std::collections::BTreeMap;
-use std::io::{self, BufRead, Read};
+use std::io::{self, BufRead};
 use std::ops::Range;
 use std::os::fd::AsRawFd;
 
@@ -54,6 +54,10 @@ pub fn starts_with_header(bytes: &[u8]) -> bool {
         .is_some_and(|block| Header::from_byte_slice(block).cksum().ok() == Some(checksum(block)))
 }
 
+fn is_blank(header: &Header) -> bool {
+    header.as_bytes().iter().all(|&byte| byte == 0)
+}
+
 fn truncated() -> Failure {
     fatal("Unexpected EOF in archive")
 }
@@ -84,14 +88,15 @@ impl<'a> Reader<'a> {
         fatal(cannot(&self.settings.archive, "read", error))
     }
 
-    /// Returns false at the end of the archive.
+    /// Returns false if the archive ends first. What is missing is then zeros.
     fn block(&mut self, block: &mut [u8; BLOCK_BYTES as usize]) -> Result<bool, Failure> {
-        match self.source.read_exact(block) {
-            Ok(()) => self.position += BLOCK_BYTES,
-            Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => return Ok(false),
-            Err(error) => return Err(self.read_failure(&error)),
-        }
-        Ok(true)
+        let mut filled = 0;
+        let whole = self.pass(BLOCK_BYTES, |part| {
+            block[filled..][..part.len()].copy_from_slice(part);
+            filled += part.len();
+        })?;
+        block[filled..].fill(0);
+        Ok(whole)
     }
 
     /// Hands the next `length` bytes to `sink`. Returns false if there are not that many.
@@ -147,7 +152,6 @@ impl<'a> Reader<'a> {
         let mut header = Header::new_old();
         let mut skipping = false;
         while self.block(header.as_mut_bytes())? {
-            let is_blank = |header: &Header| header.as_bytes().iter().all(|&byte| byte == 0);
             let size = if header.as_old().size == [0; 12] {
                 Some(0)
             } else {
@@ -172,8 +176,13 @@ impl<'a> Reader<'a> {
                         format_args!("A lone zero block at {number}"),
                     );
                 }
-                break;
+                return Ok(None);
             }
+        }
+        match self.position {
+            _ if skipping || is_blank(&header) => {}
+            ..BLOCK_BYTES => self.report.error("This does not look like a tar archive"),
+            _ => return Err(truncated()),
         }
         Ok(None)
     }

@@ -1,7 +1,7 @@
 //! Which files and members are meant. Most of these options apply to the names after them.
 
 use std::collections::HashMap;
-use std::io::Read;
+use std::io::{self, Read};
 
 use tapebox_toolkit::{Failure, Glob, GlobOptions, Input, path, quote, text, warn};
 
@@ -119,11 +119,10 @@ pub struct Selection {
     idle: Vec<String>,
 }
 
-fn read_list(name: &[u8]) -> Result<Vec<u8>, Failure> {
+fn read_list(name: &[u8]) -> io::Result<Vec<u8>> {
     let mut list = Vec::new();
     let read = Input::open(name).and_then(|mut input| input.read_to_end(&mut list));
     read.map(|_| list)
-        .map_err(|error| fatal(cannot(name, "stat", &error)))
 }
 
 impl Selection {
@@ -166,7 +165,8 @@ impl Selection {
                     .into_os_string()
                     .into_encoded_bytes()
             }
-            "-X" => read_list(value)?
+            "-X" => read_list(value)
+                .map_err(|error| fatal(Failure::io(value, &error).message))?
                 .split(|&byte| byte == b'\n')
                 .for_each(|line| self.exclude(line.trim_ascii_end())),
             "--anchored" => self.matching.anchored = Some(on),
@@ -226,7 +226,7 @@ impl Selection {
     }
 
     fn add_list(&mut self, name: &[u8]) -> Result<(), Failure> {
-        let list = read_list(name)?;
+        let list = read_list(name).map_err(|error| fatal(cannot(name, "stat", &error)))?;
         let with_nulls = self.null_separated || list.contains(&0);
         if with_nulls && !self.null_separated {
             warn(format_args!(

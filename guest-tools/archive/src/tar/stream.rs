@@ -111,11 +111,9 @@ pub fn open_for_reading(
         let by_suffix = compressor_by_suffix(name)
             .filter(|_| !reader::starts_with_header(start) && start.iter().any(|&byte| byte != 0));
         let (by_magic, length) = (detect(start), start.len() as u64);
-        let is_file = || {
-            tapebox_sys::status_of(source.get_ref().as_raw_fd())
-                .is_ok_and(|status| status.is_file())
-        };
-        if by_magic.is_none() && length < BLOCK_BYTES && (length == 0 || is_file()) {
+        // The reader reports a short file, unless a compressor is about to hide it.
+        let hidden = by_magic.is_none() && by_suffix.is_some() && length < BLOCK_BYTES;
+        if length == 0 || hidden {
             report.error("This does not look like a tar archive");
         }
         let Some(compressor) = by_magic.or(by_suffix) else {

@@ -7,24 +7,37 @@ use rustc_hash::FxHashMap;
 use super::settings::{Overlook, Settings};
 use crate::{is_space, trim_end};
 
-/// Each line's class, and how many classes there are.
-pub fn classify(settings: &Settings, lines: [&[&[u8]]; 2]) -> ([Vec<u32>; 2], usize) {
+/// Each line's class, and a number above them all. A class is the index of its first line, counting
+/// through both files.
+pub fn classify<'a>(settings: &Settings, [old, new]: [&[&'a [u8]]; 2]) -> ([Vec<u32>; 2], usize) {
     let mut known: FxHashMap<Cow<[u8]>, u32> = FxHashMap::default();
-    known.reserve(lines[0].len().max(lines[1].len()));
+    known.reserve(old.len());
     let exact = settings.overlook == Overlook::default();
-    let classes = lines.map(|lines| {
-        let class_of = |&line| {
-            let key = if exact {
-                Cow::Borrowed(line)
-            } else {
-                Cow::Owned(essence(settings, line))
-            };
-            let next = known.len() as u32;
-            *known.entry(key).or_insert(next)
+    let mut class_of = |line: &'a [u8], index: usize| {
+        let key = if exact {
+            Cow::Borrowed(line)
+        } else {
+            Cow::Owned(essence(settings, line))
         };
-        lines.iter().map(class_of).collect()
-    });
-    (classes, known.len())
+        *known.entry(key).or_insert(index as u32)
+    };
+    let old_classes: Vec<_> = old
+        .iter()
+        .zip(0..)
+        .map(|(line, index)| class_of(line, index))
+        .collect();
+    // Most lines just continue a run of the old file, which is quicker to check than the table.
+    let mut guess = 0;
+    let new_class = |(line, index): (&&'a [u8], usize)| {
+        if old.get(guess) != Some(line) {
+            guess = class_of(line, index) as usize;
+        }
+        let class = old_classes.get(guess).copied().unwrap_or(guess as u32);
+        guess += 1;
+        class
+    };
+    let new_classes = new.iter().zip(old.len()..).map(new_class).collect();
+    ([old_classes, new_classes], old.len() + new.len())
 }
 
 /// The line without the differences that are overlooked.

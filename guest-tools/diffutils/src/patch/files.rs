@@ -151,8 +151,16 @@ impl<'a> Files<'a> {
             .map_err(|error| fatal_io(format_args!("Can't create file {shown}"), &error))
     }
 
+    /// For a file that no hunk fitted, which may be because it does not exist.
+    pub fn back_up_unchanged(&mut self, name: &[u8]) -> Result<(), Failure> {
+        self.back_up(name)?;
+        let shown = self.settings.shown(name);
+        let found = tapebox_sys::link_status(path(name)).map(drop);
+        found.map_err(|error| fatal_io(format_args!("Can't reopen file {shown}"), &error))
+    }
+
     /// Keeps a copy of the file, or an empty one if there is none.
-    pub fn back_up(&mut self, name: &[u8]) -> Result<(), Failure> {
+    fn back_up(&mut self, name: &[u8]) -> Result<(), Failure> {
         if !self.touched.insert(name.to_vec()) {
             return Ok(());
         }

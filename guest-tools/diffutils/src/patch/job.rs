@@ -466,7 +466,7 @@ impl<'a> Job<'a, '_> {
                 self.files.postpone(update(&names.input, None));
             }
         } else if backup {
-            self.files.back_up(&names.output)?;
+            self.files.back_up_unchanged(&names.output)?;
         }
         if !header.git {
             self.files.flush()?;
