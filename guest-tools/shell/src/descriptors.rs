@@ -3,7 +3,7 @@
 //! The table lives here, not in the kernel, so that redirecting a builtin costs no calls. Children
 //! are handed it as a map.
 
-use std::cell::Cell;
+use std::cell::{Cell, OnceCell};
 use std::fs::{self, OpenOptions};
 use std::io::{self, Read, Seek, Write};
 use std::os::fd::{AsRawFd, FromRawFd, RawFd};
@@ -21,6 +21,8 @@ pub struct File {
     file: fs::File,
     /// Whether a write has succeeded. Until then writes are not buffered, so that errors show.
     writable: Cell<bool>,
+    /// The device and inode of a regular file, once somebody has asked.
+    identity: OnceCell<Option<(u64, u64)>>,
 }
 
 pub fn os_error(errno: i32) -> io::Error {
@@ -47,11 +49,21 @@ impl File {
         Rc::new(Self {
             file,
             writable: Cell::new(false),
+            identity: OnceCell::new(),
         })
     }
 
     pub fn raw(&self) -> RawFd {
         self.file.as_raw_fd()
+    }
+
+    fn identity(&self) -> Option<(u64, u64)> {
+        *self.identity.get_or_init(|| {
+            let status = tapebox_sys::status_of(self.raw())
+                .ok()
+                .filter(Status::is_file)?;
+            Some((status.device, status.inode))
+        })
     }
 
     pub fn read_until(&self, delimiter: u8, limit: usize) -> io::Result<Bytes> {
@@ -245,6 +257,15 @@ impl Descriptors {
             let _ = errors.write(
                 format!("bash: write error: {}\n", tapebox_sys::describe(&error)).as_bytes(),
             );
+        }
+    }
+
+    /// Flushes, unless `input` is another regular file, whose reading can neither wait nor tell.
+    pub fn flush_before_reading(&mut self, input: &File) {
+        if self.buffered_for.as_ref().is_some_and(|output| {
+            input.identity().is_none() || input.identity() == output.identity()
+        }) {
+            self.flush();
         }
     }
 

@@ -30,7 +30,7 @@ pub struct Jobs {
     /// The descriptors of the running commands' process substitutions.
     pub substitution_numbers: Vec<u32>,
     /// Whether this subshell was given its input, which background jobs then keep.
-    pub reads_pipe: bool,
+    pub has_own_input: bool,
     /// The processes of `>(...)`.
     filters: Vec<Pid>,
 }

@@ -22,15 +22,26 @@ pub fn command(command: &Command) -> Bytes {
     printer.finish()
 }
 
-/// The definition of `function`, from the `()` on.
-pub fn function_body(function: &Function) -> Bytes {
+pub fn function(function: &Function) -> Bytes {
     let mut printer = Printer::default();
-    printer.function(function);
+    printer.put(&function.name).put(" ").function(function);
+    printer.put("\n");
     printer.finish()
 }
 
-pub fn function(function: &Function) -> Bytes {
-    [&function.name[..], b" ", &function_body(function), b"\n"].concat()
+/// The value of an exported function's entry in the environment.
+pub fn exported_function(function: &Function) -> Bytes {
+    let mut printer = Printer {
+        in_function: true,
+        ..Printer::default()
+    };
+    printer.put("() {  ");
+    match &function.body.kind {
+        Kind::Group(body) if function.body.redirects.is_empty() => printer.command(body),
+        _ => printer.command(&function.body),
+    };
+    printer.newline().put("}");
+    printer.finish()
 }
 
 /// `for name in words`

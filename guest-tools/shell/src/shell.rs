@@ -11,7 +11,7 @@ use tapebox_process::{Identity, Pid};
 use crate::ast::Function;
 use crate::descriptors::Descriptors;
 use crate::jobs::Jobs;
-use crate::options::{ERREXIT, EXPAND_ALIASES, EXTGLOB, Options};
+use crate::options::{ERREXIT, EXPAND_ALIASES, EXTGLOB, Options, POSIX};
 use crate::parser::{Aliases, Dialect};
 use crate::run::CommandPaths;
 use crate::text::{Bytes, show};
@@ -198,10 +198,10 @@ impl Shell {
         Interrupt::Fail(status)
     }
 
-    /// An error in an expansion or an assignment. `set -e` makes it fatal even in a condition.
+    /// An error in an expansion or an assignment. POSIX mode and `set -e` make it fatal.
     pub fn abort(&mut self, message: impl Display) -> Interrupt {
         self.report(message);
-        if self.options.has(ERREXIT) && self.builtin.is_empty() {
+        if (self.options.has(ERREXIT) || self.options.has(POSIX)) && self.builtin.is_empty() {
             Interrupt::Exit(1)
         } else {
             Interrupt::Abort

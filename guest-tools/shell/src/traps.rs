@@ -20,6 +20,9 @@ pub const DEBUG: Trap = 32;
 pub const ERR: Trap = 33;
 pub const RETURN: Trap = 34;
 
+/// What syntax errors call the EXIT trap.
+pub const EXIT_LABEL: &str = "exit trap";
+
 /// Looking for signals costs a call, so builtins alone make the shell look only this often.
 const COMMANDS_BETWEEN_CHECKS: u32 = 1024;
 
@@ -168,8 +171,11 @@ impl Traps {
     }
 
     pub fn enter_subshell(&mut self, options: Options) {
-        self.active &= u64::from(options.has(ERRTRACE)) << ERR
-            | u64::from(options.has(FUNCTRACE)) * (1 << DEBUG | 1 << RETURN);
+        let inherited = [(ERR, ERRTRACE), (DEBUG, FUNCTRACE), (RETURN, FUNCTRACE)];
+        self.active &= inherited
+            .map(|(trap, setting)| u64::from(options.has(setting)) << trap)
+            .iter()
+            .sum::<u64>();
         self.running &= !(1 << EXIT);
         self.caught = 0;
         self.pending.clear();
@@ -198,7 +204,7 @@ impl Shell {
         self.traps.running |= 1 << trap;
         let flow = self.run_text(
             action.to_vec(),
-            if trap == EXIT { "exit trap" } else { "trap" },
+            if trap == EXIT { EXIT_LABEL } else { "trap" },
         );
         self.traps.running &= !(1 << trap);
         self.traps.interrupted_status = interrupted_status;
@@ -254,6 +260,15 @@ impl Shell {
         Err(Interrupt::Exit(128 + signal))
     }
 
+    pub fn collect_signals(&mut self) -> Flow<()> {
+        if std::mem::take(&mut self.traps.check_soon) && self.traps.caught != 0 {
+            while let Some(signal) = tapebox_process::take_signal() {
+                self.receive_signal(signal)?;
+            }
+        }
+        Ok(())
+    }
+
     /// What happens between commands: traps run, and output that has waited long goes out.
     pub fn attend_to_signals(&mut self) -> Flow<()> {
         self.commands_run = self.commands_run.wrapping_add(1);
@@ -261,11 +276,7 @@ impl Shell {
             self.descriptors.flush();
             self.traps.check_soon();
         }
-        if std::mem::take(&mut self.traps.check_soon) && self.traps.caught != 0 {
-            while let Some(signal) = tapebox_process::take_signal() {
-                self.receive_signal(signal)?;
-            }
-        }
+        self.collect_signals()?;
         while !self.traps.pending.is_empty() {
             let signal = self.traps.pending.remove(0);
             self.run_trap(signal)?;

@@ -36,7 +36,14 @@ fn status_argument(shell: &mut Shell, arguments: &[Bytes], default: Status) -> F
 
 pub fn exit(shell: &mut Shell, arguments: &[Bytes]) -> Flow {
     let default = shell.traps.interrupted_status.unwrap_or(shell.status);
-    Err(Interrupt::Exit(status_argument(shell, arguments, default)?))
+    let status = status_argument(shell, arguments, default)?;
+    // In these cases bash's EXIT trap still sees the locals and the redirections in force.
+    let in_place = shell.variables.function_scope().is_some() || shell.input != Input::Argument;
+    Err(Interrupt::Exit(if in_place {
+        shell.run_exit_trap(status)
+    } else {
+        status
+    }))
 }
 
 pub fn logout(shell: &mut Shell, arguments: &[Bytes]) -> Flow {

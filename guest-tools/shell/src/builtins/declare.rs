@@ -179,14 +179,10 @@ fn make_local(shell: &mut Shell, name: &str, scope: usize, inherit: bool) -> Flo
         Some(outer) if outer.has(READONLY) && outer.scope == 0 => {
             return Err(shell.fail(1, format_args!("{name}: readonly variable")));
         }
-        Some(outer)
-            if inherit || shell.variables.is_temporary(outer) && outer.scope + 1 >= scope =>
-        {
-            (
-                outer.value.clone(),
-                outer.attributes & !(NAMEREF | COMPUTED),
-            )
-        }
+        Some(outer) if inherit || shell.variables.is_temporary(outer) => (
+            outer.value.clone(),
+            outer.attributes & !(NAMEREF | COMPUTED),
+        ),
         _ => (
             Value::Unset,
             outer.map_or(0, |outer| outer.attributes & EXPORTED),
@@ -202,6 +198,14 @@ fn make_local(shell: &mut Shell, name: &str, scope: usize, inherit: bool) -> Flo
 fn declare_variable(shell: &mut Shell, request: &Request, operand: &Operand) -> Flow {
     if request.add & NAMEREF != 0 {
         check_nameref(shell, request, operand)?;
+        if operand.value == Some(operand.name.as_bytes()) {
+            // With no local in the way, the name means the caller's variable, as it was meant to.
+            shell.complain(format_args!(
+                "warning: {}: circular name reference",
+                operand.name
+            ));
+            return Ok(0);
+        }
     }
     if let Some(scope) = request.scope {
         make_local(

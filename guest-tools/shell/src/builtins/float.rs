@@ -1,5 +1,5 @@
 //! The floating point numbers of `printf`. Bash reads them as x86's `long double`, which rounds
-//! 2.675 up where a `double` rounds it down, so this works in exact decimals with 64 binary digits.
+//! 1.115 up where a `double` rounds it down, so this works in exact decimals with 64 binary digits.
 
 use super::printf::take_while;
 use crate::text::{Bytes, integer};

@@ -16,7 +16,7 @@ mod test;
 mod time;
 
 use crate::shell::{Flow, Interrupt, Shell, contained};
-use crate::text::{Bytes, integer, show};
+use crate::text::{Bytes, integer, show, stack_is_low};
 
 pub struct Builtin {
     pub name: &'static str,
@@ -165,6 +165,9 @@ impl Shell {
     }
 
     pub fn run_builtin(&mut self, builtin: &Builtin, arguments: &[Bytes]) -> Flow {
+        if stack_is_low() {
+            return Err(self.abort("commands nested too deeply"));
+        }
         match self.as_builtin(builtin.name, |shell| (builtin.run)(shell, arguments)) {
             flow @ Err(Interrupt::Abort)
                 if matches!(builtin.name, "eval" | "source" | "." | "shift") =>

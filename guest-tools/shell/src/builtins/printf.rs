@@ -201,7 +201,12 @@ impl<'a> Formatter<'a> {
             }
             b'n' => {
                 let name = self.next();
-                return self.shell.set_named(name, decimal(self.output.len()));
+                let count = decimal(self.output.len());
+                return if name.is_empty() {
+                    Ok(())
+                } else {
+                    self.shell.set_named(name, count)
+                };
             }
             b'd' | b'i' | b'u' | b'o' | b'x' | b'X' => {
                 self.convert_integer(letter, &layout);

@@ -180,7 +180,7 @@ fn list_signals(shell: &mut Shell, names: &[Bytes]) -> Flow {
     }
     shell.for_each(names, |shell, name| {
         match (
-            digits::<u8>(name).map(|status| status & 127),
+            digits::<u8>(name).map(|status| if status > 128 { status - 128 } else { status }),
             trap_named(name),
         ) {
             (Some(signal @ ..DEBUG), _) => {

@@ -17,29 +17,30 @@ use crate::variables::Key;
 const TIMED_OUT: Status = 142;
 
 fn input(shell: &mut Shell, flags: &Flags) -> Flow<Rc<File>> {
-    shell.descriptors.flush();
-    shell.traps.check_soon_if_trapped();
-    let Some(text) = flags.value(b'u') else {
-        return shell
+    let file = match flags.value(b'u') {
+        None => shell
             .descriptors
             .get(0)
-            .map_err(|error| read_error(shell, flags, &error));
+            .map_err(|error| read_error(shell, flags, &error))?,
+        Some(text) => {
+            let number = digits(text).ok_or_else(|| {
+                shell.fail(
+                    1,
+                    format_args!("{}: invalid file descriptor specification", show(text)),
+                )
+            })?;
+            shell.descriptors.get(number).map_err(|error| {
+                let reason = tapebox_sys::describe(&error);
+                shell.fail(
+                    1,
+                    format_args!("{number}: invalid file descriptor: {reason}"),
+                )
+            })?
+        }
     };
-    let number = digits(text).ok_or_else(|| {
-        shell.fail(
-            1,
-            format_args!("{}: invalid file descriptor specification", show(text)),
-        )
-    })?;
-    shell.descriptors.get(number).map_err(|error| {
-        shell.fail(
-            1,
-            format_args!(
-                "{number}: invalid file descriptor: {}",
-                tapebox_sys::describe(&error)
-            ),
-        )
-    })
+    shell.descriptors.flush_before_reading(&file);
+    shell.traps.check_soon_if_trapped();
+    Ok(file)
 }
 
 fn read_error(shell: &mut Shell, flags: &Flags, error: &io::Error) -> Interrupt {
@@ -213,6 +214,9 @@ pub fn read(shell: &mut Shell, arguments: &[Bytes]) -> Flow {
     let status = reading
         .fill(&mut line)
         .map_err(|error| read_error(shell, &flags, &error))?;
+    if status != 0 {
+        shell.traps.check_soon();
+    }
     let separators = if exact { b"" } else { shell.separators() };
     if let Some(name) = flags.value(b'a') {
         let fields = line.split(separators, usize::MAX);

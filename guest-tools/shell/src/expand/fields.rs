@@ -13,6 +13,8 @@ pub enum Purpose {
     Fields,
     Text,
     Pattern,
+    /// A pattern as `set -x` shows it, with a backslash before every quoted character.
+    TracedPattern,
     Regex,
     /// The replacement in `${name/pattern/replacement}`, where `&` is special.
     Replacement,
@@ -74,6 +76,11 @@ impl Fields {
     pub fn quoted(&mut self, text: &[u8]) {
         let special: &[u8] = match self.purpose {
             Purpose::Pattern => PATTERN_SPECIAL,
+            Purpose::TracedPattern => {
+                return self
+                    .text
+                    .extend(characters(text).flat_map(|character| [b"\\", character].concat()));
+            }
             Purpose::Regex if self.in_regex_brackets() => b"",
             Purpose::Regex => b"\\.[()*+?{|^$",
             Purpose::Replacement => b"\\&",

@@ -165,7 +165,7 @@ impl Shell {
                 }
             }
         }
-        if dotted && !self.options.has(GLOBSKIPDOTS) {
+        if dotted && !self.options.has(GLOBSKIPDOTS) && self.get("GLOBIGNORE").is_none() {
             let dots = [&b"."[..], b".."]
                 .into_iter()
                 .filter(|name| pattern.matches(name));

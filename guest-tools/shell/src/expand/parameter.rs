@@ -223,7 +223,9 @@ impl Shell {
             _ => match self.locate_text(&target)? {
                 Some((name, key)) => Source::Variable(name.into(), key),
                 None => {
-                    return Err(self.abort(format_args!("{}: invalid variable name", show(&target))));
+                    return Err(
+                        self.abort(format_args!("{}: invalid variable name", show(&target)))
+                    );
                 }
             },
         })

@@ -74,6 +74,7 @@ impl Shell {
         negated: bool,
     ) -> Flow<bool> {
         let purpose = match operator {
+            b"=" | b"==" | b"!=" if self.options.has(XTRACE) => Purpose::TracedPattern,
             b"=" | b"==" | b"!=" => Purpose::Pattern,
             b"=~" => Purpose::Regex,
             _ => Purpose::Text,
@@ -82,9 +83,12 @@ impl Shell {
         let right = self.expand_for(purpose, &right.parts)?;
         self.trace_test(negated, &[&left, operator, &right]);
         match purpose {
-            Purpose::Pattern => Ok(Pattern::new(&right, true, self.options.has(NOCASEMATCH))
-                .matches(&left)
-                != (operator == b"!=")),
+            Purpose::Pattern | Purpose::TracedPattern => {
+                Ok(
+                    Pattern::new(&right, true, self.options.has(NOCASEMATCH)).matches(&left)
+                        != (operator == b"!="),
+                )
+            }
             Purpose::Regex => self.match_regex(&left, right),
             _ => match self.as_builtin("[[", |shell| {
                 shell.binary_test(&left, operator, &right, Self::evaluate)

@@ -116,8 +116,8 @@ impl Shell {
 
     pub fn run_file(&mut self, file: &[u8], words: &[Bytes], then: Then) -> Flow {
         let environment = self.environment(file);
-        // The first process stays, to see its output filters through.
-        if then == Then::Exit && !self.jobs.has_filters() {
+        // The shell stays if it has output filters to see through, or a session to save.
+        if then == Then::Exit && !self.jobs.has_filters() && !self.in_session {
             return Ok(self.replace_process(file, words, environment));
         }
         match self.start(file, words, environment, tapebox_process::spawn) {
@@ -203,6 +203,7 @@ impl Shell {
 
     pub(super) fn wait_in_foreground(&mut self, pid: Pid, text: impl FnOnce() -> Bytes) -> Flow {
         let ending = self.wait_for(pid)?;
+        self.collect_signals()?;
         self.report_signal(ending, text);
         Ok(ending.status)
     }

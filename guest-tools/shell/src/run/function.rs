@@ -146,7 +146,7 @@ impl Shell {
     pub fn returned(&mut self, flow: Flow) -> Flow {
         match flow {
             Ok(status) | Err(Interrupt::Return(status)) => self.run_trap(RETURN).map(|_| status),
-            Err(Interrupt::Exit(status)) => Err(Interrupt::Exit(self.run_exit_trap(status))),
+
             other => other,
         }
     }

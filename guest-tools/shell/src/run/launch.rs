@@ -105,14 +105,13 @@ impl Shell {
                 }
             }
         };
-        if !self
+        if self
             .inert_command(command)
-            .is_some_and(|(_, name)| self.find_builtin(name).is_none())
+            .is_none_or(|(_, name)| self.find_builtin(name).is_some())
         {
             let child = |shell: &mut Self| {
                 connect(shell);
-                shell.jobs.reads_pipe |= shell.descriptors.is_redirected(0);
-                shell.descriptors.keep(0, &[]);
+                shell.settle_redirections(0);
                 shell.execute(command, Then::Exit)
             };
             return self.fork(&close, child).map(Started::Process);

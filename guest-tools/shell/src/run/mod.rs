@@ -81,7 +81,7 @@ impl Shell {
                 return Ok((1, true));
             }
             if then == Then::Exit {
-                self.descriptors.keep(mark, &[]);
+                self.settle_redirections(mark);
             }
         }
         let status = match &command.kind {

@@ -73,6 +73,7 @@ impl Shell {
                 break;
             }
             if matches!(stage.kind, Kind::Simple(_)) {
+                self.line = stage.line;
                 self.announce(|| printer::command(stage))?;
             }
             let mut launch = Launch {
@@ -110,7 +111,7 @@ impl Shell {
     pub(super) fn run_subshell(&mut self, body: &Command, then: Then) -> Flow {
         let child = |shell: &mut Self| {
             shell.loop_depth = 0;
-            shell.descriptors.keep(0, &[]);
+            shell.settle_redirections(0);
             shell.execute(body, Then::Exit)
         };
         // A subshell that is all that a fork has to do needs no second fork.
@@ -123,7 +124,7 @@ impl Shell {
 
     pub(super) fn run_in_background(&mut self, body: &Command) -> Flow {
         let mark = self.descriptors.mark();
-        if !self.descriptors.is_redirected(0) && !self.jobs.reads_pipe {
+        if !self.descriptors.is_redirected(0) && !self.jobs.has_own_input {
             let null = self
                 .descriptors
                 .open(b"/dev/null", OpenOptions::new().read(true));

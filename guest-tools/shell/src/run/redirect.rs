@@ -22,6 +22,15 @@ impl Shell {
         }
     }
 
+    /// In a subshell that will never undo the redirections since `mark`, closes what they displaced,
+    /// so that it holds no pipe open for nothing.
+    pub(super) fn settle_redirections(&mut self, mark: usize) {
+        if self.subshell_depth > 0 {
+            self.jobs.has_own_input |= self.descriptors.is_redirected(0);
+            self.descriptors.keep(mark, &[]);
+        }
+    }
+
     fn refuse(&mut self, subject: &[u8], reason: impl std::fmt::Display) -> Interrupt {
         self.report(format_args!("{}: {reason}", show(subject)));
         Interrupt::Fail(1)

@@ -20,11 +20,12 @@ impl Shell {
     /// Runs text that counts as standing on the present line. Syntax errors name `label`.
     pub fn run_text(&mut self, text: Bytes, label: &str) -> Flow {
         let line = self.line;
-        self.trace_depth += 1;
+        let deeper = usize::from(label != crate::traps::EXIT_LABEL);
+        self.trace_depth += deeper;
         let flow = self.as_builtin("", |shell| {
             shell.run_parser(text, line.max(1), label, false)
         });
-        self.trace_depth -= 1;
+        self.trace_depth -= deeper;
         self.line = line;
         flow
     }

@@ -34,103 +34,107 @@ impl Shell {
                 1
             });
         }
-        let scoped = !simple.assignments.is_empty() || self.options.has(KEYWORD);
-        let scope = if scoped {
-            self.variables.push_scope(false)
+        let bindings = self.expand_bindings(simple, &mut words)?;
+        if self.options.has(XTRACE) {
+            self.trace_words(&words);
+        }
+        let is_special = self.options.has(POSIX) && builtins::is_special(&words[0]);
+        if !self.redirect_all(&command.redirects)? {
+            return if is_special {
+                Err(Interrupt::Exit(1))
+            } else {
+                Ok(1)
+            };
+        }
+        if only_redirects(&words) {
+            self.descriptors.keep(mark, &self.jobs.substitution_numbers);
+        } else if then == Then::Exit {
+            self.settle_redirections(mark);
+        }
+        let flow = if bindings.is_empty() {
+            self.invoke(&words, then, is_special)
         } else {
-            0
-        };
-        let flow = self
-            .assign_temporarily(simple, &mut words, scope)
-            .and_then(|()| self.invoke(command, &words, then, mark));
-        if scoped {
-            if self.options.has(POSIX)
-                && words.first().is_some_and(|name| builtins::is_special(name))
-            {
-                simple
-                    .assignments
+            let scope = self.variables.push_scope(false);
+            for (name, value) in &bindings {
+                self.bind(name, value.clone(), scope);
+            }
+            let flow = self.invoke(&words, then, is_special);
+            if is_special {
+                bindings
                     .iter()
-                    .for_each(|assignment| self.variables.persist(&assignment.name));
+                    .for_each(|(name, _)| self.variables.persist(name));
             }
             self.variables.pop_scope();
-        }
+            flow
+        };
         self.last_argument = words.pop().unwrap_or_default();
         flow
     }
 
-    fn assign_temporarily(
+    /// The assignments in front of a command. Each sees those before it, but redirections see none.
+    fn expand_bindings(
         &mut self,
         simple: &Simple,
         words: &mut Vec<Bytes>,
-        scope: usize,
-    ) -> Flow<()> {
-        for assignment in &simple.assignments {
-            let value = self.temporary_value(assignment)?;
-            match self.check_writable(&assignment.name) {
-                Ok(()) => self.bind_temporary(&self.final_name(&assignment.name), value, scope),
-                Err(Interrupt::Abort) => {}
-                Err(other) => return Err(other),
-            }
+    ) -> Flow<Vec<(String, Bytes)>> {
+        let mut bindings = Vec::new();
+        if !simple.assignments.is_empty() {
+            let scope = self.variables.push_scope(false);
+            let expanded = simple.assignments.iter().try_for_each(|assignment| {
+                if let Some((name, value)) = self.expand_binding(assignment)? {
+                    self.bind(&name, value.clone(), scope);
+                    bindings.push((name, value));
+                }
+                Ok(())
+            });
+            self.variables.pop_scope();
+            expanded?;
         }
         if self.options.has(KEYWORD) {
             for word in words.split_off(1) {
                 match split_once(&word, b'=')
                     .and_then(|(name, value)| Some((as_name(name)?, value)))
                 {
-                    Some((name, value)) => self.bind_temporary(name, value.to_vec(), scope),
+                    Some((name, value)) => bindings.push((name.to_owned(), value.to_vec())),
                     None => words.push(word),
                 }
             }
         }
-        Ok(())
+        Ok(bindings)
     }
 
-    fn temporary_value(&mut self, assignment: &Assignment) -> Flow<Bytes> {
+    /// Nothing if the variable cannot take a value, which does not stop the command.
+    fn expand_binding(&mut self, assignment: &Assignment) -> Flow<Option<(String, Bytes)>> {
+        let (target, source) = split_once(&assignment.source, b'=').unwrap_or_default();
+        if assignment.subscript.is_some() {
+            self.invalid_name(target);
+            return Ok(None);
+        }
         let value = match &assignment.value {
             Assigned::Scalar(parts) => self.expand_text(parts)?,
-            Assigned::Array(_) => split_once(&assignment.source, b'=')
-                .unwrap_or_default()
-                .1
-                .to_vec(),
+            Assigned::Array(_) => source.to_vec(),
         };
         self.trace_assignment(assignment, &value);
+        let name = self.final_name(&assignment.name);
         let old = if assignment.append {
-            self.get(&assignment.name)
+            self.get(&name)
         } else {
             None
         };
-        Ok([old.unwrap_or_default(), value].concat())
+        match self.check_writable(&name) {
+            Err(Interrupt::Abort) => Ok(None),
+            writable => writable.map(|()| Some((name, [old.unwrap_or_default(), value].concat()))),
+        }
     }
 
-    fn bind_temporary(&mut self, name: &str, value: Bytes, scope: usize) {
+    fn bind(&mut self, name: &str, value: Bytes, scope: usize) {
         let variable = self.variables.entry_in(name, scope);
         (variable.value, variable.attributes) = (Value::Scalar(value), EXPORTED);
         self.variables.changed(name);
     }
 
-    fn invoke(&mut self, command: &Command, words: &[Bytes], then: Then, mark: usize) -> Flow {
-        if self.options.has(XTRACE) {
-            self.trace_words(words);
-        }
-        let name = words[0].as_slice();
-        if !self.redirect_all(&command.redirects)? {
-            return if self.options.has(POSIX) && builtins::is_special(name) {
-                Err(Interrupt::Exit(1))
-            } else {
-                Ok(1)
-            };
-        }
-        let is_exec = matches!(words, [exec] | [_, exec] if exec == b"exec" && (name == b"exec" || name == b"command"))
-            || matches!(words, [exec, dashes] if exec == b"exec" && dashes == b"--");
-        if then == Then::Exit || is_exec {
-            let temporary = if is_exec {
-                self.jobs.substitution_numbers.as_slice()
-            } else {
-                &[]
-            };
-            self.descriptors.keep(mark, temporary);
-        }
-        match self.functions.get(name) {
+    fn invoke(&mut self, words: &[Bytes], then: Then, is_special: bool) -> Flow {
+        match self.functions.get(&words[0]).filter(|_| !is_special) {
             Some(definition) => self.call_function(definition.clone(), &words[1..]),
             None => self.run_builtin_or_program(words, then),
         }
@@ -141,5 +145,16 @@ impl Shell {
             Some(builtin) => self.run_builtin(builtin, &words[1..]),
             None => self.run_program(words, then),
         }
+    }
+}
+
+/// Whether the words are `exec` without a program, whose redirections last.
+fn only_redirects(words: &[Bytes]) -> bool {
+    match words {
+        [exec] => exec == b"exec",
+        [first, second] => {
+            first == b"exec" && second == b"--" || first == b"command" && second == b"exec"
+        }
+        _ => false,
     }
 }

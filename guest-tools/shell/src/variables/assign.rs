@@ -123,6 +123,12 @@ impl Shell {
             Assigned::Scalar(parts) => {
                 let text = self.expand_text(parts)?;
                 self.trace_assignment(assignment, &text);
+                if subscript
+                    .as_ref()
+                    .is_some_and(|subscript| subscript.source.is_empty())
+                {
+                    return Err(self.abort(format_args!("{name}[]: bad array subscript")));
+                }
                 let (name, key) = self.locate(name, subscript.as_ref())?;
                 self.store(&name, key, text, *append)
             }
@@ -194,6 +200,10 @@ impl Shell {
 
     pub fn store_items(&mut self, name: &str, items: Vec<Item>, append: bool) -> Flow<()> {
         self.check_writable(name)?;
+        if let Some(element) = self.referent(name).cloned() {
+            self.invalid_name(&element);
+            return Err(Interrupt::Abort);
+        }
         let associative = self.is_associative(name);
         let variable = self.variables.entry(name);
         variable.attributes &= !(UNASSIGNED | NAMEREF);

@@ -273,7 +273,7 @@ impl Shell {
                     b"BASH_FUNC_",
                     &name[..],
                     b"%%=",
-                    &crate::printer::function_body(&definition.function),
+                    &crate::printer::exported_function(&definition.function),
                 ]
                 .concat(),
             );
