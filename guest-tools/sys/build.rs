@@ -17,6 +17,10 @@ const WRAPS: &[&str] = &[
     "__wasi_fd_prestat_get",
     // messages.rs
     "strerror_r",
+    // memory.rs
+    "memcmp",
+    // paths.rs
+    "__wasilibc_find_relpath_alloc",
 ];
 
 fn main() {

@@ -2,6 +2,8 @@
 //!
 //! Every function has the contract of the one that it replaces.
 
+mod memory;
 mod messages;
 mod modes;
+mod paths;
 mod preopens;
