@@ -3,10 +3,10 @@
 use std::fs;
 use std::path::Path;
 
+use tapebox_fileutils::common::backups::{self, Backups};
 use tapebox_sys::status;
 use tapebox_toolkit::{Arguments, Failure};
 
-use super::backups::{self, Backups};
 use super::copier::{Copier, Follow, Modes, Product, Settings};
 use super::placement::{self, Placement};
 use crate::cli::{self, Context, Opt, Result, Syntax, choose, quoted};

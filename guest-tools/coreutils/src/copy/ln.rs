@@ -5,11 +5,11 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use rustix::fs::{AtFlags, CWD};
+use tapebox_fileutils::common::backups::{self, Backups};
 use tapebox_sys::{Status, link_status, status};
 use tapebox_toolkit::{Arguments, Failure};
 use uucore::fs::{MissingHandling, ResolveMode, canonicalize, make_path_relative_to};
 
-use super::backups::{self, Backups};
 use super::placement::same_file;
 use crate::cli::{self, Context, Opt, Result, Syntax, quoted};
 use crate::paths;
@@ -98,7 +98,7 @@ pub fn run(arguments: Arguments) -> Result {
     if options.relative && !options.symbolic {
         return Err(Failure::new("cannot do --relative without --symbolic"));
     }
-    options.backups.mode()?;
+    options.backups.method()?;
     let is_directory = |path: &Path| {
         let found = if options.no_dereference {
             link_status(path)

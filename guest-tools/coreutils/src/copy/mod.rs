@@ -1,7 +1,6 @@
 //! `cp`, `mv` and `ln`. On WASI, uutils' own lose modes and hard links, cannot move between mounts,
 //! and remove a file before they know that its replacement can be made.
 
-mod backups;
 mod copier;
 pub mod cp;
 pub mod ln;

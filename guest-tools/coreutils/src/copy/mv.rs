@@ -4,10 +4,10 @@ use std::fs;
 use std::io::ErrorKind;
 use std::path::Path;
 
+use tapebox_fileutils::common::backups;
 use tapebox_sys::{Status, link_status};
 use tapebox_toolkit::{Arguments, Failure};
 
-use super::backups;
 use super::copier::{Copier, Modes, Settings};
 use super::placement::{self, Placement, expect_same_kind, is_entry_of, present_at, same_file};
 use crate::cli::{self, Context, Opt, Result, Syntax, quoted};

@@ -5,11 +5,10 @@ use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
+use tapebox_fileutils::common::backups::{Backups, Method};
 use tapebox_sys::{Status, link_status, status};
 use tapebox_toolkit::Failure;
-use uucore::backup_control::BackupMode;
 
-use super::backups::Backups;
 use crate::cli::{self, Context, Opt, Result, choose, quoted};
 use crate::paths;
 
@@ -109,7 +108,7 @@ impl Placement {
         keeps_parents: bool,
         mut place: impl FnMut(&Path, &Path) -> Result,
     ) -> Result {
-        if self.backups.mode()? != BackupMode::None && self.no_clobber {
+        if self.backups.method()? != Method::None && self.no_clobber {
             return Err(Failure::new(
                 "options --backup and --no-clobber are mutually exclusive",
             ));
@@ -164,7 +163,7 @@ impl Placement {
 
     fn would_lose_earlier_source(&self, destination: &Path) -> bool {
         let keeps_all =
-            self.never_replaces() || matches!(self.backups.mode(), Ok(BackupMode::Numbered));
+            self.never_replaces() || matches!(self.backups.method(), Ok(Method::Numbered));
         !keeps_all && link_status(destination).is_ok_and(|found| !found.is_dir())
     }
 

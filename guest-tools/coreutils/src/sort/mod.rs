@@ -24,6 +24,10 @@ const MEMORY_LIMIT: usize = 128 << 20;
 /// A line's place in the index, and the half of one that the sorting itself needs.
 const LINE_OVERHEAD: usize = size_of::<Line>() * 3 / 2;
 
+/// Ties among so few lines, or after so many bytes, are settled by comparing.
+const FEW_LINES: usize = 8;
+const MAX_SUMMARIZED: usize = 256;
+
 pub fn run(arguments: Arguments) -> Result {
     let mut options = Options::default();
     let operands = SYNTAX.parse_paths(&[], arguments, &mut options)?;
@@ -170,12 +174,34 @@ impl Sorter {
     fn sort(&self, text: &[u8], output: &mut impl Write) -> io::Result<()> {
         let mut lines = Vec::with_capacity(cli::count_byte(self.terminator, text));
         lines.extend(cli::records(text, self.terminator).map(|text| self.line(text)));
-        lines.sort_by(|a, b| self.compare(a, b));
+        self.sort_from(0, &mut lines);
         if self.unique {
-            lines.dedup_by(|a, b| self.compare(a, b).is_eq());
+            lines.dedup_by(|a, b| self.compare_keys(a, b).is_eq());
         }
         (lines.iter()).try_for_each(|line| self.write(line.text, output))?;
         output.flush()
+    }
+
+    /// Sorts lines whose summaries stand for their first keys from `offset` on, and spoils those.
+    ///
+    /// Lines often start alike, so ties go by the next summary, which is cheaper than comparing.
+    fn sort_from(&self, offset: usize, lines: &mut [Line]) {
+        lines.sort_by_key(|line| line.summary);
+        let (order, next) = (&self.keys[0].order, offset + size_of::<u64>());
+        for tied in lines.chunk_by_mut(|a, b| a.summary == b.summary) {
+            let goes_on = tied.len() > FEW_LINES
+                && next < MAX_SUMMARIZED
+                && order.goes_by_position()
+                && tied.iter().any(|line| line.first_key.len() > next);
+            if goes_on {
+                for line in &mut *tied {
+                    line.summary = order.summarize(line.first_key.get(next..).unwrap_or_default());
+                }
+                self.sort_from(next, tied);
+            } else {
+                tied.sort_by(|a, b| self.compare_keys(a, b));
+            }
+        }
     }
 
     fn write(&self, line: &[u8], output: &mut impl Write) -> io::Result<()> {

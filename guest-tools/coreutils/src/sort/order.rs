@@ -106,6 +106,9 @@ impl Order {
     /// A number that orders keys as [`Self::compare`] does, wherever two such numbers differ.
     pub fn summarize(&self, key: &[u8]) -> u64 {
         let summary = match self.kind {
+            Kind::Text if let (true, Some(word)) = (self.is_verbatim(), key.first_chunk()) => {
+                u64::from_be_bytes(*word)
+            }
             Kind::Text => {
                 let bytes = self.significant(key).chain(repeat(0)).take(8);
                 bytes.fold(0, |summary, byte| summary << 8 | u64::from(byte))
@@ -121,6 +124,11 @@ impl Order {
             _ => 0,
         };
         if self.reverse { !summary } else { summary }
+    }
+
+    /// Whether keys with equal summaries are ordered by the summaries of their next eight bytes.
+    pub fn goes_by_position(&self) -> bool {
+        self.kind == Kind::Text && self.filter == Filter::All
     }
 
     fn is_verbatim(&self) -> bool {

@@ -1,5 +1,6 @@
 //! What the commands share.
 
+pub mod backups;
 pub mod console;
 pub mod file;
 pub mod mode;

@@ -138,11 +138,21 @@ pub struct Syntax<S: 'static> {
 impl<S> Syntax<S> {
     /// Applies the options among `arguments` to `settings`, and returns the operands.
     pub fn parse(&self, arguments: Arguments, settings: &mut S) -> Result<Vec<String>> {
-        let operands = self.apply_all(&[], arguments, settings)?;
+        self.parse_with(&[], arguments, settings)
+    }
+
+    /// The same, with options that the command shares with others.
+    pub fn parse_with(
+        &self,
+        shared: &[&[Opt<S>]],
+        arguments: Arguments,
+        settings: &mut S,
+    ) -> Result<Vec<String>> {
+        let operands = self.apply_all(shared, arguments, settings)?;
         operands.into_iter().map(into_text).collect()
     }
 
-    /// The same with `shared` options too, and operands that fail one by one if they are not text.
+    /// The same, with operands that fail one by one if they are not text.
     pub fn parse_paths(
         &self,
         shared: &[&[Opt<S>]],

@@ -3,7 +3,6 @@
 mod options;
 
 use std::collections::HashSet;
-use std::env;
 use std::fs::{self, File, FileTimes};
 use std::io::{self, BufRead, BufReader, ErrorKind, Read, Write};
 use std::os::fd::AsRawFd;
@@ -12,18 +11,18 @@ use std::time::{Duration, SystemTime};
 use tapebox_sys::{Status, Time, link_status, set_mode, set_mode_of, status, umask};
 use tapebox_toolkit::{Arguments, Failure};
 
+use crate::common::backups::{self, Method};
 use crate::common::console::{self, BUFFER_SIZE, Context, Result};
 use crate::common::file::{join, split_path};
 use crate::common::mode::{ModeChange, NewMode, SET_GROUP};
 use crate::common::quote::{quote_name, quote_value};
-use crate::common::walk::read_directory;
-use options::{Backup, SYNTAX, Settings};
+use options::{SYNTAX, Settings};
 
 const DEFAULT_MODE: u32 = 0o755;
 
 pub fn run(arguments: Arguments) -> Result {
     let mut settings = Settings::default();
-    let operands = SYNTAX.parse(arguments, &mut settings)?;
+    let operands = SYNTAX.parse_with(&[&backups::options()], arguments, &mut settings)?;
     settings.check(&operands)?;
     let change = match &settings.mode {
         None => ModeChange::exactly(DEFAULT_MODE),
@@ -36,7 +35,7 @@ pub fn run(arguments: Arguments) -> Result {
             "the --compare (-C) option is ignored when you specify a mode with non-permission bits",
         );
     }
-    let backup = settings.backup()?;
+    let backup = settings.backups.method()?;
     let mut install = Install {
         settings: &settings,
         mode,
@@ -56,7 +55,7 @@ pub fn run(arguments: Arguments) -> Result {
 struct Install<'a> {
     settings: &'a Settings,
     mode: NewMode,
-    backup: Backup,
+    backup: Method,
     created: HashSet<String>,
 }
 
@@ -194,7 +193,7 @@ impl Install<'_> {
             format!("{from} and {to} are the same file")
         } else if old.is_dir() {
             format!("cannot overwrite directory {to} with non-directory")
-        } else if self.backup != Backup::Numbered && self.created.contains(target) {
+        } else if self.backup != Method::Numbered && self.created.contains(target) {
             format!("will not overwrite just-created {to} with {from}")
         } else {
             return Ok(());
@@ -204,52 +203,12 @@ impl Install<'_> {
     /// Removes `target`, or renames it and returns the backup's name.
     fn clear(&mut self, target: &str, source: &Status) -> Result<Option<String>> {
         let name = quote_name(target);
-        if self.backup == Backup::None {
+        if self.backup == Method::None {
             fs::remove_file(target).context(|| format!("cannot remove {name}"))?;
             self.tell(format!("removed {name}"));
-            return Ok(None);
         }
-        let backup = self
-            .backup_name(target)
-            .context(|| format!("cannot backup {name}"))?;
-        if status(&backup).is_ok_and(|found| found.is_same_file(source)) {
-            let copied = quote_name(&backup);
-            return Err(Failure::new(format!(
-                "backing up {name} might destroy source;  {copied} not copied"
-            )));
-        }
-        fs::rename(target, &backup).context(|| format!("cannot backup {name}"))?;
-        Ok(Some(backup))
-    }
-
-    fn backup_name(&self, target: &str) -> io::Result<String> {
-        if self.backup != Backup::Simple {
-            let (directory, name) = split_path(target);
-            let number = |(entry, _): &(String, _)| {
-                let digits = entry
-                    .strip_prefix(name)?
-                    .strip_prefix(".~")?
-                    .strip_suffix('~')?;
-                digits
-                    .parse::<u64>()
-                    .ok()
-                    .filter(|_| !digits.starts_with(['0', '+']))
-            };
-            let highest = read_directory(directory)?.iter().filter_map(number).max();
-            if highest.is_some() || self.backup == Backup::Numbered {
-                return Ok(format!(
-                    "{target}.~{}~",
-                    u128::from(highest.unwrap_or(0)) + 1
-                ));
-            }
-        }
-        let suffix = self
-            .settings
-            .backup_suffix
-            .clone()
-            .or_else(|| env::var("SIMPLE_BACKUP_SUFFIX").ok());
-        let suffix = suffix.filter(|suffix| !suffix.is_empty() && !suffix.contains('/'));
-        Ok(format!("{target}{}", suffix.as_deref().unwrap_or("~")))
+        let backup = self.settings.backups.make(target.as_ref(), Some(source))?;
+        Ok(backup.map(|path| path.to_string_lossy().into_owned()))
     }
 
     fn copy(&self, source: &str, original: &Status, target: &str) -> Result {

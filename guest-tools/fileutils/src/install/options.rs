@@ -1,19 +1,16 @@
 //! The command line of `install`.
 
-use std::env;
-
 use tapebox_toolkit::Failure;
 
+use crate::common::backups::Backups;
 use crate::common::console::{self, Result};
 use crate::common::file::owner_id;
-use crate::common::options::{Opt, Syntax, choose};
+use crate::common::options::{Opt, Syntax};
 use crate::common::quote::{quote_name, quote_value};
 
 #[derive(Default)]
 pub struct Settings {
-    pub backup: bool,
-    pub backup_method: Option<String>,
-    pub backup_suffix: Option<String>,
+    pub backups: Backups,
     pub compare: bool,
     pub directories: bool,
     pub make_parents: bool,
@@ -33,15 +30,6 @@ pub const SYNTAX: Syntax<Settings> = Syntax {
    or: install [OPTION]... -d DIRECTORY...
 Copy files or make directories, and set their mode.",
     options: &[
-        Opt::optional(
-            "-b --backup[=METHOD]",
-            "keep a file that is replaced",
-            |s, method| {
-                s.backup = true;
-                s.backup_method = method.map(str::to_owned).or(s.backup_method.take());
-                Ok(())
-            },
-        ),
         Opt::flag("-c", "has no effect", |_| {}),
         Opt::flag(
             "-C --compare",
@@ -85,14 +73,6 @@ Copy files or make directories, and set their mode.",
         Opt::unsupported("-s --strip", NO_STRIP),
         Opt::unsupported("--strip-program=PROGRAM", NO_STRIP),
         Opt::value(
-            "-S --suffix=SUFFIX",
-            "keep backups, with SUFFIX in place of ~",
-            |s, suffix| {
-                (s.backup, s.backup_suffix) = (true, Some(suffix.to_owned()));
-                Ok(())
-            },
-        ),
-        Opt::value(
             "-t --target-directory=DIR",
             "copy every operand into DIR",
             |s, directory| match s.target_directory.replace(directory.to_owned()) {
@@ -124,24 +104,11 @@ fn require_root(what: &str, name: &str) -> Result {
     }
 }
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Backup {
-    None,
-    Simple,
-    Existing,
-    Numbered,
+impl AsMut<Backups> for Settings {
+    fn as_mut(&mut self) -> &mut Backups {
+        &mut self.backups
+    }
 }
-
-const BACKUP_METHODS: &[(&str, Backup)] = &[
-    ("none", Backup::None),
-    ("off", Backup::None),
-    ("simple", Backup::Simple),
-    ("never", Backup::Simple),
-    ("existing", Backup::Existing),
-    ("nil", Backup::Existing),
-    ("numbered", Backup::Numbered),
-    ("t", Backup::Numbered),
-];
 
 impl Settings {
     pub fn check(&self, operands: &[String]) -> Result {
@@ -167,15 +134,6 @@ impl Settings {
                 usage("options --compare (-C) and --preserve-timestamps are mutually exclusive")
             }
             _ => Ok(()),
-        }
-    }
-
-    pub fn backup(&self) -> Result<Backup> {
-        match (&self.backup_method, env::var("VERSION_CONTROL")) {
-            _ if !self.backup => Ok(Backup::None),
-            (Some(word), _) if !word.is_empty() => choose("backup type", word, BACKUP_METHODS),
-            (_, Ok(word)) if !word.is_empty() => choose("$VERSION_CONTROL", &word, BACKUP_METHODS),
-            _ => Ok(Backup::Existing),
         }
     }
 }

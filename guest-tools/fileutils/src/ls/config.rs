@@ -45,7 +45,7 @@ impl Config {
                 Layout::Lines
             }
         });
-        let quoting = (options.quoting.or_else(|| Quoting::from_environment()))
+        let quoting = (options.quoting.or_else(Quoting::from_environment))
             .or(fixed_layout.map(|_| Quoting::Escape))
             .unwrap_or_else(|| {
                 if *interactive {
@@ -79,7 +79,7 @@ impl Config {
         let tab_size = options
             .tab_size
             .or_else(|| setting(fills_lines, "TABSIZE", "tab size"));
-        let palette = options.color.then(|| Palette::from_environment()).flatten();
+        let palette = options.color.then(Palette::from_environment).flatten();
         let (size_scale, block_scale) = scales(&options);
         Ok(Config {
             layout,
