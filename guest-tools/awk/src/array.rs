@@ -20,12 +20,12 @@ pub enum Key {
 impl Key {
     const LARGEST: usize = i32::MAX as usize;
 
-    #[inline]
+    #[inline(always)]
     pub fn new(value: Value, number_format: &[u8]) -> Self {
         if let Value::Number(number) = value {
-            let index = number as usize;
-            if index as f64 == number && index <= Self::LARGEST {
-                return Self::Index(index);
+            let index = number as i32;
+            if f64::from(index) == number && index >= 0 {
+                return Self::Index(index as usize);
             }
         }
         Self::from_text(value.into_text(number_format))

@@ -245,6 +245,10 @@ impl Directive {
         if letter.is_ascii_uppercase() {
             body.make_ascii_uppercase();
         }
+        if !number.is_finite() {
+            // gawk pads neither infinity nor NaN.
+            return out.extend(prefix.iter().chain(&body));
+        }
         self.pad(out, prefix, &body, self.zeros && may_fill);
     }
 

@@ -4,6 +4,7 @@ use std::io::{self, BufRead};
 use std::ops::Range;
 use std::rc::Rc;
 
+use tapebox_posix_regex::Regex;
 use tapebox_toolkit::Input;
 
 use crate::regex::Pattern;
@@ -18,42 +19,70 @@ pub enum Terminator {
     },
 }
 
-/// Reads a record and the text that ends it into two empty buffers. False at the end of the input.
-pub fn read(
-    input: &mut Input,
-    terminator: &Terminator,
-    record: &mut Vec<u8>,
-    ending: &mut Vec<u8>,
-) -> io::Result<bool> {
-    let found = match terminator {
-        Terminator::Byte(byte) => {
-            let Some(line) = input.line(*byte)? else {
-                return Ok(false);
-            };
-            let content = line.strip_suffix(&[*byte]).inspect(|_| ending.push(*byte));
-            record.extend_from_slice(content.unwrap_or(line));
-            return Ok(true);
-        }
-        Terminator::BlankLines => {
-            while input.fill_buf()?.starts_with(b"\n") {
-                input.consume(1);
+pub struct Reader {
+    input: Input,
+    /// How much of the last record is still in the buffer. One byte keeps `^` in `RS` from matching.
+    held: usize,
+}
+
+impl From<Input> for Reader {
+    fn from(input: Input) -> Self {
+        Self { input, held: 0 }
+    }
+}
+
+impl Reader {
+    /// Reads a record and the text that ends it into two empty buffers. False at the end of the input.
+    pub fn read(
+        &mut self,
+        terminator: &Terminator,
+        record: &mut Vec<u8>,
+        ending: &mut Vec<u8>,
+    ) -> io::Result<bool> {
+        let Self { input, held } = self;
+        let mut start = std::mem::take(held);
+        let found = match terminator {
+            Terminator::Byte(byte) => {
+                input.consume(start);
+                let Some(line) = input.line(*byte)? else {
+                    return Ok(false);
+                };
+                let content = line.strip_suffix(&[*byte]).inspect(|_| ending.push(*byte));
+                record.extend_from_slice(content.unwrap_or(line));
+                return Ok(true);
             }
-            search(input, blank_lines)?
+            Terminator::BlankLines => {
+                input.consume(std::mem::take(&mut start));
+                while input.fill_buf()?.starts_with(b"\n") {
+                    input.consume(1);
+                }
+                search(input, blank_lines)?
+            }
+            Terminator::Regex {
+                pattern,
+                ignore_case,
+            } => search(input, |text| {
+                first_match(pattern.regex(*ignore_case), text, start)
+            })?,
+        };
+        record.extend_from_slice(&input.buffered()[start..found.start]);
+        ending.extend_from_slice(&input.buffered()[found.clone()]);
+        *held = found.end.min(1);
+        input.consume(found.end - *held);
+        Ok(found.end > start)
+    }
+}
+
+/// The first match that is not empty.
+fn first_match(regex: &Regex, text: &[u8], mut from: usize) -> Option<Range<usize>> {
+    while from < text.len() {
+        let found = regex.find_at(text, from)?;
+        if !found.is_empty() {
+            return Some(found);
         }
-        Terminator::Regex {
-            pattern,
-            ignore_case,
-        } => search(input, |text| {
-            pattern
-                .regex(*ignore_case)
-                .find_iter(text)
-                .find(|found| !found.is_empty())
-        })?,
-    };
-    record.extend_from_slice(&input.buffered()[..found.start]);
-    ending.extend_from_slice(&input.buffered()[found.clone()]);
-    input.consume(found.end);
-    Ok(found.end > 0)
+        from = regex.after_character(text, found.end);
+    }
+    None
 }
 
 /// Two or more newlines, or one at the end.

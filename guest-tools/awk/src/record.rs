@@ -83,7 +83,7 @@ impl Record {
     }
 
     /// A field's text, without a copy. None if it is held as a value, which may differ.
-    #[inline]
+    #[inline(always)]
     pub fn unchanged(&mut self, number: usize) -> Option<&[u8]> {
         if number == 0 {
             return Some(self.whole());

@@ -65,19 +65,40 @@ impl Splitter {
     }
 }
 
+fn is_blank(byte: u8) -> bool {
+    matches!(byte, b' ' | b'\t' | b'\n')
+}
+
+/// Passes eight bytes at a time, as long as none is a space or a control character.
+#[inline]
+fn next_blank(text: &[u8], mut at: usize) -> usize {
+    const ONES: u64 = u64::MAX / 0xff;
+    while let Some(&bytes) = text[at..].first_chunk() {
+        let word = u64::from_le_bytes(bytes);
+        let low = word.wrapping_sub(ONES * 0x21) & !word & (ONES * 0x80);
+        at += low.trailing_zeros() as usize / 8;
+        if low != 0 {
+            break;
+        }
+    }
+    while text.get(at).is_some_and(|&byte| !is_blank(byte)) {
+        at += 1;
+    }
+    at
+}
+
 fn split_at_blanks(text: &[u8], spans: &mut Spans, wanted: usize) -> bool {
-    let is_blank = |byte: u8| byte <= b' ' && matches!(byte, b' ' | b'\t' | b'\n');
-    let mut end = spans.last().map_or(0, |last| last.end);
+    let mut start = spans.last().map_or(0, |last| last.end + 1);
     while spans.len() < wanted {
-        let Some(blanks) = text[end..].iter().position(|&byte| !is_blank(byte)) else {
-            return true;
-        };
-        let start = end + blanks;
-        end = text[start..]
-            .iter()
-            .position(|&byte| is_blank(byte))
-            .map_or(text.len(), |length| start + length);
-        spans.push(start..end);
+        match text.get(start) {
+            None => return true,
+            Some(&byte) if is_blank(byte) => start += 1,
+            Some(_) => {
+                let end = next_blank(text, start);
+                spans.push(start..end);
+                start = end + 1;
+            }
+        }
     }
     false
 }

@@ -10,6 +10,7 @@ use tapebox_process::{Command, Pid};
 use tapebox_toolkit::{Input, Stdout, path};
 
 use crate::ast::Channel;
+use crate::reader::Reader;
 
 const BUFFER_BYTES: usize = 32 << 10;
 
@@ -32,7 +33,7 @@ const ROLES: [Role; 5] = [
 
 #[derive(Default)]
 struct Stream {
-    input: Option<Input>,
+    input: Option<Reader>,
     output: Option<BufWriter<File>>,
     child: Option<Pid>,
 }
@@ -44,7 +45,7 @@ pub struct Streams {
     /// In order of opening.
     open: IndexMap<(Rc<[u8]>, Role), Stream, foldhash::fast::FixedState>,
     /// Shared by the main loop and `getline < "-"`.
-    pub stdin: Input,
+    pub stdin: Reader,
     /// The file that stands in for standard output during an edit in place.
     pub diversion: Option<BufWriter<File>>,
 }
@@ -57,7 +58,7 @@ impl Streams {
     pub fn new() -> Self {
         Self {
             open: IndexMap::default(),
-            stdin: Input::stdin(),
+            stdin: Input::stdin().into(),
             diversion: None,
         }
     }
@@ -97,7 +98,7 @@ impl Streams {
         channel: Channel,
         name: &Rc<[u8]>,
         environment: Environment,
-    ) -> io::Result<&mut Input> {
+    ) -> io::Result<&mut Reader> {
         let role = match (channel, &**name) {
             (Channel::Pipe, _) => Role::ReadPipe,
             (Channel::Coprocess, _) => Role::Coprocess,
@@ -122,7 +123,7 @@ impl Streams {
         }
         let mut stream = Stream::default();
         match role {
-            Role::ReadFile => stream.input = Some(Input::open(name)?),
+            Role::ReadFile => stream.input = Some(Input::open(name)?.into()),
             Role::WrittenFile => {
                 let file = OpenOptions::new()
                     .write(true)
@@ -150,7 +151,7 @@ impl Streams {
         }
         if role != Role::WrittenPipe {
             let (reader, writer) = tapebox_process::pipe()?;
-            stream.input = Some(reader.into());
+            stream.input = Some(Input::from(reader).into());
             child_ends.push((1, writer));
         }
         let descriptors = child_ends

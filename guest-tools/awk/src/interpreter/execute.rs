@@ -54,7 +54,7 @@ impl Interpreter<'_> {
                 }
                 Statement::Return(value) => {
                     if let Some(value) = value {
-                        self.returned = self.evaluate(value)?;
+                        self.returned = self.operand(value)?;
                     }
                     return Err(Jump::Return);
                 }

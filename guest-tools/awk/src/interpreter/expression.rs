@@ -29,7 +29,7 @@ impl Expr {
 
 impl Comparison {
     /// `order` is None when a NaN takes part.
-    #[inline]
+    #[inline(always)]
     fn holds(self, order: Option<Ordering>) -> bool {
         let Some(order) = order else {
             return matches!(self, Self::NotEqual);
@@ -47,7 +47,7 @@ impl Comparison {
 
 impl Operator {
     /// None for a division by zero.
-    #[inline]
+    #[inline(always)]
     fn apply(self, left: f64, right: f64) -> Option<f64> {
         Some(match self {
             Self::Add => left + right,
@@ -98,7 +98,7 @@ impl Interpreter<'_> {
                 } else {
                     &parts[2]
                 };
-                self.evaluate(chosen)
+                self.operand(chosen)
             }
             Expr::Call(index, arguments) => self.call(*index, arguments),
             Expr::IndirectCall(name, arguments) => self.call_indirectly(*name, arguments),
@@ -120,6 +120,16 @@ impl Interpreter<'_> {
             | Expr::Not(_) => self
                 .test(expression)
                 .map(|holds| Value::Number(holds.into())),
+        }
+    }
+
+    /// Like [`Interpreter::evaluate`], with one call fewer for numbers. Calls are dear in wasm.
+    #[inline(always)]
+    pub(super) fn operand(&mut self, expression: &Expr) -> Outcome<Value> {
+        match self.ready_number(expression) {
+            Some(number) => Ok(Value::Number(number)),
+            None if expression.is_number() => self.calculate(expression).map(Value::Number),
+            None => self.evaluate(expression),
         }
     }
 
@@ -221,13 +231,17 @@ impl Interpreter<'_> {
     }
 
     /// Evaluates an expression whose value nothing needs.
-    #[inline]
+    #[inline(always)]
     pub(super) fn perform(&mut self, expression: &Expr) -> Outcome {
         match expression {
             Expr::Append(variable, parts) => self.append(*variable, parts),
             Expr::Assign(Place::Variable(variable), value) => {
-                let value = self.evaluate(value)?;
+                let value = self.operand(value)?;
                 self.set_variable(*variable, value)
+            }
+            Expr::Assign(place, value) => {
+                let value = self.operand(value)?;
+                self.write(place, value)
             }
             _ if expression.is_number() => self.number(expression).map(drop),
             _ => self.evaluate(expression).map(drop),
@@ -236,6 +250,10 @@ impl Interpreter<'_> {
 
     #[inline(never)]
     fn read(&mut self, place: &Place) -> Outcome<Value> {
+        if let Place::Field(field) = place {
+            let field = self.field_number(field)?;
+            return Ok(self.record.field(field));
+        }
         let target = self.locate(place)?;
         self.load(&target)
     }
@@ -243,9 +261,14 @@ impl Interpreter<'_> {
     #[inline(never)]
     fn assign(&mut self, place: &Place, value: &Expr) -> Outcome<Value> {
         let value = self.evaluate(value)?;
-        let target = self.locate(place)?;
-        self.store(&target, value.clone())?;
+        self.write(place, value.clone())?;
         Ok(value)
+    }
+
+    #[inline(never)]
+    fn write(&mut self, place: &Place, value: Value) -> Outcome {
+        let target = self.locate(place)?;
+        self.store(&target, value)
     }
 
     #[inline(never)]
@@ -366,7 +389,15 @@ impl Interpreter<'_> {
         if left.is_number() && right.is_number() {
             return Ok(self.number(left)?.partial_cmp(&self.number(right)?));
         }
-        let (left, right) = (self.evaluate(left)?, self.evaluate(right)?);
+        if let (Expr::Place(Place::Field(field)), Expr::Constant(Value::String(text))) =
+            (left, right)
+            && let Expr::Number(field @ 0.0..) = **field
+            && !self.record.ignore_case
+            && let Some(field) = self.record.unchanged(field as usize)
+        {
+            return Ok(Some(field.cmp(text)));
+        }
+        let (left, right) = (self.operand(left)?, self.operand(right)?);
         Ok(self.order(&left, &right))
     }
 

@@ -11,12 +11,13 @@ use tapebox_toolkit::{Input, path, text};
 use super::{Interpreter, Jump, Outcome};
 use crate::array::Key;
 use crate::ast::{Channel, Expr, Location, Place, SUFFIX_VARIABLES, special};
+use crate::lexer;
+use crate::reader::Reader;
 use crate::value::Value;
-use crate::{lexer, reader};
 
 enum Source {
     Stdin,
-    File(Input),
+    File(Reader),
 }
 
 /// Where the main input stands.
@@ -66,7 +67,7 @@ impl Interpreter<'_> {
                     None => return Ok(false),
                 },
             };
-            match reader::read(input, &self.terminator, record, &mut self.files.ending) {
+            match input.read(&self.terminator, record, &mut self.files.ending) {
                 Ok(true) => break,
                 Ok(false) => self.end_file()?,
                 Err(error) => {
@@ -132,7 +133,7 @@ impl Interpreter<'_> {
             // The first read shows a directory for what it is, and saves a call to stat.
             _ => Input::open(&name).and_then(|mut input| {
                 input.fill_buf()?;
-                Ok(Source::File(input))
+                Ok(Source::File(input.into()))
             }),
         };
         self.slots[special::FILENAME] = Value::String(name.clone());
@@ -240,7 +241,7 @@ impl Interpreter<'_> {
                 let (name, environment) = (self.redirection_name(name)?, self.environment());
                 let input = self.streams.input(*channel, &name, &environment);
                 input.and_then(|input| {
-                    reader::read(input, &self.terminator, &mut record, &mut self.files.ending)
+                    input.read(&self.terminator, &mut record, &mut self.files.ending)
                 })
             }
         };

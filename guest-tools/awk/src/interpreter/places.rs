@@ -21,7 +21,7 @@ pub(super) enum Target<'p> {
 }
 
 impl Interpreter<'_> {
-    #[inline]
+    #[inline(always)]
     pub(super) fn slot(&mut self, variable: Variable) -> &mut Value {
         match variable {
             Variable::Global(slot) => &mut self.slots[slot],
@@ -50,7 +50,7 @@ impl Interpreter<'_> {
     }
 
     /// The number in a variable that can be changed where it lies.
-    #[inline]
+    #[inline(always)]
     pub(super) fn plain_number(&mut self, place: &Place) -> Option<&mut f64> {
         match *place {
             Place::Variable(Variable::Global(slot)) if special::is_setting(slot) => None,
@@ -62,7 +62,7 @@ impl Interpreter<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn field_number(&mut self, number: &Expr) -> Outcome<usize> {
         let number = self.number(number)?;
         if number <= -1.0 {
@@ -71,9 +71,9 @@ impl Interpreter<'_> {
         Ok(number as usize)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn key(&mut self, subscript: &Expr) -> Outcome<Key> {
-        let value = self.evaluate(subscript)?;
+        let value = self.operand(subscript)?;
         Ok(Key::new(value, self.number_format()))
     }
 
@@ -141,13 +141,16 @@ impl Interpreter<'_> {
     #[inline(never)]
     pub(super) fn argument(&mut self, argument: &Expr) -> Outcome<Value> {
         let Expr::Place(place) = argument else {
-            return self.evaluate(argument);
+            return self.operand(argument);
         };
+        if let Place::Variable(variable) = place {
+            return Ok(self.slot(*variable).share());
+        }
         let target = self.locate(place)?;
         self.inspect(&target, Value::share)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn array(&mut self, place: &Place) -> Outcome<Rc<Array>> {
         if let Place::Variable(variable) = place
             && let Some(array) = self.slot(*variable).as_array()
