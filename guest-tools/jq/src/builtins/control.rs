@@ -60,18 +60,23 @@ pub fn natives() -> Vec<Native> {
 }
 
 /// The builtins that may also stand in a path expression.
-fn path_natives() -> [Native; 6] {
+fn path_natives() -> [Native; 7] {
     let with = |(name, binds, native): Native, paths: PathsPtr<Data>| {
         (name, binds, native.with_paths(paths))
+    };
+    let nothing = |name| {
+        with(
+            native(name, 0, |_| Box::new(empty())),
+            |_| Box::new(empty()),
+        )
     };
     let limit = jaq_core::funs::<Data>()
         .find(|(name, ..)| *name == "limit")
         .expect("jaq has limit");
     [
         ("_limit", limit.1, limit.2),
-        with(native("empty", 0, |_| Box::new(empty())), |_| {
-            Box::new(empty())
-        }),
+        nothing("empty"),
+        nothing("!nothing"),
         with(
             native("error", 0, |(_, input)| {
                 box_once(Err(Error::new(input).into()))

@@ -45,7 +45,7 @@ fn format(value: &Value, name: &str) -> Outcome {
         ),
         "uri" => value.text().bytes().map(percent_encode).collect(),
         "csv" => row(value, name, ",", |text| {
-            format!("\"{}\"", text.replace('"', "\"\""))
+            format!("\"{}\"", escape(text, &[('"', "\"\"")]))
         })?,
         "tsv" => row(value, name, "\t", |text| {
             escape(
@@ -76,6 +76,7 @@ fn escape(text: &str, escapes: &[(char, &str)]) -> String {
     for letter in text.chars() {
         match escapes.iter().find(|(special, _)| *special == letter) {
             Some((_, replacement)) => escaped += replacement,
+            None if letter == '\0' => escaped += "\\0",
             None => escaped.push(letter),
         }
     }
@@ -110,7 +111,7 @@ fn row(value: &Value, name: &str, separator: &str, quote: fn(&str) -> String) ->
 
 fn shell_word(value: &Value) -> Outcome<String> {
     match value {
-        Value::String(text) => Ok(format!("'{}'", text.replace('\'', "'\\''"))),
+        Value::String(text) => Ok(format!("'{}'", escape(text, &[('\'', "'\\''")]))),
         Value::Array(_) | Value::Object(_) => value.refuse("can not be escaped for shell"),
         _ => Ok(value.to_string()),
     }

@@ -34,7 +34,7 @@ pub fn natives() -> Vec<Native> {
         "floor" => f64::floor, "ceil" => f64::ceil, "round" => f64::round, "trunc" => f64::trunc,
         "rint" => f64::round_ties_even, "nearbyint" => f64::round_ties_even, "fabs" => f64::abs,
         "sqrt" => f64::sqrt, "cbrt" => f64::cbrt,
-        "exp" => f64::exp, "exp2" => f64::exp2, "exp10" => libm::exp10, "expm1" => f64::exp_m1,
+        "exp" => f64::exp, "exp2" => f64::exp2, "exp10" => libm::exp10, "pow10" => libm::exp10, "expm1" => f64::exp_m1,
         "log" => f64::ln, "log2" => f64::log2, "log10" => f64::log10, "log1p" => f64::ln_1p,
         "sin" => f64::sin, "cos" => f64::cos, "tan" => f64::tan,
         "asin" => f64::asin, "acos" => f64::acos, "atan" => f64::atan,

@@ -52,16 +52,10 @@ impl<'a> Search<'a> {
             Value::String(flags) => flags.clone(),
             _ => return flags.refuse("is not a string"),
         };
-        // Lookahead is slow, so `$` gets its full meaning only where that matters.
-        let pattern = if text.ends_with('\n') {
-            widen_dollars(pattern).into()
-        } else {
-            pattern.clone()
-        };
         Ok(Self {
             text,
             is_global: flags.contains('g'),
-            regex: cached(pattern, flags)?,
+            regex: cached((pattern.clone(), flags, text.ends_with('\n')))?,
         })
     }
 
@@ -164,17 +158,19 @@ fn span(found: &Captures<str>) -> std::ops::Range<usize> {
     found.get(0).map_or(0..0, |whole| whole.range())
 }
 
-fn cached(pattern: Rc<str>, flags: Rc<str>) -> Outcome<Rc<Regex>> {
-    thread_local!(static COMPILED: RefCell<BTreeMap<[Rc<str>; 2], Rc<Regex>>> = RefCell::default());
+/// A pattern, its flags, and whether the text ends with a newline.
+type Source = (Rc<str>, Rc<str>, bool);
+
+fn cached(key: Source) -> Outcome<Rc<Regex>> {
+    thread_local!(static COMPILED: RefCell<BTreeMap<Source, Rc<Regex>>> = RefCell::default());
     COMPILED.with_borrow_mut(|compiled| {
-        let key = [pattern, flags];
         if let Some(regex) = compiled.get(&key) {
             return Ok(regex.clone());
         }
         if compiled.len() == CACHED_PATTERNS {
             compiled.clear();
         }
-        let regex = Rc::new(compile(&key[0], &key[1])?);
+        let regex = Rc::new(compile(&translate(&key.0, key.2), &key.1)?);
         Ok(compiled.entry(key).or_insert(regex).clone())
     })
 }
@@ -195,25 +191,51 @@ fn compile(pattern: &str, flags: &str) -> Outcome<Regex> {
     builder.oniguruma_mode(true).build().or_else(failure)
 }
 
-/// Makes `$` also match before a last newline, as in Perl.
-fn widen_dollars(pattern: &str) -> String {
-    let mut widened = String::new();
-    let (mut open_brackets, mut is_escaped) = (0usize, false);
-    for letter in pattern.chars() {
-        match letter {
-            _ if is_escaped => {}
-            '[' => open_brackets += 1,
-            ']' => open_brackets = open_brackets.saturating_sub(1),
-            '$' if open_brackets == 0 => {
-                widened += "(?:$|(?=\\n\\z))";
-                continue;
+/// In Oniguruma these classes reach beyond ASCII.
+const CLASSES: &[(&str, &str)] = &[
+    ("[:alpha:]", r"\p{Alphabetic}"),
+    ("[:alnum:]", r"\p{Alphabetic}\d"),
+    ("[:upper:]", r"\p{Uppercase}"),
+    ("[:lower:]", r"\p{Lowercase}"),
+    ("[:space:]", r"\s"),
+    ("[:word:]", r"\w"),
+    ("[:cntrl:]", r"\p{Cc}"),
+    ("[:graph:]", r"[^\s\p{Cc}]"),
+    ("[:print:]", r"\P{Cc}"),
+];
+
+/// Respells what fancy-regex would read otherwise than Oniguruma's Perl syntax does.
+fn translate(mut pattern: &str, before_newline: bool) -> String {
+    let mut translated = String::new();
+    let mut in_class = false;
+    loop {
+        let (text, length) = match pattern.as_bytes() {
+            [] => return translated,
+            [b'\\', b'h' | b'H', ..] => (Some(&pattern[1..2]), 2),
+            [b'\\', b'w' | b'W' | b'd' | b'D' | b's' | b'S', b'-', ..] if in_class => {
+                (Some(&*format!(r"{}\-", &pattern[..2])), 3)
             }
-            _ => {}
-        }
-        is_escaped = letter == '\\' && !is_escaped;
-        widened.push(letter);
+            [b'\\', ..] => (None, pattern.ceil_char_boundary(2)),
+            // Lookahead is slow, so `$` gets its full meaning only where that matters.
+            [b'$', ..] if before_newline && !in_class => (Some(r"(?:$|(?=\n\z))"), 1),
+            [b'[', rest @ ..] if !in_class => {
+                in_class = true;
+                let start = 1 + usize::from(rest.starts_with(b"^"));
+                (None, start + usize::from(pattern[start..].starts_with(']')))
+            }
+            [b'[', b':', ..] if let Some(end) = pattern.find(":]") => {
+                let class = CLASSES.iter().find(|(name, _)| pattern.starts_with(name));
+                (class.map(|(_, members)| *members), end + 2)
+            }
+            [b'[' | b'&' | b'~', ..] if in_class => (Some(&*format!(r"\{}", &pattern[..1])), 1),
+            [first, ..] => {
+                in_class &= *first != b']';
+                (None, pattern.ceil_char_boundary(1))
+            }
+        };
+        translated += text.unwrap_or(&pattern[..length]);
+        pattern = &pattern[length..];
     }
-    widened
 }
 
 fn substitute((mut context, input): Call) -> Results {

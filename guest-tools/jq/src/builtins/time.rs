@@ -97,9 +97,27 @@ fn strftime(input: Value, format: &Value, zone: TimeZone, name: &str) -> Outcome
     };
     let config = Config::new().custom(PosixCustom::new()).lenient(true);
     BrokenDownTime::from(&time)
-        .to_string_with_config(&config, format)
+        .to_string_with_config(&config, as_in_c(format))
         .map(Value::from)
         .or_else(fail)
+}
+
+/// Drops the `E` and `O` modifiers, which do nothing in the C locale, and quotes jiff's additions.
+fn as_in_c(format: &str) -> String {
+    let mut translated = String::new();
+    let mut letters = format.chars().peekable();
+    while let Some(letter) = letters.next() {
+        translated.push(letter);
+        if letter == '%' {
+            letters.next_if(|next| matches!(next, 'E' | 'O'));
+            if letters.next_if_eq(&'%').is_some()
+                || letters.peek().is_some_and(|next| "fNqQ.:".contains(*next))
+            {
+                translated.push('%');
+            }
+        }
+    }
+    translated
 }
 
 /// As in jq, a zone or an offset is read and not applied.
@@ -114,9 +132,18 @@ fn strptime(mut text: &str, mut format: &str) -> Option<DateTime> {
         Some(start) => &format!("{start}+0000"),
         None => text,
     };
-    let mut parsed = BrokenDownTime::parse(format, text)
-        .or_else(|_| BrokenDownTime::parse(format.replace("%z", "%:z"), text))
-        .ok()?;
+    // C takes an offset with or without a colon, and a name in full or in short.
+    let respellings = [
+        ("%z", "%:z"),
+        ("%b", "%B"),
+        ("%B", "%b"),
+        ("%a", "%A"),
+        ("%A", "%a"),
+    ];
+    let mut formats = [format.into()]
+        .into_iter()
+        .chain(respellings.map(|(from, to)| format.replace(from, to)));
+    let mut parsed = formats.find_map(|format: String| BrokenDownTime::parse(format, text).ok())?;
     if let Some(moment) = parsed.timestamp() {
         return Some(local_zone().to_datetime(moment));
     }

@@ -34,10 +34,11 @@ pub fn bind_variable(source: Term, name: &'static str, body: Term) -> Term {
 }
 
 /// Whether a term plainly yields one value, or else fails.
-fn is_single(term: &Term) -> bool {
+pub fn is_single(term: &Term) -> bool {
     match term {
         Term::Id | Term::Num(_) | Term::Var(_) | Term::Arr(_) => true,
         Term::Neg(inner) => is_single(inner),
+        Term::Call("!env", _) => true,
         Term::Str(_, parts) => parts
             .iter()
             .all(|part| !matches!(part, StrPart::Term(inner) if !is_single(inner))),
@@ -63,6 +64,14 @@ pub fn binary(left: Term, operator: Operator, right: Term) -> Term {
         // In jq the right operand is the outer loop, and in jaq the left.
         BinaryOp::Math(_) | BinaryOp::Cmp(_) if !is_single(&right) && !is_single(&left) => {
             bind_variable(right, "$!right", join(left, operator, Term::Var("$!right")))
+        }
+        // In a path, jaq would keep the false results too.
+        BinaryOp::Alt if !is_single(&left) => {
+            let select = Term::IfThenElse(
+                vec![(Term::Id, Term::Id)],
+                Some(call("!nothing", []).into()),
+            );
+            join(pipe(left, select), operator, right)
         }
         // jaq updates as it walks, and jq finds all the paths first.
         BinaryOp::Update => update("!|=", left, right),

@@ -173,6 +173,11 @@ impl Parser {
                 (_, "(") => (self.key()?, None),
                 _ => {
                     let key = self.key()?;
+                    if self.token != ":" && !lower::is_single(&key) {
+                        return Err(self.mistake(
+                            "a generated key without a value is not supported in tapebox".into(),
+                        ));
+                    }
                     (key.clone(), Some(lower::index(Term::Id, key)))
                 }
             };
