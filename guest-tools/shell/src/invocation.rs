@@ -18,6 +18,13 @@ Runs a bash script from FILE, from COMMANDS or from standard input.
   --posix        the same as -o posix
 ";
 
+/// Scripts parse the first line, so it keeps bash's form.
+fn version() -> String {
+    format!(
+        "GNU bash, version {VERSION} (tapebox)\nThis is tapebox's own interpreter, which follows that version.\n"
+    )
+}
+
 #[derive(Default)]
 struct Request {
     command: bool,
@@ -80,9 +87,7 @@ impl Shell {
                 b"-" | b"--" => break,
                 b"--help" => return self.print(USAGE).and(Err(Interrupt::Exit(0))),
                 b"--version" => {
-                    return self
-                        .print(format!("bash, version {VERSION} (tapebox)\n"))
-                        .and(Err(Interrupt::Exit(0)));
+                    return self.print(version()).and(Err(Interrupt::Exit(0)));
                 }
                 b"--login" => request.settings.push((LOGIN_SHELL, true)),
                 b"--posix" => request.settings.push((POSIX, true)),

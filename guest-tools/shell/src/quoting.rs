@@ -1,6 +1,6 @@
 //! Quoting text so that the shell reads it back, and decoding backslash escapes.
 
-use crate::text::{Bytes, characters, first_character, push_character, single_byte_locale};
+use crate::text::{Bytes, characters, first_character, push_character, show, single_byte_locale};
 
 fn is_printable(character: &[u8]) -> bool {
     first_character(character)
@@ -71,6 +71,15 @@ pub fn always(text: &[u8]) -> Bytes {
         ansi(text)
     } else {
         single(text)
+    }
+}
+
+/// A name for a message, quoted if part of it would not show.
+pub fn legible(text: &[u8]) -> String {
+    if has_unprintable(text) {
+        show(&ansi(text)).into()
+    } else {
+        show(text).into()
     }
 }
 

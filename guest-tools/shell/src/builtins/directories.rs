@@ -150,7 +150,11 @@ impl Shell {
             if !surprising {
                 return Err(self.fail(
                     1,
-                    format_args!("{}: {}", show(target), tapebox_sys::describe(&error)),
+                    format_args!(
+                        "{}: {}",
+                        crate::quoting::legible(target),
+                        tapebox_sys::describe(&error)
+                    ),
                 ));
             }
         }

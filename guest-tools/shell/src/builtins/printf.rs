@@ -49,6 +49,7 @@ pub fn printf(shell: &mut Shell, arguments: &[Bytes]) -> Flow {
         shell,
         arguments,
         output: Vec::new(),
+        prints: variable.is_none(),
         status: 0,
     };
     let status = contained(formatter.run(format))?;
@@ -90,6 +91,8 @@ struct Formatter<'a> {
     shell: &'a mut Shell,
     arguments: &'a [Bytes],
     output: Bytes,
+    /// Whether the output is for standard output, not for a variable.
+    prints: bool,
     status: Status,
 }
 
@@ -259,6 +262,16 @@ impl<'a> Formatter<'a> {
             [b'0', b'x', ..] => "hex ",
             _ => "",
         };
+        // Bash has written the complete lines by now. A write error shows again with the rest.
+        if let Some(last) = memchr::memrchr(b'\n', &self.output).filter(|_| self.prints)
+            && self
+                .shell
+                .descriptors
+                .write(1, &self.output[..=last])
+                .is_ok()
+        {
+            self.output.drain(..=last);
+        }
         self.shell
             .complain(format_args!("{}: invalid {kind}number", show(text)));
         self.status = 1;

@@ -165,7 +165,10 @@ impl Shell {
                 }
             }
         }
-        if dotted && !self.options.has(GLOBSKIPDOTS) && self.get("GLOBIGNORE").is_none() {
+        if dotted
+            && !self.options.has(GLOBSKIPDOTS)
+            && self.get("GLOBIGNORE").is_none_or(|list| list.is_empty())
+        {
             let dots = [&b"."[..], b".."]
                 .into_iter()
                 .filter(|name| pattern.matches(name));

@@ -105,12 +105,8 @@ impl Shell {
             })?;
             return Ok(self.wait_for(pid)?.status);
         }
-        let name = if words[0].iter().any(u8::is_ascii_control) {
-            crate::quoting::always(&words[0])
-        } else {
-            words[0].clone()
-        };
-        self.report(format_args!("{}: command not found", show(&name)));
+        let name = crate::quoting::legible(&words[0]);
+        self.report(format_args!("{name}: command not found"));
         Ok(127)
     }
 
