@@ -188,3 +188,40 @@ fn damage_to_sqlites_own_pages_is_found() {
         store.tapebox(&["check"]).exits(1);
     }
 }
+
+#[test]
+fn a_finished_run_cannot_be_passed_off_as_interrupted() {
+    let store = Store::new();
+    (0..3).for_each(|_| drop(store.syscalls(&[], &[]).ok()));
+    store.execute(
+        "UPDATE tape_runs SET state = 'interrupted' WHERE id = 2;
+        DELETE FROM tool_calls WHERE parameters ->> 'run' = 2",
+    );
+    let report = store.tapebox(&["check"]).exits(1).text();
+    assert!(
+        report.contains("run 2 is marked") && report.contains("run 3: the hash chain"),
+        "{report}"
+    );
+}
+
+#[test]
+fn a_payload_that_lost_its_data_gets_it_back_from_the_next_read() {
+    let store = Store::new();
+    store.write("/file", "contents");
+    store.run(&["cat", "/file"]).ok();
+    store.execute("UPDATE tape_payloads SET data = NULL");
+    store.run(&["cat", "/file"]).ok();
+    store.assert_sound();
+}
+
+#[test]
+fn json_that_sqlite_could_not_read_is_refused() {
+    let store = Store::new();
+    let nested = |depth| format!(r#"{}"\"[["{}"#, "[".repeat(depth), "]".repeat(depth));
+    store.tapebox(&["kv", "set", "deep", &nested(1000)]).ok();
+    store
+        .tapebox(&["kv", "set", "deeper", &nested(1001)])
+        .exits(125)
+        .says("nested");
+    store.assert_sound();
+}

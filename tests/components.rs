@@ -116,3 +116,11 @@ fn is_refused_if_it_is_no_command_or_needs_more() {
         .says("wasi:http/outgoing-handler");
     assert!(!store.path().exists());
 }
+
+#[test]
+fn a_file_stream_works_on_a_pipe_that_was_opened_by_path() {
+    let store = Store::new();
+    let arguments = ["run", &component("component"), "echo-by-path"];
+    assert_eq!(store.tapebox_with_input(&arguments, b"piped").ok(), "piped");
+    store.assert_sound();
+}

@@ -177,3 +177,13 @@ fn the_store_itself_is_never_replaced() {
         store.assert_sound();
     }
 }
+
+#[test]
+fn get_plants_nothing_where_the_store_keeps_its_lock_or_journal() {
+    for name in ["agent.db-lock", "agent.db-journal"] {
+        let store = Store::new();
+        store.write(&format!("/{name}"), "planted");
+        store.tapebox(&["get", "/", "."]).exits(125).says(name);
+        assert!(!store.host(name).exists());
+    }
+}

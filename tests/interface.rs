@@ -47,14 +47,21 @@ fn a_session_hands_its_state_on_unless_the_run_was_dry() {
     let store = Store::new();
     let wasm = guest("interface");
     store.tapebox(&["put", &wasm, "/work/self.wasm"]).ok();
+    assert_eq!(
+        store.run(&["--session", "s", &wasm]).ok(),
+        "replaced\n",
+        "only a shell has a session"
+    );
+    store.tapebox(&["kv", "delete", "a/1"]).ok();
+    store.tapebox(&["tool", "add", "sh", &wasm]).ok();
     let run = |options: &[&str]| {
         store.run(&["rm", "-f", "/work/file"]).ok();
         store
-            .run(&[&["--session", "s"], options, &[&wasm]].concat())
+            .run(&[&["--session", "s"], options, &["sh"]].concat())
             .ok()
     };
     assert_eq!(run(&["--dry-run"]), " []\nreplaced\n");
-    assert_eq!(store.tapebox(&["kv", "list"]).ok(), "");
+    assert_eq!(store.tapebox(&["kv", "list"]).ok(), "a/2\n");
     assert_eq!(run(&[]), " []\nreplaced\n");
     assert_eq!(run(&["--env", "X=1"]), "remembered [[88]]\nreplaced\n");
     store.assert_sound();

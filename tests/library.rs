@@ -210,8 +210,8 @@ fn keys_can_be_set_listed_queried_and_deleted() {
     let query = "SELECT value ->> 'age' FROM kv_store ORDER BY key";
     sandbox.sql(query, collect).unwrap();
     assert_eq!(ages, [SqlValue::Null, SqlValue::Integer(7)]);
-    assert!(sandbox.kv_delete("other").unwrap());
-    assert!(!sandbox.kv_delete("other").unwrap());
+    assert_eq!(sandbox.kv_delete("other").unwrap(), Some(3));
+    assert_eq!(sandbox.kv_delete("other").unwrap(), None);
     assert_eq!(sandbox.kv_get("other").unwrap(), None);
 }
 

@@ -1,6 +1,8 @@
 //! How a run ends: exit statuses, time and memory.
 
-use crate::support::{Live, Store, module};
+use std::process::Command;
+
+use crate::support::{Live, Outcome, Store, code_cache, module};
 
 fn program(declarations: &str, body: &str) -> String {
     module(&format!(
@@ -159,4 +161,24 @@ fn a_limit_that_cannot_be_read_is_refused() {
             store.run(&[limit, "true"]).exits(125).says(option);
         }
     });
+}
+
+#[test]
+fn a_host_without_address_space_fails_itself_and_blames_no_guest() {
+    let store = Store::new();
+    let wasm = program("(memory 1)", "");
+    store.run(&[&wasm]).ok();
+    for arguments in [format!("run {wasm}"), "replay 1".into()] {
+        let mut starved = Command::new("sh");
+        let script = format!(
+            "ulimit -v 2000000; exec {} {arguments}",
+            env!("CARGO_BIN_EXE_tapebox")
+        );
+        starved
+            .args(["-c", &script])
+            .env("TAPEBOX_DB", store.path())
+            .env("TAPEBOX_CACHE", code_cache());
+        Outcome::of(&mut starved, b"").exits(125).says("engine");
+    }
+    assert_eq!(store.log().len(), 1);
 }

@@ -8,6 +8,7 @@ mod durability;
 mod get_confinement;
 mod history;
 mod interface;
+mod processes;
 mod keys;
 mod library;
 mod limits;

@@ -103,3 +103,18 @@ fn output_that_cannot_be_written_is_a_failure() {
     assert!(String::from_utf8_lossy(&output.stderr).contains("No space left"));
     store.assert_sound();
 }
+
+#[test]
+fn output_that_the_parent_left_non_blocking_arrives_whole() {
+    let store = Store::new();
+    let (mut ours, theirs) = std::os::unix::net::UnixStream::pair().unwrap();
+    theirs.set_nonblocking(true).unwrap();
+    let child = (store.command(&["run", "head", "-c", "20M", "/dev/zero"]))
+        .stdout(std::os::fd::OwnedFd::from(theirs))
+        .spawn();
+    assert_eq!(
+        std::io::copy(&mut ours, &mut std::io::sink()).unwrap(),
+        20 << 20
+    );
+    assert!(child.unwrap().wait().unwrap().success());
+}

@@ -83,7 +83,7 @@ pub enum Error {
     Path {
         path: String,
         errno: &'static str,
-        reason: &'static str,
+        reason: String,
     },
 
     /// A file or stream of the host failed.

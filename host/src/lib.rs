@@ -42,7 +42,7 @@ pub use event::Event;
 pub use machine::{Cancellation, Difference, Limits, Verdict};
 pub use runtime::Runtime;
 pub use sandbox::{
-    Command, Copied, Output, Replay, Report, RunInfo, Sandbox, Tool, ToolCall, Transfer,
+    Checked, Command, Copied, Output, Replay, RunInfo, Sandbox, Tool, ToolCall, Transfer,
 };
 pub use store::{Selection, SqlValue, State};
 

@@ -10,7 +10,7 @@ use tapebox::{Replay, RunInfo, Sandbox, Selection, ToolCall, Verdict};
 
 use crate::arguments::{self, Select, Trace};
 use crate::console::{self, Listing, count};
-use crate::run::unbuffered;
+use crate::stream::Stream;
 use crate::values::Runs;
 
 const DIFFERENT: u8 = 1;
@@ -18,7 +18,7 @@ const DIFFERENT: u8 = 1;
 const RESULT_WIDTH: usize = 200;
 
 impl Select {
-    fn selection(&self) -> Selection {
+    fn runs(&self, sandbox: &Sandbox) -> anyhow::Result<Vec<RunInfo>> {
         let mut selection = match self.runs {
             Some(Runs::One(id)) => Selection::default().ids(id..=id),
             Some(Runs::Range(first, last)) => Selection::default().ids(first..=last),
@@ -26,15 +26,18 @@ impl Select {
         };
         selection = self.session.iter().fold(selection, Selection::session);
         selection = self.since.into_iter().fold(selection, Selection::since);
-        self.until.into_iter().fold(selection, Selection::until)
+        selection = self.until.into_iter().fold(selection, Selection::until);
+        match (self.runs, sandbox.runs(&selection)?) {
+            (Some(Runs::One(id)), runs) if runs.is_empty() => {
+                bail!("the store has no run {id} that matches")
+            }
+            (_, runs) => Ok(runs),
+        }
     }
 }
 
 pub fn log(sandbox: &Sandbox, select: &Select, json: bool) -> anyhow::Result<u8> {
-    let runs = sandbox.runs(&select.selection())?;
-    if let (Some(Runs::One(id)), []) = (select.runs, &runs[..]) {
-        bail!("the store has no run {id}");
-    }
+    let runs = select.runs(sandbox)?;
     if json {
         return Listing::new().all(runs.iter().map(run_as_json));
     }
@@ -193,29 +196,25 @@ fn call_as_text(number: u64, call: &ToolCall, parameters: &Value, result: &Value
 }
 
 pub fn replay(sandbox: &Sandbox, options: &arguments::Replay) -> anyhow::Result<u8> {
-    let (ids, skipped) = match options.select.runs {
-        Some(Runs::One(id)) => (vec![id], 0),
-        _ => {
-            let runs = sandbox.runs(&options.select.selection())?;
-            if runs.is_empty() && !options.all {
-                bail!("no run matches the selection");
-            }
-            let ids: Vec<_> = runs
-                .iter()
-                .filter(|run| run.replayable)
-                .map(|run| run.id)
-                .collect();
-            let skipped = runs.len() - ids.len();
-            (ids, skipped)
-        }
-    };
+    let runs = options.select.runs(sandbox)?;
+    if runs.is_empty() && !options.all {
+        bail!("no run matches the selection");
+    }
+    // A run that was named gets the reason why it cannot be replayed.
+    let is_named = matches!(options.select.runs, Some(Runs::One(_)));
+    let ids: Vec<_> = runs
+        .iter()
+        .filter(|run| run.replayable || is_named)
+        .map(|run| run.id)
+        .collect();
+    let skipped = runs.len() - ids.len();
     let mut total = 0;
     for &id in &ids {
         let mut replay = Replay::new(id).limits(options.limits.limits());
         if !options.all {
             replay = replay
-                .stdout(unbuffered(io::stdout())?)
-                .stderr(unbuffered(io::stderr())?);
+                .stdout(Stream::new(io::stdout())?)
+                .stderr(Stream::new(io::stderr())?);
         }
         match sandbox.replay(replay)? {
             Verdict::Identical { calls, .. } => total += calls,

@@ -6,6 +6,7 @@ mod history;
 mod prompt;
 mod run;
 mod store;
+mod stream;
 mod values;
 
 use std::io::ErrorKind;

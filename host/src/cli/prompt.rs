@@ -1,10 +1,9 @@
 //! `tapebox sh` on a terminal: a prompt at which each command is one run of a session.
 
 use std::fs::File;
-use std::io::{self, ErrorKind, Read};
+use std::io::{self, Read};
 use std::os::unix::fs::OpenOptionsExt;
 use std::sync::{Arc, Weak};
-use std::time::Duration;
 
 use jiff::Timestamp;
 use rustix::fs::OFlags;
@@ -13,11 +12,11 @@ use rustyline::{Config, DefaultEditor};
 use tapebox::{Command, Runtime, Sandbox, Selection};
 
 use crate::arguments::RunOptions;
+use crate::stream::until_ready;
 use crate::{console, run};
 
 const SESSION_PREFIX: &str = "prompt-";
 const HISTORY_LINES: usize = 1000;
-const KEYBOARD_PAUSE: Duration = Duration::from_millis(10);
 
 pub fn interact(
     runtime: &Runtime,
@@ -137,14 +136,9 @@ impl Keyboard {
 
 impl Read for Keyboard {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        while self.running.strong_count() > 0 {
-            match self.terminal.read(buffer) {
-                Err(error) if error.kind() == ErrorKind::WouldBlock => {
-                    std::thread::sleep(KEYBOARD_PAUSE)
-                }
-                outcome => return outcome,
-            }
-        }
-        Ok(0)
+        until_ready(|| match self.running.strong_count() {
+            0 => Ok(0),
+            _ => self.terminal.read(buffer),
+        })
     }
 }

@@ -3,7 +3,6 @@
 use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, ErrorKind, IsTerminal, Read};
-use std::os::fd::AsFd;
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, Once, PoisonError};
@@ -12,6 +11,7 @@ use std::time::Duration;
 use tapebox::{Cancellation, Command, Limits, Runtime, Sandbox};
 
 use crate::arguments::{LimitOptions, Run, RunOptions, Shell};
+use crate::stream::Stream;
 use crate::{NOT_FOUND, NOT_RUNNABLE, console, prompt};
 
 /// Enough to know that a file is over the library's limit, without reading all of a huge one.
@@ -69,7 +69,11 @@ pub fn shell(
     }: Shell,
 ) -> anyhow::Result<u8> {
     let command = match (script, words.first()) {
-        (Some(script), _) => Command::script(script),
+        (Some(script), _) => {
+            // In `-c SCRIPT -- a b`, bash makes the `--` that clap has dropped $0.
+            let before_words = std::env::args_os().rev().nth(words.len());
+            Command::script(script).args(before_words.filter(|word| word == "--"))
+        }
         (None, Some(file)) if Path::new(file).is_file() => {
             Command::script(OsString::from_vec(read_program(file.as_ref())?))
         }
@@ -82,19 +86,14 @@ pub fn shell(
 }
 
 fn with_stdin(command: Command) -> io::Result<Command> {
-    Ok(command.stdin(unbuffered(io::stdin())?))
-}
-
-/// The library moves whole blocks, which the standard streams' line buffers would only split.
-pub fn unbuffered(stream: impl AsFd) -> io::Result<File> {
-    stream.as_fd().try_clone_to_owned().map(File::from)
+    Ok(command.stdin(Stream::new(io::stdin())?))
 }
 
 /// Runs a command on this process's output, and returns its exit status.
 pub fn execute(sandbox: &Sandbox, command: Command, options: &RunOptions) -> anyhow::Result<u8> {
     let command = (options.apply(command).cancellation(&cancel_on_interrupt()))
-        .stdout(unbuffered(io::stdout())?)
-        .stderr(unbuffered(io::stderr())?)
+        .stdout(Stream::new(io::stdout())?)
+        .stderr(Stream::new(io::stderr())?)
         .terminals(
             io::stdin().is_terminal(),
             io::stdout().is_terminal(),

@@ -57,7 +57,7 @@ pub fn tool(sandbox: &Sandbox, action: ToolAction) -> anyhow::Result<u8> {
                 }
             }));
         }
-    }
+    };
     Ok(0)
 }
 
@@ -80,7 +80,7 @@ pub fn kv(sandbox: &Sandbox, action: KvAction) -> anyhow::Result<u8> {
             };
             sandbox.kv_set(&key, value.trim_start_matches('\u{feff}').trim_ascii())?;
         }
-        KvAction::Delete { key } if !sandbox.kv_delete(&key)? => return missing(key),
+        KvAction::Delete { key } if sandbox.kv_delete(&key)?.is_none() => return missing(key),
         KvAction::Delete { .. } => {}
         KvAction::List { prefix, json } => {
             // The value stays text, since parsing it would round its large numbers.

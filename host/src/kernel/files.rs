@@ -68,7 +68,7 @@ impl Kernel<'_> {
             Errno::IsDirectory,
         )?;
         let creates = flags.create && (flags.exclusive || resolved.found.is_none());
-        let (node, kind) = if creates {
+        let (node, mut kind) = if creates {
             let permissions = 0o666 & !self.current.umask;
             (
                 self.vfs.create(&resolved, New::File { permissions })?,
@@ -82,14 +82,20 @@ impl Kernel<'_> {
             Errno::NotDirectory,
         )?;
         let changes = flags.write || flags.truncate;
-        let located = Located {
+        let mut located = Located {
             node,
             path: resolved.path,
         };
-        let object = match (kind, node) {
-            (_, Node::Builtin(Builtin::Descriptor(number))) => {
-                return Ok(self.current.descriptors.numbered(number)?);
+        if let Node::Builtin(Builtin::Descriptor(number)) = node {
+            let shared = self.current.descriptors.numbered(number)?;
+            // As on Linux, a file is opened anew, with a position of its own.
+            match &shared.borrow().object {
+                Object::File(file) => (located, kind) = (file.clone(), Kind::File),
+                _ => return Ok(shared.clone()),
             }
+        }
+        let node = located.node;
+        let object = match (kind, node) {
             (_, Node::Builtin(Builtin::Device(device))) => Object::Device(device, located),
             (Kind::Symlink, _) => return Err(Errno::Loop.into()),
             (Kind::Directory, _) => {

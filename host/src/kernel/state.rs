@@ -33,8 +33,25 @@ impl Session {
     }
 }
 
-pub(crate) fn check_json(text: &str) -> serde_json::Result<()> {
-    serde_json::from_str::<IgnoredAny>(text).map(drop)
+/// Deeper JSON is more than SQLite's JSON functions take.
+const MAX_JSON_DEPTH: usize = 1000;
+
+pub(crate) fn check_json(text: &str) -> Result<(), String> {
+    serde_json::from_str::<IgnoredAny>(text).map_err(|error| error.to_string())?;
+    let (mut bytes, mut depth, mut in_string) = (text.bytes(), 0, false);
+    while let Some(byte) = bytes.next() {
+        match byte {
+            b'\\' => drop(bytes.next()),
+            b'"' => in_string = !in_string,
+            b'[' | b'{' if !in_string => depth += 1,
+            b']' | b'}' if !in_string => depth -= 1,
+            _ => {}
+        }
+        if depth > MAX_JSON_DEPTH {
+            return Err(format!("it is nested more than {MAX_JSON_DEPTH} deep"));
+        }
+    }
+    Ok(())
 }
 
 impl Kernel<'_> {

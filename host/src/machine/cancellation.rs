@@ -2,38 +2,54 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread::{self, Thread};
 
-/// Stops a run from another thread. The run is recorded up to that point, and keeps its changes.
+/// Stops runs from another thread. Each is recorded up to that point, and keeps its changes.
 ///
-/// Clones control the same run.
+/// Clones control the same runs.
 #[derive(Clone, Debug, Default)]
 pub struct Cancellation(Arc<Shared>);
 
 #[derive(Debug, Default)]
 struct Shared {
     is_cancelled: AtomicBool,
-    scheduler: Mutex<Option<Thread>>,
+    schedulers: Mutex<Vec<Thread>>,
 }
 
 impl Cancellation {
-    /// Cancels the run, now or as soon as it starts. Returns whether it had started.
+    /// Cancels every run that was given this, now or as soon as it starts. Returns whether one was
+    /// in progress.
     pub fn cancel(&self) -> bool {
         self.0.is_cancelled.store(true, Ordering::SeqCst);
-        self.scheduler().as_ref().map(Thread::unpark).is_some()
+        let schedulers = self.schedulers();
+        schedulers.iter().for_each(Thread::unpark);
+        !schedulers.is_empty()
     }
 
-    /// Makes `cancel` wake the calling thread.
-    pub(super) fn watch(&self) {
-        *self.scheduler() = Some(thread::current());
+    /// Makes `cancel` wake the calling thread, until the watch is dropped there.
+    pub(super) fn watch(&self) -> Watch {
+        self.schedulers().push(thread::current());
+        Watch(self.clone())
     }
 
-    pub(super) fn is_cancelled(&self) -> bool {
-        self.0.is_cancelled.load(Ordering::SeqCst)
-    }
-
-    fn scheduler(&self) -> MutexGuard<'_, Option<Thread>> {
+    fn schedulers(&self) -> MutexGuard<'_, Vec<Thread>> {
         self.0
-            .scheduler
+            .schedulers
             .lock()
             .unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+pub(super) struct Watch(Cancellation);
+
+impl Watch {
+    pub fn is_cancelled(&self) -> bool {
+        self.0.0.is_cancelled.load(Ordering::SeqCst)
+    }
+}
+
+impl Drop for Watch {
+    fn drop(&mut self) {
+        self.0
+            .schedulers()
+            .retain(|thread| thread.id() != thread::current().id());
     }
 }

@@ -35,8 +35,8 @@ impl<'a> Guests<'a> {
     }
 
     /// None if there is no such process.
-    pub(super) fn step(&mut self, pid: Pid) -> Option<Step> {
-        self.live.get_mut(&pid).map(Guest::step)
+    pub(super) fn step(&mut self, pid: Pid) -> Result<Option<Step>> {
+        self.live.get_mut(&pid).map(Guest::step).transpose()
     }
 
     /// Answers a call, and starts the process that the answer says was started.

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use foldhash::HashMap;
 
+use super::cancellation::Watch;
 use super::limits::Budget;
 use super::{Cancellation, Guests};
 use crate::error::Result;
@@ -23,12 +24,14 @@ pub(crate) struct Scheduler<'a, 'db> {
     kernel: Kernel<'a>,
     guests: Guests<'a>,
     recorder: &'a mut Recorder<'db>,
-    cancellation: Cancellation,
+    cancellation: Watch,
     deadline: Option<Instant>,
     /// Calls that could not complete yet, and when each was made.
     waiting: HashMap<Pid, (Call, Instant)>,
-    /// How and when the first process ended.
-    first_ended: Option<(Ending, Instant)>,
+    /// How the first process ended.
+    first_ended: Option<Ending>,
+    /// When the remaining processes get ended, once nobody would be waiting for them any more.
+    last_chance: Option<Instant>,
     /// What ends the whole run.
     stop: Option<Ending>,
 }
@@ -39,17 +42,17 @@ impl<'a, 'db> Scheduler<'a, 'db> {
         guests: Guests<'a>,
         recorder: &'a mut Recorder<'db>,
         budget: Budget,
-        cancellation: Cancellation,
+        cancellation: &Cancellation,
     ) -> Self {
-        cancellation.watch();
         Self {
             kernel,
             guests,
             recorder,
-            cancellation,
+            cancellation: cancellation.watch(),
             deadline: Instant::now().checked_add(budget.time),
             waiting: HashMap::default(),
             first_ended: None,
+            last_chance: None,
             stop: None,
         }
     }
@@ -59,8 +62,14 @@ impl<'a, 'db> Scheduler<'a, 'db> {
         while self.guests.from(FIRST_PID).is_some() && !self.must_stop(Instant::now()) {
             let blocked = self.round()?;
             let next_progress = blocked.map_or(Some(Instant::now()), |all| all.until);
+            if self.last_chance.is_none()
+                && self.first_ended.is_some()
+                && !self.kernel.holds_output()
+            {
+                self.last_chance = Some(Instant::now() + GRACE);
+            }
             if self
-                .last_chance()
+                .last_chance
                 .is_some_and(|last| next_progress.is_none_or(|next| next > last))
             {
                 break;
@@ -85,14 +94,7 @@ impl<'a, 'db> Scheduler<'a, 'db> {
         }
         self.end_the_rest()?;
         self.kernel.shut_down()?;
-        let first = self.first_ended.map(|(ending, _)| ending);
-        Ok(self.stop.or(first).unwrap_or(Ending::Deadlock))
-    }
-
-    /// When the processes that are left get ended, if nobody would be waiting for them any more.
-    fn last_chance(&self) -> Option<Instant> {
-        let (_, ended) = self.first_ended.as_ref()?;
-        (!self.kernel.holds_output()).then(|| *ended + GRACE)
+        Ok(self.stop.or(self.first_ended).unwrap_or(Ending::Deadlock))
     }
 
     /// Gives each process a turn. If none could do anything, returns what they wait for.
@@ -119,7 +121,7 @@ impl<'a, 'db> Scheduler<'a, 'db> {
         for completed in 0..CALLS_PER_TURN {
             let (call, since) = match retry.take() {
                 Some(waiting) => waiting,
-                None => match self.guests.step(pid) {
+                None => match self.guests.step(pid)? {
                     Some(Step::Call(call)) => (call, Instant::now()),
                     Some(Step::End(ending)) => return self.end(pid, ending).map(|()| None),
                     Some(Step::Yield) | None => break,
@@ -161,7 +163,7 @@ impl<'a, 'db> Scheduler<'a, 'db> {
         self.recorder.exit(pid, &ending, &notes)?;
         match ending {
             Ending::MemoryLimit => self.stop = Some(ending),
-            _ if pid == FIRST_PID => self.first_ended = Some((ending, Instant::now())),
+            _ if pid == FIRST_PID => self.first_ended = Some(ending),
             Ending::Trap(message) => self.warn(&format!("process {pid} trapped: {message}")),
             Ending::StackOverflow => self.warn(&format!("process {pid} overflowed its stack")),
             _ => {}

@@ -78,7 +78,7 @@ pub(crate) fn replay(
                 sinks: sinks.map(BufWriter::new),
                 last: 0,
             },
-            deadline: Instant::now().checked_add(budget.time),
+            computed: Duration::ZERO,
             budget,
         };
         let mismatch = db.scan_calls(seal.calls.clone(), |_, row| {
@@ -131,7 +131,8 @@ struct Replayer<'a> {
     player: Player<'a>,
     echo: Echo,
     budget: Budget,
-    deadline: Option<Instant>,
+    /// Time in guests' own code. Compiling and a slow reader of the output do not count.
+    computed: Duration,
 }
 
 impl Replayer<'_> {
@@ -146,13 +147,13 @@ impl Replayer<'_> {
 
     fn expect(&mut self, row: &Row, pid: Pid, notes: &Notes) -> Result<Option<Mismatch>> {
         let call = loop {
-            if self
-                .deadline
-                .is_some_and(|deadline| Instant::now() >= deadline)
-            {
+            if self.computed >= self.budget.time {
                 return Err(self.stopped(self.budget.out_of_time()));
             }
-            match self.guests.step(pid) {
+            let started = Instant::now();
+            let step = self.guests.step(pid)?;
+            self.computed += started.elapsed();
+            match step {
                 None => return Ok(Some(no_process(pid))),
                 Some(Step::Yield) => {}
                 Some(Step::Call(call)) => break call,

@@ -8,7 +8,7 @@ use crate::tape::{self, CALL_PREFIX};
 /// What [`Sandbox::check`] found.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
-pub struct Report {
+pub struct Checked {
     /// A sentence for each fault. A sound store has none.
     pub problems: Vec<String>,
     /// How many finished runs were verified.
@@ -25,13 +25,13 @@ pub struct Report {
 impl Sandbox {
     /// Verifies SQLite's structure, AgentFS's rules, every payload's hash, and the hash chain over
     /// every run's rows.
-    pub fn check(&self) -> Result<Report> {
-        let mut report = Report::default();
+    pub fn check(&self) -> Result<Checked> {
+        let mut report = Checked::default();
         if let Some(store) = report.unless_damaged(self.read())? {
             for part in [
-                Report::check_tables,
-                Report::check_payloads,
-                Report::check_runs,
+                Checked::check_tables,
+                Checked::check_payloads,
+                Checked::check_runs,
             ] {
                 let outcome = part(&mut report, &store.db);
                 report.unless_damaged(outcome)?;
@@ -41,7 +41,7 @@ impl Sandbox {
     }
 }
 
-impl Report {
+impl Checked {
     fn check_tables(&mut self, db: &Db) -> Result<()> {
         self.problems.extend(db.breaches()?);
         Ok(())

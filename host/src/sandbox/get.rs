@@ -13,7 +13,7 @@ use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt};
 use foldhash::{HashMap, HashSet};
 use rustix::fs::{AtFlags, Mode, Timespec, Timestamps};
 
-use super::transfer::{COPY_BYTES, FileId, Progress, own_files};
+use super::transfer::{COPY_BYTES, Progress, file_id};
 use super::{Copied, Sandbox, Transfer};
 use crate::error::{Error, OnHost, Result};
 use crate::store::{Entry, Ino, Inode, Kind, Time, Tree};
@@ -53,7 +53,7 @@ impl Sandbox {
             top: &top,
             top_path: parent,
             delete: *delete,
-            own_files: own_files(&store),
+            own_files: store.own_files().into(),
             linked: HashMap::default(),
             directories: HashSet::default(),
             closed: Vec::new(),
@@ -110,7 +110,7 @@ struct Get<'a> {
     top: &'a Dir,
     top_path: &'a Path,
     delete: bool,
-    own_files: Vec<FileId>,
+    own_files: Vec<PathBuf>,
     /// The copies of files that have more than one name.
     linked: HashMap<Ino, PathBuf>,
     directories: HashSet<Ino>,
@@ -273,17 +273,28 @@ impl Get<'_> {
 
     /// What the host has at the place, which must not be the store itself.
     fn existing(&self, place: &Place) -> io::Result<Option<cap_std::fs::Metadata>> {
+        if self.is_own(place.dir, place.name)? {
+            return Err(io::Error::other(
+                "it is, or belongs to, the store that is being read",
+            ));
+        }
         match place.dir.symlink_metadata(place.name) {
-            Ok(found) if self.is_own(&found) => {
-                Err(io::Error::other("it is the store that is being read"))
-            }
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
             found => found.map(Some),
         }
     }
 
-    fn is_own(&self, file: &cap_std::fs::Metadata) -> bool {
-        self.own_files.contains(&(file.dev(), file.ino()))
+    /// By name, since a file planted where SQLite keeps its journal would be obeyed.
+    fn is_own(&self, dir: &Dir, name: &OsStr) -> io::Result<bool> {
+        let own = self
+            .own_files
+            .iter()
+            .find(|path| path.file_name() == Some(name));
+        let Some(own_dir) = own.and_then(|path| path.parent()) else {
+            return Ok(false);
+        };
+        let dir = dir.dir_metadata()?;
+        Ok((dir.dev(), dir.ino()) == file_id(&std::fs::metadata(own_dir)?))
     }
 
     /// Without `delete`, a directory goes only if it is empty.
@@ -299,7 +310,7 @@ impl Get<'_> {
         for entry in dir.entries()? {
             let name = entry?.file_name();
             match dir.symlink_metadata(&name)? {
-                found if is_wanted(&name) || self.is_own(&found) => {}
+                _ if is_wanted(&name) || self.is_own(dir, &name)? => {}
                 found if found.is_dir() => self.remove_directory(dir, &name)?,
                 _ => dir.remove_file(&name)?,
             }

@@ -15,24 +15,25 @@ impl Sandbox {
         self.read()?.db.keys(prefix)
     }
 
-    /// Sets a key to a JSON value, as a run of its own.
-    pub fn kv_set(&self, key: &str, json: &str) -> Result<()> {
+    /// Sets a key to a JSON value, as a run of its own, and returns the run's id.
+    pub fn kv_set(&self, key: &str, json: &str) -> Result<u64> {
         require_json("value", json)?;
         self.edit(&["kv", "set", key], |_, journal| {
             journal.set_value(key, Some(json))
         })
-        .map(drop)
+        .map(|(run, _)| run)
     }
 
-    /// Deletes a key, as a run of its own. Returns false, and changes nothing, if there is none.
-    pub fn kv_delete(&self, key: &str) -> Result<bool> {
+    /// Deletes a key, as a run of its own, and returns the run's id. If there is no such key,
+    /// there is no run.
+    pub fn kv_delete(&self, key: &str) -> Result<Option<u64>> {
         if self.kv_get(key)?.is_none() {
-            return Ok(false);
+            return Ok(None);
         }
-        let (_, existed) = self.edit(&["kv", "delete", key], |_, journal| {
+        let (run, _) = self.edit(&["kv", "delete", key], |_, journal| {
             journal.set_value(key, None)
         })?;
-        Ok(existed)
+        Ok(Some(run))
     }
 }
 

@@ -17,7 +17,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub use self::calls::ToolCall;
-pub use self::check::Report;
+pub use self::check::Checked;
 pub use self::command::{Command, Output};
 pub use self::history::{Replay, RunInfo};
 pub use self::tools::Tool;

@@ -7,7 +7,7 @@ use std::path::Path;
 
 use foldhash::HashMap;
 
-use super::transfer::{COPY_BYTES, FileId, Progress, file_id, own_files};
+use super::transfer::{COPY_BYTES, FileId, Progress, file_id};
 use super::{Copied, Sandbox, Transfer};
 use crate::error::{Error, OnHost, Result};
 use crate::store::{Entry, Kind, Time, Tree};
@@ -28,12 +28,14 @@ impl Sandbox {
         if !metadata.is_file() && !metadata.is_dir() {
             return Err(io::Error::other("it is neither a file nor a directory")).on_host(host);
         }
-        let (_, copied) =
+        let (run, copied) =
             self.edit(&["put", &host.to_string_lossy(), path], |store, journal| {
                 let mut put = Put {
                     vfs: Vfs::new(Tree::new(journal)?),
                     delete: *delete,
-                    own_files: own_files(store),
+                    own_files: (store.own_files().iter().flat_map(fs::metadata))
+                        .map(|file| file_id(&file))
+                        .collect(),
                     linked: HashMap::default(),
                     buffer: vec![0; COPY_BYTES],
                     progress: Progress {
@@ -50,13 +52,17 @@ impl Sandbox {
                 put.vfs.flush()?;
                 Ok(put.progress.copied)
             })?;
-        Ok(copied)
+        Ok(Copied {
+            run: Some(run),
+            ..copied
+        })
     }
 }
 
 struct Put<'a> {
     vfs: Vfs<'a>,
     delete: bool,
+    /// The store may lie inside the tree that is copied.
     own_files: Vec<FileId>,
     /// The copies of host files that have more than one name.
     linked: HashMap<FileId, Node>,

@@ -110,7 +110,8 @@ impl Sandbox {
         let programs = Programs::new(&self.runtime, journal.db, &*self.observer);
         let first = programs.add(&command.name, program, command.wasm.as_deref())?;
         let mut vfs = view(command, journal)?;
-        let mut session = (command.session.as_ref())
+        // Any other program could read the shell's variables, or plant a function for the next one.
+        let mut session = (command.session.as_ref().filter(|_| command.is_shell()))
             .map(|name| Session::load(journal.db, name))
             .transpose()?;
         let cwd = self.working_directory(command, &mut vfs, session.as_ref())?;
@@ -146,19 +147,15 @@ impl Sandbox {
         let budget = command.limits.for_run();
         let guests = Guests::new(&programs, first.program, budget.memory)?;
         let kernel = Kernel::new(machine, start);
-        let ending = Scheduler::new(
-            kernel,
-            guests,
-            recorder,
-            budget,
-            command.cancellation.clone(),
-        )
-        .run()?;
+        let ending =
+            Scheduler::new(kernel, guests, recorder, budget, &command.cancellation).run()?;
         let closing = Closing {
             state: state(&ending),
             exit_code: ending.status(),
             cwd: Some(cwd),
             root,
+            timeout_ms: budget.time.as_millis().try_into().ok(),
+            memory: Some(budget.memory),
         };
         Ok((ending, closing))
     }
@@ -175,10 +172,7 @@ impl Sandbox {
             Ok(shown(vfs.inside(&dir.path)).to_owned())
         };
         let saved = session.and_then(|session| session.directory.as_ref());
-        match (
-            &command.cwd,
-            saved.filter(|_| command.is_shell() && !command.no_fs),
-        ) {
+        match (&command.cwd, saved.filter(|_| !command.no_fs)) {
             (Some(given), _) => enter(given),
             (None, Some(saved)) => enter(saved).or_else(|error| {
                 self.warn(&format!(

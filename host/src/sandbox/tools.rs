@@ -19,9 +19,9 @@ pub struct Tool {
 }
 
 impl Sandbox {
-    /// Keeps a program in the store, as a run of its own. It replaces an added tool of that name,
-    /// and hides a bundled one.
-    pub fn add_tool(&self, name: &str, wasm: &[u8]) -> Result<()> {
+    /// Keeps a program in the store, as a run of its own, and returns the run's id. It replaces an
+    /// added tool of that name, and hides a bundled one.
+    pub fn add_tool(&self, name: &str, wasm: &[u8]) -> Result<u64> {
         let is_plain = |c: char| c.is_alphanumeric() || "-_.+".contains(c);
         if check_name(name).is_err()
             || !name.chars().all(is_plain)
@@ -43,11 +43,12 @@ impl Sandbox {
             )?;
             journal.set_tool(name, Some(&hash))
         });
-        add.map(drop)
+        add.map(|(run, _)| run)
     }
 
-    /// Removes an added tool, as a run of its own. Runs that used it still replay.
-    pub fn remove_tool(&self, name: &str) -> Result<()> {
+    /// Removes an added tool, as a run of its own, and returns the run's id. Runs that used the
+    /// tool still replay.
+    pub fn remove_tool(&self, name: &str) -> Result<u64> {
         if self.read()?.db.tool(name)?.is_none() {
             return Err(match Bundled::serving(name) {
                 Some(_) => Error::invalid(format!(
@@ -61,7 +62,7 @@ impl Sandbox {
         self.edit(&["tool", "remove", name], |_, journal| {
             journal.set_tool(name, None)
         })
-        .map(drop)
+        .map(|(run, _)| run)
     }
 
     /// The added and bundled tools, by name. It needs no store.

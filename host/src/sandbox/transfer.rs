@@ -5,7 +5,6 @@ use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 
 use crate::event::{Event, Observer};
-use crate::store::Store;
 
 /// How much of a file is in memory at a time.
 pub(super) const COPY_BYTES: usize = 1 << 20;
@@ -41,6 +40,8 @@ impl Transfer {
 #[derive(Clone, Copy, Debug, Default)]
 #[non_exhaustive]
 pub struct Copied {
+    /// The id of the run that a `put` is.
+    pub run: Option<u64>,
     /// Files and links.
     pub files: u64,
     /// Directories.
@@ -74,14 +75,4 @@ pub(super) type FileId = (u64, u64);
 
 pub(super) fn file_id(metadata: &fs::Metadata) -> FileId {
     (metadata.dev(), metadata.ino())
-}
-
-/// The store may lie inside the tree that is copied, and must be neither read nor replaced.
-pub(super) fn own_files(store: &Store) -> Vec<FileId> {
-    store
-        .own_files()
-        .iter()
-        .filter_map(|path| fs::metadata(path).ok())
-        .map(|file| file_id(&file))
-        .collect()
 }

@@ -59,6 +59,9 @@ const RULES: &[&str] = &[
     "SELECT format('the wasm of run %d is missing', id)
      FROM tape_runs WHERE chain NOT NULL AND program NOT IN (SELECT hash FROM tape_payloads)
                       AND program NOT NULL",
+    "SELECT format('run %d is marked as %s, but has the seal of a finished run', id, state)
+     FROM tape_runs
+     WHERE state IN ('running', 'interrupted') AND coalesce(chain, digest, last_call) NOT NULL",
     "SELECT format('the journal of run %d lacks the earlier bytes of a %s', run, kind)
      FROM tape_journal
      WHERE kind IN ('chunk', 'key', 'tool') AND old_state NOT NULL

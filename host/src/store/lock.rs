@@ -5,9 +5,11 @@
 
 use std::fs::{self, File, TryLockError};
 use std::io;
-use std::os::unix::fs::MetadataExt;
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
+
+use rustix::fs::OFlags;
 
 use crate::error::{Error, OnHost, Result};
 
@@ -24,7 +26,7 @@ impl WriterLock {
         let path = super::beside(store, SUFFIX);
         let started = Instant::now();
         loop {
-            if let Some(file) = try_acquire(&path).on_host(store)? {
+            if let Some(file) = try_acquire(&path).on_host(&path)? {
                 return Ok(Self { path, _held: file });
             }
             if started.elapsed() >= wait {
@@ -42,7 +44,11 @@ impl WriterLock {
 }
 
 fn try_acquire(path: &Path) -> io::Result<Option<File>> {
-    let file = File::options().create(true).append(true).open(path)?;
+    let file = File::options()
+        .create(true)
+        .append(true)
+        .custom_flags(OFlags::NOFOLLOW.bits() as i32)
+        .open(path)?;
     match file.try_lock() {
         // The last holder may have removed the file between our opening and locking it.
         Ok(()) => Ok((file.metadata()?.nlink() > 0).then_some(file)),

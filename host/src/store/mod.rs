@@ -84,9 +84,9 @@ impl Store {
         WriterLock::is_held(&self.path)
     }
 
-    /// The store's file and those that stand beside it while it is open.
-    pub fn own_files(&self) -> [PathBuf; 4] {
-        ["", "-wal", "-shm", lock::SUFFIX].map(|suffix| beside(&self.path, suffix))
+    /// The store's file and those that may stand beside it while it is open.
+    pub fn own_files(&self) -> [PathBuf; 5] {
+        ["", "-wal", "-shm", "-journal", lock::SUFFIX].map(|suffix| beside(&self.path, suffix))
     }
 
     /// Closes the store after a write. Returns whether the one file now holds everything, which

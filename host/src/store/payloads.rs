@@ -45,12 +45,18 @@ impl Db {
 
     /// `data` is either the `size` bytes themselves or a shorter Zstandard frame of them.
     pub fn insert_payload(&self, hash: &Hash, size: usize, data: &[u8]) -> Result<PayloadId> {
-        let sql = "INSERT INTO tape_payloads (hash, size, data) VALUES (?, ?, ?)";
-        self.insert(sql, params![hash, size, data])
+        // A row that has lost its data gets it back, under the id that older runs know.
+        let sql = "INSERT INTO tape_payloads (hash, size, data) VALUES (?, ?, ?)
+                   ON CONFLICT DO UPDATE SET size = excluded.size, data = excluded.data";
+        self.execute(sql, params![hash, size, data])?;
+        self.payload_with_hash(hash)
     }
 
     pub fn find_payload(&self, hash: &Hash) -> Result<Option<PayloadId>> {
-        self.value("SELECT id FROM tape_payloads WHERE hash = ?", [hash])
+        self.value(
+            "SELECT id FROM tape_payloads WHERE hash = ? AND data NOT NULL",
+            [hash],
+        )
     }
 
     pub fn payload_with_hash(&self, hash: &Hash) -> Result<PayloadId> {

@@ -221,7 +221,8 @@ impl Db {
 
     /// The head of the hash chain as it stood before run `id`.
     pub fn chain_before(&self, id: u64) -> Result<Option<Hash>> {
-        let sql = "SELECT chain FROM tape_runs WHERE id < ? AND chain NOT NULL
+        let sql =
+            "SELECT chain FROM tape_runs WHERE id < ? AND state NOT IN ('running', 'interrupted')
                    ORDER BY id DESC LIMIT 1";
         self.value(sql, [id])
     }

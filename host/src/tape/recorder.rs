@@ -35,6 +35,9 @@ pub(crate) struct Closing {
     pub exit_code: u8,
     pub cwd: Option<String>,
     pub root: Option<String>,
+    /// The limits, in milliseconds and bytes.
+    pub timeout_ms: Option<u64>,
+    pub memory: Option<u64>,
 }
 
 impl Closing {
@@ -44,6 +47,8 @@ impl Closing {
         exit_code: 0,
         cwd: None,
         root: None,
+        timeout_ms: None,
+        memory: None,
     };
 }
 
@@ -117,6 +122,10 @@ impl<'db> Recorder<'db> {
             cwd: Option<&'a str>,
             #[serde(skip_serializing_if = "Option::is_none")]
             root: Option<&'a str>,
+            #[serde(skip_serializing_if = "Option::is_none")]
+            timeout_ms: Option<u64>,
+            #[serde(skip_serializing_if = "Option::is_none")]
+            memory: Option<u64>,
             #[serde(skip_serializing_if = "crate::is_default")]
             dry_run: bool,
         }
@@ -126,6 +135,8 @@ impl<'db> Recorder<'db> {
             session: self.header.session.as_deref(),
             cwd: closing.cwd.as_deref(),
             root: closing.root.as_deref(),
+            timeout_ms: closing.timeout_ms,
+            memory: closing.memory,
             dry_run: self.header.dry_run,
         });
         let Closing {

@@ -84,7 +84,7 @@ impl Fault {
             Self::Guest(errno) => Error::Path {
                 path: path.to_owned(),
                 errno: errno.name(),
-                reason: errno.message(),
+                reason: errno.message().into(),
             },
         }
     }

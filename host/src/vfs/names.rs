@@ -113,10 +113,13 @@ impl Vfs<'_> {
         }
         require(!self.is_builtin_directory(from), Errno::Busy)?;
         let (ino, from_dir) = (node.stored()?, from.parent.stored()?);
+        to.found
+            .map(|(replaced, _)| replaced.stored())
+            .transpose()?;
+        let (to_dir, now) = (self.writable_parent(to)?, Time::now());
         if let Some((replaced, _)) = to.found {
             self.remove(to, replaced)?;
         }
-        let (to_dir, now) = (self.writable_parent(to)?, Time::now());
         self.tree.unlink(from_dir, from.name(), ino, now)?;
         Ok(self.tree.link(to_dir, to.name(), ino, now)?)
     }
@@ -150,11 +153,12 @@ impl Vfs<'_> {
     fn writable_parent(&mut self, at: &Resolved) -> Fallible<Ino> {
         require(!self.is_removed(at.parent)?, Errno::NoEntry)?;
         let dir_path = split_last(&at.path).0;
-        // A mistyped device would otherwise swallow its output without a word.
-        let among_devices = self.builtins.is_some() && is_within(self.inside(dir_path), "/dev");
-        require(!among_devices, Errno::NoEntry)?;
         match at.parent {
             Node::Stored(ino) => Ok(ino),
+            // A mistyped device would otherwise swallow its output without a word.
+            Node::Builtin(_) if is_within(self.inside(dir_path), "/dev") => {
+                Err(Errno::NoEntry.into())
+            }
             Node::Builtin(_) => self.materialize(dir_path),
         }
     }

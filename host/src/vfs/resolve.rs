@@ -235,6 +235,8 @@ impl Vfs<'_> {
             Some(dir) => dir,
             None if rules == Rules::Wasi => return Err(Errno::NotPermitted.into()),
             None if walk.dir == self.root.node => return Ok(()),
+            // Something else may stand where a removed directory's parent was.
+            None if self.is_removed(walk.dir)? => return Err(Errno::NoEntry.into()),
             None => self.node_at(parent_path)?.ok_or(Errno::NoEntry)?,
         };
         walk.path.truncate(parent_path.len());

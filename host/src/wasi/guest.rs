@@ -1,14 +1,16 @@
 //! An instance as a coroutine: it runs until its next call, the end of its time slice, or its end.
 
+use std::io;
 use std::pin::Pin;
 use std::task::{Context, Poll, Waker};
 
 use wasmtime::component::{self, ComponentExportIndex, ResourceTable};
-use wasmtime::{Engine, Instance, InstancePre, Store, Trap, Val, format_err};
+use wasmtime::{Engine, Instance, InstancePre, OutOfMemory, Store, Trap, Val, format_err};
 
 use super::gate::Gate;
-use super::limiter::{Limiter, OverBudget};
+use super::limiter::Limiter;
 use super::{Exit, MemoryBudget, Process};
+use crate::error::{Error, Result};
 use crate::kernel::{Answer, Call, Ending};
 
 /// About a millisecond of computing.
@@ -29,6 +31,8 @@ pub(super) struct Snapshot {
     pub stack_pointer: u32,
     /// Its memory from the stack pointer to the end.
     pub memory: Vec<u8>,
+    /// Counts the copy towards the memory limit until the child starts.
+    pub charge: Option<Limiter>,
 }
 
 pub(crate) enum Step {
@@ -80,12 +84,13 @@ impl Guest {
     }
 
     /// Runs the guest, which must not have ended or be waiting for an answer.
-    pub fn step(&mut self) -> Step {
-        match self
+    pub fn step(&mut self) -> Result<Step> {
+        let outcome = self
             .running
             .as_mut()
-            .poll(&mut Context::from_waker(Waker::noop()))
-        {
+            .poll(&mut Context::from_waker(Waker::noop()));
+        Ok(match outcome {
+            _ if self.budget.is_exceeded() => Step::End(Ending::MemoryLimit),
             Poll::Pending => self
                 .gate
                 .mailbox()
@@ -93,8 +98,8 @@ impl Guest {
                 .take()
                 .map_or(Step::Yield, Step::Call),
             Poll::Ready(Ok(status)) => Step::End(Ending::Exit(status)),
-            Poll::Ready(Err(error)) => Step::End(ending(&error)),
-        }
+            Poll::Ready(Err(error)) => Step::End(ending(error)?),
+        })
     }
 }
 
@@ -107,7 +112,10 @@ impl Code {
     }
 }
 
-async fn run(code: Code, process: Process, snapshot: Option<Snapshot>) -> wasmtime::Result<u8> {
+async fn run(code: Code, process: Process, mut snapshot: Option<Snapshot>) -> wasmtime::Result<u8> {
+    snapshot
+        .iter_mut()
+        .for_each(|snapshot| snapshot.charge = None);
     let mut store = Store::new(code.engine(), process);
     store.limiter(|process| &mut process.limiter);
     store.set_fuel(u64::MAX)?;
@@ -139,6 +147,7 @@ async fn resume(
         entry,
         stack_pointer,
         memory: image,
+        ..
     } = snapshot;
     let (Some(memory), Some(global)) = (
         instance.get_memory(&mut *store, "memory"),
@@ -158,14 +167,17 @@ async fn resume(
     Ok(resume.call_async(store, entry).await? as u8)
 }
 
-fn ending(error: &wasmtime::Error) -> Ending {
+/// Fails if the host is at fault. As the guest's trap, that would never replay.
+fn ending(error: wasmtime::Error) -> Result<Ending> {
     if let Some(&Exit(status)) = error.downcast_ref() {
-        return Ending::Exit(status);
+        return Ok(Ending::Exit(status));
     }
+    let is_the_hosts =
+        error.is::<OutOfMemory>() || error.is::<io::Error>() || error.is::<rustix::io::Errno>();
     match error.downcast_ref::<Trap>() {
-        Some(Trap::StackOverflow) => Ending::StackOverflow,
-        Some(trap) => Ending::Trap(trap.to_string()),
-        None if error.is::<OverBudget>() => Ending::MemoryLimit,
-        None => Ending::Trap(format!("{error:#}")),
+        Some(Trap::StackOverflow) => Ok(Ending::StackOverflow),
+        Some(trap) => Ok(Ending::Trap(trap.to_string())),
+        None if is_the_hosts => Err(Error::engine(error)),
+        None => Ok(Ending::Trap(format!("{error:#}"))),
     }
 }

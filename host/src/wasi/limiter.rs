@@ -4,23 +4,37 @@
 //! the others happened to be scheduled.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use wasmtime::ResourceLimiter;
 
 /// The bytes that a run may still take.
 #[derive(Clone)]
-pub(crate) struct MemoryBudget(Arc<AtomicU64>);
+pub(crate) struct MemoryBudget(Arc<Account>);
+
+struct Account {
+    left: AtomicU64,
+    /// Remembered, because the garbage collector's heap turns a refusal into an error of its own.
+    is_exceeded: AtomicBool,
+}
 
 impl MemoryBudget {
     pub fn new(bytes: u64) -> Self {
-        Self(Arc::new(AtomicU64::new(bytes)))
+        Self(Arc::new(Account {
+            left: bytes.into(),
+            is_exceeded: false.into(),
+        }))
+    }
+
+    pub(super) fn is_exceeded(&self) -> bool {
+        self.0.is_exceeded.load(Ordering::Relaxed)
+    }
+
+    fn refuse(&self) -> wasmtime::Error {
+        self.0.is_exceeded.store(true, Ordering::Relaxed);
+        wasmtime::format_err!("the memory limit was reached")
     }
 }
-
-#[derive(Debug, thiserror::Error)]
-#[error("the memory limit was reached")]
-pub(super) struct OverBudget;
 
 /// One process's share of the budget.
 pub(super) struct Limiter {
@@ -31,6 +45,12 @@ pub(super) struct Limiter {
 impl Limiter {
     pub fn new(budget: MemoryBudget) -> Self {
         Self { budget, taken: 0 }
+    }
+
+    /// Takes a further share of the same budget, unless that exceeds it.
+    pub fn charge(&self, bytes: usize) -> Option<Self> {
+        let mut share = Self::new(self.budget.clone());
+        share.grow(0, bytes, None, 1).is_ok().then_some(share)
     }
 
     fn grow(
@@ -46,11 +66,9 @@ impl Limiter {
         }
         let bytes = to.saturating_sub(from).saturating_mul(unit) as u64;
         let take = |left: u64| left.checked_sub(bytes);
-        (self
-            .budget
-            .0
-            .fetch_update(Ordering::Relaxed, Ordering::Relaxed, take))
-        .map_err(|_| OverBudget)?;
+        let left = &self.budget.0.left;
+        left.fetch_update(Ordering::Relaxed, Ordering::Relaxed, take)
+            .map_err(|_| self.budget.refuse())?;
         self.taken += bytes;
         Ok(true)
     }
@@ -75,13 +93,22 @@ impl ResourceLimiter for Limiter {
         self.grow(from, to, maximum, size_of::<usize>())
     }
 
-    fn memory_grow_failed(&mut self, _: wasmtime::Error) -> wasmtime::Result<()> {
-        Err(OverBudget.into())
+    // The host's want of memory must not show as -1 either.
+    fn memory_grow_failed(&mut self, error: wasmtime::Error) -> wasmtime::Result<()> {
+        Err(error)
+    }
+
+    fn table_grow_failed(&mut self, error: wasmtime::Error) -> wasmtime::Result<()> {
+        if error.is::<wasmtime::OutOfMemory>() {
+            Err(error)
+        } else {
+            Ok(())
+        }
     }
 }
 
 impl Drop for Limiter {
     fn drop(&mut self) {
-        self.budget.0.fetch_add(self.taken, Ordering::Relaxed);
+        self.budget.0.left.fetch_add(self.taken, Ordering::Relaxed);
     }
 }

@@ -151,7 +151,19 @@ impl Process {
             until: None,
             nonblocking: !waits,
         };
-        match self.gate.data(Call::Read(read)).await {
+        let mut data = self.gate.data(Call::Read(read)).await;
+        // What was opened by a path such as /dev/stdin may be a pipe, which has no offsets.
+        if matches!(data, Err(Errno::IllegalSeek)) {
+            *offset = None;
+            data = self
+                .gate
+                .data(Call::Read(Read {
+                    offset: None,
+                    ..read
+                }))
+                .await;
+        }
+        match data {
             Err(Errno::Again) => Ok(Vec::new()),
             Ok(data) if data.is_empty() && len > 0 => Err(Failure::Closed),
             data => {
@@ -165,7 +177,11 @@ impl Process {
     async fn write(&mut self, stream: &Output, bytes: &[u8]) -> Result<(), Failure> {
         let OutputStream { handle, place } = self.resources.get_mut(stream)?;
         let mut writing = Writing::new(handle.fd, *place);
-        let written = self.gate.write_all(&mut writing, bytes).await;
+        let mut written = self.gate.write_all(&mut writing, bytes).await;
+        if written == Err(Errno::IllegalSeek) {
+            writing.place = Place::Position;
+            written = self.gate.write_all(&mut writing, bytes).await;
+        }
         *place = writing.place;
         Ok(written?)
     }

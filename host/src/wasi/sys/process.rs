@@ -172,12 +172,19 @@ pub(super) async fn fork(caller: &mut Caller<'_>, entry: u32, close: u32, count:
     let memory = caller
         .memory()
         .get(stack_pointer as usize..)
-        .ok_or(Errno::BadAddress)?
-        .to_vec();
+        .ok_or(Errno::BadAddress)?;
+    // Without room for the copy, the run ends as soon as this guest is suspended.
+    let charge = caller.store.data().limiter.charge(memory.len());
+    let memory = if charge.is_some() {
+        memory.to_vec()
+    } else {
+        Vec::new()
+    };
     caller.gate().mailbox().snapshot = Some(Snapshot {
         entry,
         stack_pointer,
         memory,
+        charge,
     });
     start(caller, Call::Fork { close }).await
 }

@@ -24,6 +24,7 @@ fn main() {
         "escapes" => escapes(&root()),
         "surroundings" => surroundings(),
         "echo" => echo(),
+        "echo-by-path" => echo_by_path(&root()),
         "time" => time(),
         "sockets" => sockets(),
         "exit" => exit::exit_with_code(42),
@@ -189,6 +190,12 @@ fn echo() {
         output.subscribe().block();
         output.write(&bytes).unwrap();
     }
+}
+
+fn echo_by_path(root: &Descriptor) {
+    let input = open(root, "dev/stdin").unwrap().read_via_stream(0).unwrap();
+    let output = create(root, "dev/stdout").write_via_stream(0).unwrap();
+    while output.blocking_splice(&input, 2).is_ok() {}
 }
 
 fn time() {

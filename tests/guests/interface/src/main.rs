@@ -52,6 +52,7 @@ fn main() {
         std::process::exit(7);
     }
     modes();
+    removed_directory();
     key_values();
     spawning();
     forking();
@@ -113,6 +114,19 @@ fn modes() {
     assert_eq!(files::stat_at(ROOT, "work", false).unwrap().mode, 0o040_700);
     assert_eq!(files::set_mode_at(ROOT, "missing", 0), Err(ENOENT));
     assert_eq!(files::stat_at(ROOT, "missing", true).err(), Some(ENOENT));
+}
+
+/// A file now stands where the directory's parent was.
+fn removed_directory() {
+    fs::create_dir_all("/work/a/b").unwrap();
+    let removed = File::open("/work/a/b").unwrap();
+    fs::remove_dir_all("/work/a").unwrap();
+    fs::write("/work/a", "").unwrap();
+    assert_eq!(
+        files::stat_at(removed.as_raw_fd() as u32, "..", true).err(),
+        Some(ENOENT)
+    );
+    fs::remove_file("/work/a").unwrap();
 }
 
 fn key_values() {
