@@ -70,6 +70,8 @@ def max: _max_by(.);
 def flatten: _flatten(infinite);
 def flatten($depth):
   if $depth < 0 then error("flatten depth must not be negative") else _flatten($depth) end;
+def _nwise($size): def go: .[:$size], (.[$size:] | select(length > 0) | go); go;
+def _nwise(items; $size): items | _nwise($size);
 def transpose: [range(map(length) | max // 0) as $column | map(.[$column])];
 def combinations: if length == 0 then [] else .[0][] as $head | .[1:] | combinations | [$head] + . end;
 def combinations($count): [range($count) as $_ | .] | combinations;
