@@ -4,6 +4,7 @@ mod compressors;
 mod gzip;
 mod system;
 mod tar;
+mod zgrep;
 mod zip;
 
 use std::io::Write;
@@ -21,6 +22,9 @@ fn main() {
         tool("gzip", gzip::run, 1),
         tool("gunzip", gzip::run, 1),
         tool("zcat", gzip::run, 1),
+        tool("zgrep", zgrep::run, 2),
+        tool("zegrep", zgrep::run, 2),
+        tool("zfgrep", zgrep::run, 2),
         tool("bzip2", compressors::run, 1),
         tool("bunzip2", compressors::run, 1),
         tool("bzcat", compressors::run, 1),

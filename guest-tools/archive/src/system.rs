@@ -79,13 +79,6 @@ pub fn whole_seconds(seconds: i64) -> Time {
     }
 }
 
-/// There is no zone database, so only a rule such as `EST5EDT,M3.2.0,M11.1.0` counts.
-pub fn local_zone() -> TimeZone {
-    let rule = std::env::var("TZ").ok();
-    rule.and_then(|rule| TimeZone::posix(&rule).ok())
-        .unwrap_or(TimeZone::UTC)
-}
-
 pub fn format_time(time: Time, zone: &TimeZone, layout: &str) -> String {
     match Timestamp::new(time.seconds, time.nanoseconds.cast_signed()) {
         Ok(moment) => moment.to_zoned(zone.clone()).strftime(layout).to_string(),

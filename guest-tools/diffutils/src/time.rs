@@ -5,16 +5,12 @@ use jiff::fmt::strtime;
 use jiff::tz::TimeZone;
 use tapebox_sys::Time;
 
-/// There is no zone database, so only a rule such as `EST5EDT,M3.2.0,M11.1.0` counts.
-pub fn local_zone() -> TimeZone {
-    let rule = std::env::var("TZ").ok();
-    rule.and_then(|rule| TimeZone::posix(&rule).ok())
-        .unwrap_or(TimeZone::UTC)
-}
-
 pub fn format(time: Time, layout: &str) -> String {
     match Timestamp::new(time.seconds, time.nanoseconds.cast_signed()) {
-        Ok(moment) => moment.to_zoned(local_zone()).strftime(layout).to_string(),
+        Ok(moment) => moment
+            .to_zoned(tapebox_zone::local())
+            .strftime(layout)
+            .to_string(),
         Err(_) => format!("{}.{:09}", time.seconds, time.nanoseconds),
     }
 }

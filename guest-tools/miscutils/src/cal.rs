@@ -50,7 +50,7 @@ const REFORM: usize = 1752;
 
 pub fn run(arguments: Arguments) -> Outcome {
     let (flags, operands) = cli::parse(Options::new(arguments, SPECS), HELP)?;
-    let today = jiff::Timestamp::now().to_zoned(cli::time_zone());
+    let today = jiff::Timestamp::now().to_zoned(tapebox_zone::local());
     let (mut year, mut month) = (today.year() as usize, today.month() as usize - 1);
     let (mut before, mut after, mut ordinal) = (0_u16, 0_u16, false);
     let mut whole_year = operands.len() == 1 && !flags.iter().any(|&(name, _)| name == "-m");

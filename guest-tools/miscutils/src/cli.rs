@@ -61,12 +61,6 @@ pub fn c_number(written: &str) -> Option<u64> {
     }
 }
 
-/// The zone that `TZ` names, or else UTC.
-pub fn time_zone() -> jiff::tz::TimeZone {
-    let chosen = std::env::var_os("TZ").and_then(|_| jiff::tz::TimeZone::try_system().ok());
-    chosen.unwrap_or(jiff::tz::TimeZone::UTC)
-}
-
 /// `strftime`, or the plain number if it cannot be done.
 pub fn format_time(seconds: i64, zone: jiff::tz::TimeZone, format: &[u8]) -> String {
     (jiff::Timestamp::from_second(seconds).ok())

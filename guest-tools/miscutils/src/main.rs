@@ -14,6 +14,7 @@ mod json;
 mod kill;
 mod kv;
 mod launch;
+mod ps;
 mod rev;
 mod strings;
 mod timeout;
@@ -49,6 +50,7 @@ fn main() {
         tool("kv", kv::run, 2),
         tool("nice", wrappers::nice, 125),
         tool("nohup", wrappers::nohup, 125),
+        tool("ps", ps::run, 1),
         tool("rev", rev::run, 1),
         tool("stdbuf", wrappers::stdbuf, 125),
         tool("strings", strings::run, 1),

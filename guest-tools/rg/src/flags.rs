@@ -1,7 +1,7 @@
 //! The command line, kept as it was given: of options that contradict each other, the last wins.
 
 use tapebox_toolkit::Takes::{Nothing, Value};
-use tapebox_toolkit::{Arguments, Failure, Given, Options, Spec, text};
+use tapebox_toolkit::{Arguments, Failure, Given, Options, Spec, describe, text, warn};
 
 const OPTIONS: &[Spec] = &[
     ("-e --regexp", Value),
@@ -104,12 +104,10 @@ const OPTIONS: &[Spec] = &[
     ("--no-messages", Nothing),
     ("-h --help", Nothing),
     ("-V --version", Nothing),
+    ("--no-config", Nothing),
     // These tune what does not exist here, and change no answer.
     ("-j --threads", Value),
-    (
-        "--mmap --no-mmap --no-config --line-buffered --block-buffered",
-        Nothing,
-    ),
+    ("--mmap --no-mmap --line-buffered --block-buffered", Nothing),
     // These are refused.
     ("--pre --pre-glob", Value),
     ("-z --search-zip", Nothing),
@@ -122,8 +120,21 @@ pub struct Flags {
 }
 
 impl Flags {
+    /// Reads the command line, after the arguments in the configuration file.
     pub fn parse(arguments: Arguments) -> Result<Self, Failure> {
-        let mut options = Options::new(arguments.clone(), OPTIONS);
+        let flags = Self::parse_words(&arguments)?;
+        if flags.has("--no-config") {
+            return Ok(flags);
+        }
+        let configured = configured_arguments();
+        if configured.is_empty() {
+            return Ok(flags);
+        }
+        Self::parse_words(&[configured, arguments].concat())
+    }
+
+    fn parse_words(arguments: &[Vec<u8>]) -> Result<Self, Failure> {
+        let mut options = Options::new(arguments.to_vec(), OPTIONS);
         let mut given: Vec<Given> = options.by_ref().collect::<Result<_, _>>()?;
         // Unlike GNU's tools, ripgrep reads `-t=py` as `-t py`.
         for Given { name, value } in &mut given {
@@ -201,6 +212,25 @@ impl Flags {
     pub fn unrestricted(&self) -> usize {
         self.each(&["-u"]).count()
     }
+}
+
+/// The lines of the file that `RIPGREP_CONFIG_PATH` names, without blanks and comments.
+fn configured_arguments() -> Arguments {
+    let Some(file) = std::env::var_os("RIPGREP_CONFIG_PATH").filter(|file| !file.is_empty()) else {
+        return Vec::new();
+    };
+    let content = std::fs::read(&file).unwrap_or_else(|error| {
+        warn(format_args!(
+            "failed to read the file specified in RIPGREP_CONFIG_PATH: {}: {}",
+            file.display(),
+            describe(&error)
+        ));
+        Vec::new()
+    });
+    (content.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii))
+        .filter(|line| !line.is_empty() && !line.starts_with(b"#"))
+        .map(Vec::from)
+        .collect()
 }
 
 pub fn invalid(name: &str, value: &[u8]) -> Failure {

@@ -397,7 +397,7 @@ impl Gzip<'_> {
                     )?;
                 }
                 if settings.verbose {
-                    let time = system::format_time(time, &system::local_zone(), "%b %e %H:%M");
+                    let time = system::format_time(time, &tapebox_zone::local(), "%b %e %H:%M");
                     write!(Stdout, "defla {:08x} {time} ", sizes.checksum)?;
                 }
                 writeln!(

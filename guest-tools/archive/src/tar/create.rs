@@ -302,7 +302,9 @@ impl Walk<'_, '_> {
                 .mode
                 .as_ref()
                 .map_or(status.permissions(), |change| {
-                    change.apply(status.permissions(), status.is_dir())
+                    change
+                        .apply(status.permissions(), status.is_dir(), tapebox_sys::umask)
+                        .bits
                 }),
             user: self.owner(&settings.owner, status.user, &self.users),
             group: self.owner(&settings.group, status.group, &self.groups),

@@ -6,7 +6,6 @@ mod create;
 mod edit;
 mod extract;
 mod member;
-mod mode;
 mod names;
 mod options;
 mod reader;

@@ -23,23 +23,16 @@ pub struct Report<'a> {
     status: Cell<u8>,
     /// The room for owner, group and size. It grows when a line needs more.
     width: Cell<usize>,
-    zone: TimeZone,
     started: Option<Instant>,
 }
 
 impl<'a> Report<'a> {
     pub fn new(settings: &'a Settings, operation: Operation) -> Self {
-        let zone = if settings.utc {
-            TimeZone::UTC
-        } else {
-            system::local_zone()
-        };
         Self {
             settings,
             operation,
             status: Cell::new(0),
             width: Cell::new(19),
-            zone,
             started: settings.totals.then(Instant::now),
         }
     }
@@ -143,7 +136,12 @@ impl<'a> Report<'a> {
         } else {
             "%Y-%m-%d %H:%M"
         };
-        let time = system::format_time(member.modified, &self.zone, layout);
+        let zone = if self.settings.utc {
+            TimeZone::UTC
+        } else {
+            tapebox_zone::local()
+        };
+        let time = system::format_time(member.modified, &zone, layout);
         let ending = match member.kind {
             Kind::Symlink => format!(" -> {}", show(&renamed.link)),
             Kind::HardLink => format!(" link to {}", show(&renamed.link)),

@@ -3,10 +3,10 @@
 use std::env;
 use std::path::PathBuf;
 
+use tapebox_fileutils::common::mode::ModeChange;
 use tapebox_sys::Time;
 use tapebox_toolkit::{Arguments, Failure, Options, quote, text, warn};
 
-use super::mode::ModeChange;
 use super::options::{SPECS, WITHOUT_EFFECT, expand_old_style};
 use super::select::Selection;
 use super::transform::{self, Transform};
@@ -215,7 +215,7 @@ impl Parser {
             "--keep-newer-files" => settings.existing = Existing::KeepIfNewer,
             "--mode" => {
                 settings.mode = Some(
-                    ModeChange::parse(&value)
+                    ModeChange::parse(&text(&value))
                         .ok_or_else(|| super::fatal("Invalid mode given on option"))?,
                 )
             }
@@ -363,7 +363,7 @@ impl Parser {
         }
         for (option, words, time) in self.dates.iter().filter(|_| settings.verbosity > 0) {
             let understood =
-                system::format_time(*time, &system::local_zone(), "%Y-%m-%d %H:%M:%S%.f");
+                system::format_time(*time, &tapebox_zone::local(), "%Y-%m-%d %H:%M:%S%.f");
             if understood != *words {
                 warn(format_args!(
                     "Option {option}: Treating date '{words}' as {understood}"

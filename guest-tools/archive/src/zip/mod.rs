@@ -20,6 +20,7 @@ const LINK: u32 = 0o120_000;
 /// What the central directory says about one file.
 struct Entry {
     name: Vec<u8>,
+    comment: Vec<u8>,
     /// With the file's type.
     mode: u32,
     /// False if the mode is a guess, because the archive comes from a system without modes.
@@ -57,13 +58,14 @@ impl Entry {
                     0,
                 );
                 local
-                    .and_then(|local| system::local_zone().to_timestamp(local))
+                    .and_then(|local| tapebox_zone::local().to_timestamp(local))
                     .ok()
                     .map(|moment| moment.as_second())
             }
         };
         Self {
             name: record.file_path().as_bytes().to_vec(),
+            comment: record.comment().as_bytes().to_vec(),
             mode: record.mode().value(),
             has_mode: record.version_made_by().creator_system() == rawzip::CreatorSystem::UNIX
                 && record.external_attributes() >> 16 != 0,
@@ -87,6 +89,7 @@ struct Archive {
     /// Entries mostly come in order, so one buffer serves many of them.
     source: BufReader<File>,
     position: u64,
+    comment: Vec<u8>,
 }
 
 impl Archive {
@@ -98,9 +101,16 @@ impl Archive {
         while let Some(record) = records.next_entry().map_err(io::Error::other)? {
             entries.push(Entry::from_record(&record));
         }
+        let mut comment = Vec::new();
+        directory.comment().read_to_end(&mut comment)?;
         let mut source = BufReader::with_capacity(BUFFER_BYTES, file);
         let position = source.seek(SeekFrom::Start(0))?;
-        Ok((Self { source, position }, entries))
+        let archive = Self {
+            source,
+            position,
+            comment,
+        };
+        Ok((archive, entries))
     }
 
     /// Gives `consume` the entry's bytes as they are stored.

@@ -68,7 +68,8 @@ enum Step<'a> {
     Keep(&'a Entry),
     Delete(&'a Entry),
     /// With the word for it.
-    Add(&'a Source, &'static str),
+    /// A file, and the entry that it replaces.
+    Add(&'a Source, Option<&'a Entry>),
 }
 
 pub fn run(arguments: Arguments) -> Result<u8, Failure> {
@@ -204,7 +205,7 @@ impl Zip {
                     if !self.has(b'u')
                         || source.status.modified.seconds > entry.modified.seconds =>
                 {
-                    Step::Add(source, "updating")
+                    Step::Add(source, Some(entry))
                 }
                 _ if self.wants(&entry.name)
                     && doomed.iter().any(|pattern| pattern.matches(&entry.name)) =>
@@ -218,7 +219,7 @@ impl Zip {
             sources
                 .iter()
                 .filter(|source| fresh.contains_key(&source.name))
-                .map(|source| Step::Add(source, "  adding")),
+                .map(|source| Step::Add(source, None)),
         );
         if steps.iter().all(|step| matches!(step, Step::Keep(_))) {
             if !self.has(b'u') {
@@ -315,10 +316,17 @@ impl Zip {
         output: &mut dyn Write,
     ) -> io::Result<()> {
         let mut writer = ZipArchiveWriter::new(output);
+        if let Some(old) = &old {
+            writer.set_comment(old.comment.clone());
+        }
         for step in steps {
             match (step, &mut old) {
-                (Step::Add(source, verb), _) => {
-                    let outcome = self.add(&mut writer, source)?;
+                (Step::Add(source, replaced), _) => {
+                    let (verb, comment) = match replaced {
+                        Some(entry) => ("updating", &entry.comment[..]),
+                        None => ("  adding", &[][..]),
+                    };
+                    let outcome = self.add(&mut writer, source, comment)?;
                     self.say(&format!("{verb}: {} ({outcome})", text(&source.name)))?;
                 }
                 (Step::Delete(entry), _) => {
@@ -328,6 +336,7 @@ impl Zip {
                     put(
                         &mut writer,
                         &entry.name,
+                        &entry.comment,
                         entry.mode,
                         entry.modified,
                         entry.method,
@@ -354,6 +363,7 @@ impl Zip {
             name,
             status,
         }: &Source,
+        comment: &[u8],
     ) -> io::Result<String> {
         let mut input: Box<dyn BufRead> = match status {
             _ if status.is_file() => Box::new(Input::from(File::open(path(file))?)),
@@ -388,6 +398,7 @@ impl Zip {
         put(
             writer,
             name,
+            comment,
             status.mode,
             status.modified,
             method,
@@ -414,6 +425,7 @@ impl Zip {
 fn put(
     writer: &mut Writer,
     name: &[u8],
+    comment: &[u8],
     mode: u32,
     time: Time,
     method: CompressionMethod,
@@ -428,6 +440,7 @@ fn put(
     if name.ends_with(b"/") {
         return writer
             .new_dir(entry_path)
+            .comment(comment)
             .last_modified(time)
             .unix_permissions(mode)
             .create()
@@ -437,6 +450,7 @@ fn put(
     let builder = writer
         .new_file(entry_path)
         .compression_method(method)
+        .comment(comment)
         .last_modified(time)
         .unix_permissions(mode);
     let (mut entry, _) = builder.start().map_err(io::Error::other)?;

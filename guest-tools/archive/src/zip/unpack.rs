@@ -185,7 +185,8 @@ impl Unzip {
     }
 
     fn list(&self, entries: &[Entry]) -> io::Result<()> {
-        let (detailed, framed, zone) = (self.has(b'v'), self.count(b'q') < 2, system::local_zone());
+        let (detailed, framed, zone) =
+            (self.has(b'v'), self.count(b'q') < 2, tapebox_zone::local());
         if framed && detailed {
             writeln!(
                 Stdout,

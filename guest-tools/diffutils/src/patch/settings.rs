@@ -180,7 +180,7 @@ pub fn parse(arguments: Arguments) -> Result<Request, Failure> {
             "-R" => settings.reverse = true,
             "-s" => settings.verbosity = Verbosity::Silent,
             "-t" => settings.batch = true,
-            "-T" => settings.set_time = Some(crate::time::local_zone()),
+            "-T" => settings.set_time = Some(tapebox_zone::local()),
             "-u" => settings.format = Some(Format::Unified),
             "-v" => return Ok(Request::Version),
             "-V" => style = Some(value),

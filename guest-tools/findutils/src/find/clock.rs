@@ -2,7 +2,6 @@
 
 use std::cell::OnceCell;
 
-use jiff::tz::TimeZone;
 use jiff::{Timestamp, Zoned};
 use tapebox_sys::{Status, Time};
 
@@ -47,7 +46,6 @@ impl Stamp {
 #[derive(Default)]
 pub struct Clock {
     now: OnceCell<Timestamp>,
-    zone: OnceCell<TimeZone>,
 }
 
 impl Clock {
@@ -79,12 +77,8 @@ impl Clock {
     }
 
     fn local(&self, moment: Nanoseconds) -> Option<Zoned> {
-        let zone = self.zone.get_or_init(|| {
-            let chosen = std::env::var_os("TZ").and_then(|_| TimeZone::try_system().ok());
-            chosen.unwrap_or(TimeZone::UTC)
-        });
         let seconds = i64::try_from(moment.div_euclid(SECOND)).ok()?;
         let timestamp = Timestamp::new(seconds, moment.rem_euclid(SECOND) as i32).ok()?;
-        Some(timestamp.to_zoned(zone.clone()))
+        Some(timestamp.to_zoned(tapebox_zone::local()))
     }
 }

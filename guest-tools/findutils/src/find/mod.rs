@@ -5,7 +5,6 @@ mod entry;
 mod exec;
 mod expression;
 mod listing;
-mod mode;
 mod parser;
 mod primaries;
 mod printf;

@@ -2,6 +2,7 @@
 
 use std::cmp::Ordering;
 
+use tapebox_fileutils::common::mode::ModeChange;
 use tapebox_sys::Status;
 use tapebox_toolkit::{Failure, FileKind, Glob, GlobOptions, path, quote, text, warn};
 
@@ -11,7 +12,7 @@ use super::expression::{Action, Expression, Test, comparison};
 use super::parser::{Parsed, Parser, Stop, fail};
 use super::printf::{FILESYSTEM, Format};
 use super::regex::RegexType;
-use super::{Follow, Outputs, file_failure, mode};
+use super::{Follow, Outputs, file_failure};
 
 /// What earlier primaries tell later ones, and the parser.
 #[derive(Default)]
@@ -352,11 +353,13 @@ fn permissions(word: &[u8]) -> Parsed<Test> {
         [b'/', rest @ ..] => (|bits, wanted| wanted == 0 || bits & wanted != 0, rest),
         _ => (|bits, wanted| bits == wanted, word),
     };
-    let Some((for_files, for_directories)) =
-        mode::parse(written, false).zip(mode::parse(written, true))
-    else {
+    // A bare `+111` once meant what `/111` does, so GNU refuses it.
+    let is_obsolete = matches!(word, [b'+', b'0'..=b'7', ..]);
+    let Some(change) = ModeChange::parse(&text(written)).filter(|_| !is_obsolete) else {
         return fail(format_args!("invalid mode {}", quote(word)));
     };
+    let [for_files, for_directories] =
+        [false, true].map(|is_dir| change.apply(0, is_dir, || 0).bits);
     Ok(status_test(move |status| {
         holds(
             status.permissions(),

@@ -42,7 +42,7 @@ impl<'a> Printer<'a> {
         };
         let clock = settings
             .shows_times()
-            .then(|| (jiff::Timestamp::now().as_second(), cli::time_zone()));
+            .then(|| (jiff::Timestamp::now().as_second(), tapebox_zone::local()));
         Self {
             settings,
             output,
