@@ -14,6 +14,7 @@ mod paths;
 mod rm;
 mod sort;
 mod streams;
+mod sync;
 mod tac;
 mod test;
 mod uname;
@@ -39,6 +40,7 @@ const OWN_COMMANDS: &[Tool] = &[
     tool!("mv", copy::mv::run, 1),
     tool!("rm", rm::run, 1),
     tool!("sort", sort::run, 2),
+    tool!("sync", sync::run, 1),
     tool!("tac", tac::run, 1),
     tool!("tail", ends::tail::run, 1),
     tool!("test", test::test, 2),

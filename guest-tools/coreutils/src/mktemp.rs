@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use rand::distr::{Alphanumeric, SampleString};
 
-use tapebox_toolkit::{Arguments, Failure};
+use tapebox_toolkit::{Arguments, Failure, quote};
 
 use crate::cli::{self, Context, Opt, Result, Syntax, limit_operands};
 
@@ -74,19 +74,18 @@ pub fn run(arguments: Arguments) -> Result {
     let suffix = options.suffix.as_deref().unwrap_or(own_suffix);
     let parent = parent(&options);
 
-    let invalid = |why| {
-        Err(Failure::new(format!(
-            "invalid template '{template}': {why}"
-        )))
-    };
+    let shown = quote(template.as_bytes());
+    let invalid = |why| Err(Failure::new(format!("invalid template, {shown}{why}")));
     if random_length < 3 {
-        return invalid("too few X's");
+        return Err(Failure::new(format!("too few X's in template {shown}")));
     } else if options.suffix.is_some() && !own_suffix.is_empty() {
-        return invalid("with --suffix, it must end in X");
+        return Err(Failure::new(format!(
+            "with --suffix, template {shown} must end in X"
+        )));
     } else if suffix.contains('/') || (options.prefers_variable && prefix.contains('/')) {
-        return invalid("it contains a directory separator");
+        return invalid(", contains directory separator");
     } else if parent.is_some() && prefix.starts_with('/') {
-        return invalid("with a directory, it may not be absolute");
+        return invalid("; with --tmpdir, it may not be absolute");
     }
 
     let parent = parent.unwrap_or_default();

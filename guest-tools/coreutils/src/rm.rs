@@ -5,6 +5,7 @@ use std::fs;
 use std::io::ErrorKind;
 use std::path::Path;
 
+use tapebox_fileutils::common::file::kind_name;
 use tapebox_sys::{link_status, status};
 use tapebox_toolkit::{Arguments, Failure};
 
@@ -168,7 +169,7 @@ impl Options {
                 )));
             }
             let entries = paths::entries(path).context(action)?;
-            if !entries.is_empty() && !self.may("descend into directory", path) {
+            if !entries.is_empty() && !self.may(|| "descend into directory".into(), path) {
                 return Ok(false);
             }
             let mut is_empty = true;
@@ -180,14 +181,7 @@ impl Options {
                 return Ok(false);
             }
         }
-        if !self.may(
-            if is_dir {
-                "remove directory"
-            } else {
-                "remove file"
-            },
-            path,
-        ) {
+        if !self.may(|| format!("remove {}", kind_of(path)), path) {
             return Ok(false);
         }
         if is_dir {
@@ -203,7 +197,11 @@ impl Options {
         Ok(true)
     }
 
-    fn may(&self, action: &str, path: &Path) -> bool {
-        self.asks != When::Always || cli::confirm(format_args!("{action} {}", quoted(path)))
+    fn may(&self, action: impl FnOnce() -> String, path: &Path) -> bool {
+        self.asks != When::Always || cli::confirm(format_args!("{} {}", action(), quoted(path)))
     }
+}
+
+fn kind_of(path: &Path) -> &'static str {
+    link_status(path).map_or("file", |found| kind_name(&found))
 }

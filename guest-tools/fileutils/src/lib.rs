@@ -15,13 +15,16 @@ mod du;
 mod identity;
 mod install;
 mod ls;
+mod owners;
 mod stat;
 
 use tapebox_toolkit::Tool;
 
 /// Every command, in order of name.
 pub const COMMANDS: &[Tool] = &[
+    tool!("chgrp", owners::chgrp, 1),
     tool!("chmod", chmod::run, 1),
+    tool!("chown", owners::chown, 1),
     tool!("dd", dd::run, 1),
     tool!("dir", ls::dir, 2),
     tool!("du", du::run, 1),

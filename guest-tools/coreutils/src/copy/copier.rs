@@ -148,7 +148,7 @@ impl<'a> Copier<'a> {
         }
         let present = self.present_at(destination)?;
         if let Some(present) = &present {
-            expect_same_kind(original, present, destination)?;
+            expect_same_kind(source, original, present, destination)?;
             if present.is_same_file(original) {
                 return Err(same_file(source, destination));
             }
@@ -280,7 +280,7 @@ impl<'a> Copier<'a> {
         if is_lost || (present.is_symlink() && is_source_link()) {
             return Err(same_file(source, destination));
         }
-        expect_same_kind(original, &overwritten, destination)?;
+        expect_same_kind(source, original, &overwritten, destination)?;
         Ok(self
             .placement
             .may_replace(original, &overwritten, destination))

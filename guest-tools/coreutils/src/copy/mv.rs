@@ -54,7 +54,7 @@ fn move_to(source: &Path, destination: &Path, placement: &Placement) -> Result {
         if backup.is_some() {
             present = None;
         } else {
-            expect_same_kind(&original, found, destination)?;
+            expect_same_kind(source, &original, found, destination)?;
         }
     }
 

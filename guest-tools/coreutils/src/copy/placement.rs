@@ -220,11 +220,12 @@ pub fn present_at(path: &Path) -> Result<Option<Status>> {
 }
 
 /// Fails if one of the two is a directory and the other is not.
-pub fn expect_same_kind(source: &Status, present: &Status, path: &Path) -> Result {
-    match (source.is_dir(), present.is_dir()) {
+pub fn expect_same_kind(source: &Path, original: &Status, present: &Status, path: &Path) -> Result {
+    match (original.is_dir(), present.is_dir()) {
         (true, false) => Err(Failure::new(format!(
-            "cannot overwrite non-directory {} with a directory",
-            quoted(path)
+            "cannot overwrite non-directory {} with directory {}",
+            quoted(path),
+            quoted(source)
         ))),
         (false, true) => Err(Failure::new(format!(
             "cannot overwrite directory {} with non-directory",

@@ -9,6 +9,7 @@ use std::ffi::OsString;
 
 use clap::parser::ValueSource;
 
+use tapebox_fileutils::common::options::version;
 use tapebox_fileutils::common::size::parse_size;
 use tapebox_toolkit::Failure;
 
@@ -23,6 +24,10 @@ pub fn run(name: &str, main: Main, mut args: Vec<OsString>) -> i32 {
     // Pipes have names only under /dev.
     let names_pipe = (args.iter()).any(|word| word.as_encoded_bytes().starts_with(b"/dev/"));
     streams::start_buffering(names_pipe);
+    if args[1..] == ["--version"] && name != "false" {
+        print!("{}", version(name));
+        return 0;
+    }
     if name != "printenv" {
         choose_locale(name);
     }

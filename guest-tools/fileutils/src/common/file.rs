@@ -112,3 +112,18 @@ pub fn split_path(path: &str) -> (&str, &str) {
         None => (".", path.trim_end_matches('/')),
     }
 }
+
+/// The kind of file in words, as `stat` and `rm -i` give it.
+pub fn kind_name(status: &Status) -> &'static str {
+    match Kind::of(status) {
+        Kind::File if status.size == 0 => "regular empty file",
+        Kind::File => "regular file",
+        Kind::Directory => "directory",
+        Kind::Link => "symbolic link",
+        Kind::Pipe => "fifo",
+        Kind::Socket => "socket",
+        Kind::CharacterDevice => "character special file",
+        Kind::BlockDevice => "block special file",
+        Kind::Unknown => "weird file",
+    }
+}

@@ -211,14 +211,17 @@ impl<S> Syntax<S> {
                         tool_name()
                     ))?;
                 }
-                (Action::Version, _) => {
-                    let version = env!("CARGO_PKG_VERSION");
-                    answer(&format!("{} (tapebox) {version}\n", tool_name()))?;
-                }
+                (Action::Version, _) => answer(&version(tool_name()))?,
             }
         }
         Ok(parser.operands)
     }
+}
+
+/// Scripts look for "GNU" in this to choose between GNU's options and BSD's.
+pub fn version(name: &str) -> String {
+    let version = env!("CARGO_PKG_VERSION");
+    format!("{name} (tapebox) {version}, modelled on GNU coreutils 9.1\n")
 }
 
 /// Ends the command with `text` as its output. Returns only on a failure.

@@ -10,7 +10,7 @@ use tapebox_toolkit::{Arguments, Failure, mode_letters};
 
 use crate::common::console::{self, Result, explain};
 use crate::common::file::{
-    BLOCK_SIZE, Kind, allocated_size, owner_name, read_link, split_path, status_at,
+    BLOCK_SIZE, Kind, allocated_size, kind_name, owner_name, read_link, split_path, status_at,
 };
 use crate::common::options::{Opt, Syntax, choose};
 use crate::common::quote::{Quoting, quote_name};
@@ -240,20 +240,6 @@ impl Report<'_> {
             error,
         ));
         directive.text("?")
-    }
-}
-
-fn kind_name(status: &Status) -> &'static str {
-    match Kind::of(status) {
-        Kind::File if status.size == 0 => "regular empty file",
-        Kind::File => "regular file",
-        Kind::Directory => "directory",
-        Kind::Link => "symbolic link",
-        Kind::Pipe => "fifo",
-        Kind::Socket => "socket",
-        Kind::CharacterDevice => "character special file",
-        Kind::BlockDevice => "block special file",
-        Kind::Unknown => "weird file",
     }
 }
 
