@@ -118,8 +118,8 @@ fn search(grep: &Arguments, file: &[u8]) -> Result<u8, Failure> {
         .descriptor(1, writer.as_raw_fd())
         .spawn()
         .map_err(|error| Failure::io("gzip", &error))?;
-    let label = [b"--label=", file].concat();
-    let grep = Command::new(grep.iter().cloned().chain([label]))
+    let label = (file != b"-").then(|| [b"--label=", file].concat());
+    let grep = Command::new(grep.iter().cloned().chain(label))
         .descriptor(0, reader.as_raw_fd())
         .spawn()
         .map_err(|error| Failure::io("grep", &error))?;
