@@ -1,5 +1,6 @@
 //! A row of `fs_inode`.
 
+use std::sync::LazyLock;
 use std::time::SystemTime;
 
 use rusqlite::params;
@@ -146,25 +147,30 @@ impl Inode {
     }
 }
 
+/// The columns that [`read_inode`] takes, which must come first.
+pub(super) const INODE_COLUMNS: &str =
+    "mode, nlink, size, uid, gid, rdev, atime, atime_nsec, mtime, mtime_nsec, ctime, ctime_nsec";
+
+pub(super) fn read_inode(row: &rusqlite::Row) -> rusqlite::Result<Inode> {
+    let time = |at| row.get(at).and_then(|s| Ok(Time::new(s, row.get(at + 1)?)));
+    Ok(Inode {
+        mode: row.get(0)?,
+        nlink: row.get(1)?,
+        size: row.get(2)?,
+        uid: row.get(3)?,
+        gid: row.get(4)?,
+        rdev: row.get(5)?,
+        atime: time(6)?,
+        mtime: time(8)?,
+        ctime: time(10)?,
+    })
+}
+
 impl Db {
     pub(super) fn read_inode(&self, ino: Ino) -> Result<Option<Inode>> {
-        let sql = "SELECT mode, nlink, size, uid, gid, rdev, atime, atime_nsec, mtime, mtime_nsec,
-                          ctime, ctime_nsec
-                   FROM fs_inode WHERE ino = ?";
-        self.row(sql, [ino], |row| {
-            let time = |at| row.get(at).and_then(|s| Ok(Time::new(s, row.get(at + 1)?)));
-            Ok(Inode {
-                mode: row.get(0)?,
-                nlink: row.get(1)?,
-                size: row.get(2)?,
-                uid: row.get(3)?,
-                gid: row.get(4)?,
-                rdev: row.get(5)?,
-                atime: time(6)?,
-                mtime: time(8)?,
-                ctime: time(10)?,
-            })
-        })
+        static SQL: LazyLock<String> =
+            LazyLock::new(|| format!("SELECT {INODE_COLUMNS} FROM fs_inode WHERE ino = ?"));
+        self.row(&SQL, [ino], read_inode)
     }
 
     pub(super) fn write_inode(&self, ino: Ino, inode: Option<&Inode>) -> Result<()> {

@@ -97,7 +97,7 @@ pub(super) fn prepare_for_reading(db: &Db, path: &Path) -> Result<()> {
 /// Checks the file and adds whatever tables it lacks.
 pub(super) fn prepare_for_writing(db: &Db, path: &Path) -> Result<()> {
     let present = inspect(db, path)?;
-    db.batch("PRAGMA journal_mode = WAL; PRAGMA cache_size = -16384")?;
+    db.batch("PRAGMA journal_mode = WAL")?;
     if missing(&present).next().is_none() {
         return Ok(());
     }

@@ -7,6 +7,7 @@ use rusqlite::params;
 use serde::{Deserialize, Serialize};
 
 use super::content::ChunkCache;
+use super::inode::{INODE_COLUMNS, read_inode};
 use super::{Db, Ino, Inode, Journal, Kind, Time};
 use crate::error::{Error, Result};
 
@@ -159,14 +160,28 @@ impl<'db> Tree<'db> {
         Ok(inode.nlink)
     }
 
-    /// The entries of a directory, in the byte order of their names.
+    /// The entries of a directory, in the byte order of their names. Whoever lists a directory is
+    /// likely to visit them, so they are cached.
     pub fn entries(&mut self, dir: Ino) -> Result<Vec<Entry>> {
         self.flush_inodes()?;
-        let sql =
-            "SELECT name, ino, coalesce(mode, 0) FROM fs_dentry LEFT JOIN fs_inode USING (ino)
-                   WHERE parent_ino = ? ORDER BY name";
-        self.journal.db.rows(sql, [dir], |row| {
-            Ok(Entry(row.get(0)?, row.get(1)?, Kind::of_mode(row.get(2)?)))
+        let sql = format!(
+            "SELECT {INODE_COLUMNS}, name, ino FROM fs_dentry LEFT JOIN fs_inode USING (ino)
+             WHERE parent_ino = ? ORDER BY name"
+        );
+        let db = self.journal.db;
+        db.rows(&sql, [dir], |row| {
+            let (name, ino): (String, Ino) = (row.get(12)?, row.get(13)?);
+            // A damaged inode is an error only for whoever goes on to use it.
+            let inode = read_inode(row).ok();
+            if let Some(inode) = inode.filter(|_| self.inodes.len() < CACHED_ITEMS / 2) {
+                self.inodes.insert(ino, inode);
+                self.cache_name(dir, &name, ino);
+            }
+            Ok(Entry(
+                name,
+                ino,
+                inode.map_or(Kind::Unknown, |inode| inode.kind()),
+            ))
         })
     }
 
