@@ -1,15 +1,18 @@
-//! Kinds of text. Only what a file declares, or what parses, earns a label: nothing is guessed
-//! from keywords.
+//! Kinds of text. A label needs a declaration, content that parses, or a line that only one
+//! language would have.
 
 use super::Label;
 use super::encoding::Text;
 use crate::json;
 
 const PLAIN: &str = "text/plain";
+const PYTHON: &str = "text/x-script.python";
 const SHELL: &str = "text/x-shellscript";
 
 /// How many lines must agree for a table.
 const CSV_LINES: usize = 3;
+/// How many lines are searched for the marks of a language.
+const SOURCE_LINES: usize = 200;
 
 pub fn identify(text: &Text) -> Label {
     let content = text.content.as_str();
@@ -34,6 +37,10 @@ pub fn identify(text: &Text) -> Label {
             (described(&format!("{kind}, "), ""), media_type)
         } else if is_csv(content) {
             ("CSV text".into(), "text/csv")
+        } else if let Some((kind, media_type)) = c_family(content) {
+            (described(&format!("{kind} source, "), ""), media_type)
+        } else if opening_lines(content).any(is_python) {
+            (described("Python script, ", " executable"), PYTHON)
         } else {
             (described("", ""), PLAIN)
         };
@@ -72,7 +79,7 @@ fn interpreter(first_line: &str) -> Option<(String, &'static str)> {
         "sh" if program != name => ("POSIX shell", SHELL),
         "bash" => ("Bourne-Again shell", SHELL),
         "zsh" => ("Paul Falstad's zsh", SHELL),
-        "python" => ("Python", "text/x-script.python"),
+        "python" => ("Python", PYTHON),
         "perl" => ("Perl", "text/x-perl"),
         "ruby" => ("Ruby", "text/x-ruby"),
         "lua" => ("Lua", "text/x-lua"),
@@ -157,6 +164,38 @@ fn document(content: &str) -> Option<(&'static str, &'static str)> {
         }
         _ => return None,
     })
+}
+
+fn opening_lines(content: &str) -> impl Iterator<Item = &str> {
+    content.lines().take(SOURCE_LINES).map(str::trim_end)
+}
+
+fn c_family(content: &str) -> Option<(&'static str, &'static str)> {
+    let has = |starts: &[&str]| {
+        opening_lines(content).any(|line| starts.iter().any(|start| line.starts_with(start)))
+    };
+    has(&["#include <", "#include \""]).then(|| {
+        if has(&["class ", "namespace ", "using namespace "]) {
+            ("C++", "text/x-c++")
+        } else {
+            ("C", "text/x-c")
+        }
+    })
+}
+
+fn is_python(line: &str) -> bool {
+    let is_name = |name: &str| {
+        name.chars()
+            .all(|c| c.is_alphanumeric() || "_.".contains(c))
+    };
+    let is_module = |(module, _)| is_name(module);
+    match line.split_once(' ') {
+        Some(("from", rest)) => rest.split_once(" import ").is_some_and(is_module),
+        Some(("def" | "class", rest)) => rest
+            .strip_suffix(':')
+            .is_some_and(|head| is_name(head.split_once('(').map_or(head, |(name, _)| name))),
+        _ => false,
+    }
 }
 
 /// Whether all the records have as many fields, and more than one.
