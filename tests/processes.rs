@@ -329,3 +329,15 @@ fn copies_for_children_that_have_not_started_count_as_memory() {
     assert_eq!(store.count("name = 'sys.fork'"), 3);
     store.assert_sound();
 }
+
+#[test]
+fn no_input_is_a_device_and_empty_input_is_a_pipe() {
+    let store = Store::new();
+    let script = "cd /tmp; echo found > file; rg found";
+    let without_input = store
+        .command(&["sh", "-c", script])
+        .stdin(Stdio::null())
+        .output();
+    assert_eq!(without_input.unwrap().stdout, b"file:found\n");
+    store.sh(&[], script).exits(1);
+}

@@ -9,6 +9,7 @@ mod copy;
 mod ends;
 mod fold;
 mod mkdir;
+mod mkfifo;
 mod mktemp;
 mod paths;
 mod rm;
@@ -36,6 +37,7 @@ const OWN_COMMANDS: &[Tool] = &[
     tool!("head", ends::head::run, 1),
     tool!("ln", copy::ln::run, 1),
     tool!("mkdir", mkdir::run, 1),
+    tool!("mkfifo", mkfifo::run, 1),
     tool!("mktemp", mktemp::run, 1),
     tool!("mv", copy::mv::run, 1),
     tool!("rm", rm::run, 1),

@@ -60,6 +60,11 @@ pub fn set_mode_of(file: RawFd, mode: u32) -> io::Result<()> {
     files::set_mode(file.cast_unsigned(), mode & 0o7777).map_err(os_error)
 }
 
+/// Makes a named pipe.
+pub fn make_fifo(path: impl AsRef<Path>) -> io::Result<()> {
+    files::make_fifo_at(ROOT, &from_root(text(path.as_ref())?)?).map_err(os_error)
+}
+
 /// The status of `path` in `directory`, or in the working directory if there is none.
 pub(crate) fn status_at(directory: Option<RawFd>, path: &Path, follow: bool) -> io::Result<Status> {
     let path = text(path)?;

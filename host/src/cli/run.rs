@@ -86,7 +86,13 @@ pub fn shell(
 }
 
 fn with_stdin(command: Command) -> io::Result<Command> {
-    Ok(command.stdin(Stream::new(io::stdin())?))
+    let stdin = Stream::new(io::stdin())?;
+    // Tools such as rg search the directory if their input is /dev/null, but read an empty pipe.
+    Ok(if stdin.is_null_device() {
+        command
+    } else {
+        command.stdin(stdin)
+    })
 }
 
 /// Runs a command on this process's output, and returns its exit status.

@@ -1,8 +1,9 @@
 //! This process's standard streams, as a run's.
 
-use std::fs::File;
+use std::fs::{self, File, Metadata};
 use std::io::{self, ErrorKind, Read, Write};
 use std::os::fd::AsFd;
+use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::time::Duration;
 
 const RETRY_PAUSE: Duration = Duration::from_millis(1);
@@ -14,6 +15,15 @@ pub struct Stream(File);
 impl Stream {
     pub fn new(stream: impl AsFd) -> io::Result<Self> {
         Ok(Self(stream.as_fd().try_clone_to_owned()?.into()))
+    }
+
+    pub fn is_null_device(&self) -> bool {
+        let device = |file: io::Result<Metadata>| {
+            file.ok()
+                .filter(|file| file.file_type().is_char_device())
+                .map(|file| file.rdev())
+        };
+        device(self.0.metadata()).is_some_and(|own| Some(own) == device(fs::metadata("/dev/null")))
     }
 }
 

@@ -85,6 +85,7 @@ pub(crate) enum Call {
         mode: u32,
     },
     MakeDirectory(At),
+    MakeFifo(At),
     RemoveDirectory(At),
     Unlink(At),
     Rename {
@@ -364,7 +365,7 @@ pub(crate) struct Notes {
     pub to: Option<String>,
     pub stream: Option<Stream>,
     pub pipe: Option<u64>,
-    /// Pipes whose unread bytes were lost with their last reader.
+    /// Pipes that were closed for good with bytes unread.
     pub dropped: Vec<u64>,
 }
 

@@ -158,9 +158,7 @@ impl Kernel<'_> {
             return Ok(());
         };
         if let Object::Pipe(pipe) = &open.object {
-            self.notes
-                .dropped
-                .extend(pipe.borrow_mut().close(open.read));
+            self.notes.dropped.extend(pipe.borrow_mut().close(&open));
         }
         open.located()
             .map_or(Ok(()), |file| self.vfs.release(file.node))

@@ -1,7 +1,7 @@
 //! The calls that name a file by its path, and those on a file's attributes.
 
 use super::descriptors::{Object, Open, Shared};
-use super::{At, Fd, Kernel, NewTime, OpenFlags, Subject};
+use super::{At, Attempt, Blocked, Kernel, NewTime, OpenFlags, Reply, Subject};
 use crate::store::{Inode, Kind, Time};
 use crate::vfs::{
     Builtin, Errno, Fallible, Follow, Located, New, Node, Resolved, Stat, is_within, require, shown,
@@ -45,7 +45,7 @@ impl Kernel<'_> {
         resolved
     }
 
-    pub(super) fn open(&mut self, at: &At, flags: OpenFlags) -> Fallible<Fd> {
+    pub(super) fn open(&mut self, at: &At, flags: OpenFlags) -> Attempt {
         let follow = match flags {
             OpenFlags { create: false, .. } => Follow::when(!flags.no_follow),
             OpenFlags {
@@ -56,10 +56,23 @@ impl Kernel<'_> {
             _ => Follow::Never,
         };
         let resolved = self.resolve(at, follow);
-        require(!(flags.create && flags.directory), Errno::Invalid)?;
-        self.current.descriptors.require_room(1)?;
-        let open = self.open_resolved(resolved?, flags)?;
-        Ok(self.current.descriptors.insert(open))
+        let open = match self
+            .current
+            .opening
+            .take_if(|opening| opening.has_met_peer())
+        {
+            Some(opening) => Some(opening.end),
+            None if self.current.opening.is_some() => None,
+            None => {
+                require(!(flags.create && flags.directory), Errno::Invalid)?;
+                self.current.descriptors.require_room(1)?;
+                Some(self.open_resolved(resolved?, flags)?)
+            }
+        };
+        let open = open
+            .filter(|_| self.current.opening.is_none())
+            .ok_or(Blocked::default());
+        Ok(open.map(|open| Reply::Fd(self.current.descriptors.insert(open))))
     }
 
     fn open_resolved(&mut self, resolved: Resolved, flags: OpenFlags) -> Fallible<Shared> {
@@ -97,6 +110,7 @@ impl Kernel<'_> {
         let node = located.node;
         let object = match (kind, node) {
             (_, Node::Builtin(Builtin::Device(device))) => Object::Device(device, located),
+            (Kind::Fifo, _) => return self.open_fifo(node.ino(), flags),
             (Kind::Symlink, _) => return Err(Errno::Loop.into()),
             (Kind::Directory, _) => {
                 require(!changes && !flags.create, Errno::IsDirectory)?;
@@ -183,6 +197,11 @@ impl Kernel<'_> {
     pub(super) fn make_directory(&mut self, at: &At) -> Fallible<()> {
         let permissions = 0o777 & !self.current.umask;
         self.create(at, New::Directory { permissions })
+    }
+
+    pub(super) fn make_fifo(&mut self, at: &At) -> Fallible<()> {
+        let permissions = 0o666 & !self.current.umask;
+        self.create(at, New::Fifo { permissions })
     }
 
     pub(super) fn symlink(&mut self, target: &str, at: &At) -> Fallible<()> {

@@ -36,7 +36,7 @@ impl Kernel<'_> {
             Object::Device(device, _) => Ok(self.read_device(*device, len, read.until)?),
             Object::Stream(_) => self.stdio.read(len, read.until)?.ok_or(Blocked::ON_HOST),
             Object::Pipe(pipe) => match &mut *pipe.borrow_mut() {
-                pipe if pipe.unread() == 0 && pipe.has_writer => Err(Blocked::default()),
+                pipe if pipe.unread() == 0 && pipe.has_writer() => Err(Blocked::default()),
                 pipe => Ok(pipe.read(len, read.until)),
             },
         };
@@ -98,7 +98,7 @@ impl Kernel<'_> {
             },
             Object::Pipe(pipe) => {
                 let pipe = &mut *pipe.borrow_mut();
-                if !pipe.has_reader {
+                if !pipe.has_reader() {
                     return Err(self.broken_pipe());
                 }
                 let room = pipe.room_for(bytes.len()).ok_or(Blocked::default());

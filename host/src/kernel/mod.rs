@@ -1,7 +1,7 @@
 //! Processes, descriptors, pipes and clocks: what serves a [`Call`] while a run is recorded.
 //!
 //! The kernel never waits. A call that cannot finish yet says what it waits for, and is tried
-//! again; until then it has had no effect.
+//! again. Until then it has no effect, except that opening a named pipe shows to the other end.
 
 mod call;
 mod descriptors;
@@ -17,11 +17,14 @@ mod state;
 mod stdio;
 mod text;
 
+use std::cell::RefCell;
 use std::collections::BTreeMap;
+use std::rc::Weak;
 use std::time::Instant;
 
 pub(crate) use self::call::*;
 pub(crate) use self::descriptors::ROOT_FD;
+use self::pipe::Pipe;
 pub(crate) use self::pipe::dequeue;
 use self::process::Process;
 pub(crate) use self::process::{FIRST_PID, Start};
@@ -32,7 +35,7 @@ pub(crate) use self::state::{Session, check_json};
 pub(crate) use self::stdio::{Sink, Source, Stdio};
 pub(crate) use self::text::Text;
 use crate::error::Result;
-use crate::store::{Journal, Time};
+use crate::store::{Ino, Journal, Time};
 use crate::vfs::{Errno, Fallible, Fault, Vfs, shown};
 
 pub(crate) struct Kernel<'a> {
@@ -50,6 +53,8 @@ pub(crate) struct Kernel<'a> {
     others: BTreeMap<Pid, Process>,
     last_pid: Pid,
     last_pipe: u64,
+    /// The pipe behind each named one, for as long as it is open.
+    fifos: BTreeMap<Ino, Weak<RefCell<Pipe>>>,
     /// Processes that a signal has ended, which have yet to be cleared away.
     doomed: Vec<(Pid, u8)>,
     notes: Notes,
@@ -111,6 +116,7 @@ impl<'a> Kernel<'a> {
             others: BTreeMap::new(),
             last_pid: FIRST_PID,
             last_pipe: 0,
+            fifos: BTreeMap::new(),
             doomed: Vec::new(),
             notes: Notes::default(),
         };
@@ -155,7 +161,7 @@ impl<'a> Kernel<'a> {
             Call::Poll(waits) => return self.poll(waits, since),
 
             Call::Preopen(fd) => self.preopen(*fd),
-            Call::Open(at, flags) => self.open(at, *flags).map(Reply::Fd),
+            Call::Open(at, flags) => return self.open(at, *flags),
             Call::Close(fd) => done(self.close(*fd)),
             Call::Renumber { fd, to } => done(self.renumber(*fd, *to)),
             Call::Describe(fd) => self.describe(*fd).map(Reply::Description),
@@ -182,6 +188,7 @@ impl<'a> Kernel<'a> {
             } => done(self.set_times(of, *accessed, *modified)),
             Call::SetMode { of, mode } => done(self.set_mode(of, *mode)),
             Call::MakeDirectory(at) => done(self.make_directory(at)),
+            Call::MakeFifo(at) => done(self.make_fifo(at)),
             Call::RemoveDirectory(at) => done(self.remove_directory(at)),
             Call::Unlink(at) => done(self.unlink(at)),
             Call::Rename { from, to } => done(self.rename(from, to)),

@@ -69,8 +69,8 @@ impl Kernel<'_> {
             Object::Pipe(pipe) => {
                 let pipe = pipe.borrow();
                 let (bytes, hangup) = match reads {
-                    true => (pipe.unread(), !pipe.has_writer),
-                    false => (pipe.room_for(MAX_TRANSFER).unwrap_or(0), !pipe.has_reader),
+                    true => (pipe.unread(), !pipe.has_writer()),
+                    false => (pipe.room_for(MAX_TRANSFER).unwrap_or(0), !pipe.has_reader()),
                 };
                 (bytes > 0 || hangup)
                     .then(|| ready(bytes, hangup))

@@ -5,6 +5,7 @@ use std::rc::Rc;
 use std::time::Instant;
 
 use super::descriptors::{Object, Table};
+use super::pipe::Opening;
 use super::signals::{self, Signals};
 use super::{
     Attempt, Blocked, Ended, Ending, Identity, Kernel, Notes, Pid, Reply, Stream, Text, poll,
@@ -33,6 +34,7 @@ pub(super) struct Process {
     is_orphan: bool,
     pub start: Rc<Start>,
     pub descriptors: Table,
+    pub opening: Option<Opening>,
     pub umask: u32,
     pub signals: Signals,
     /// Children that have ended and have not been waited for.
@@ -47,6 +49,7 @@ impl Process {
             is_orphan: false,
             start: Rc::new(start),
             descriptors: Table::default(),
+            opening: None,
             umask: DEFAULT_UMASK,
             signals: Signals::default(),
             ended: VecDeque::new(),
@@ -60,6 +63,7 @@ impl Process {
             is_orphan: false,
             start,
             descriptors,
+            opening: None,
             umask: self.umask,
             signals: self.signals.inherited(),
             ended: VecDeque::new(),
@@ -113,6 +117,9 @@ impl Kernel<'_> {
         self.doomed.retain(|&(doomed, _)| doomed != pid);
         let descriptors = std::mem::take(&mut self.current.descriptors);
         self.release_all(descriptors)?;
+        if let Some(opening) = self.current.opening.take() {
+            self.release(opening.end)?;
+        }
         self.current.pid = NO_PID;
         let (parent, is_orphan) = (self.current.parent, self.current.is_orphan);
         for child in self

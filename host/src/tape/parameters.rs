@@ -126,6 +126,7 @@ impl Parameters {
             ),
             Call::SetMode { of, mode } => ("sys.chmod", self.subject(of, path).put("mode", mode)),
             Call::MakeDirectory(at) => ("sys.mkdir", self.at(at, path)),
+            Call::MakeFifo(at) => ("sys.mkfifo", self.at(at, path)),
             Call::RemoveDirectory(at) => ("sys.rmdir", self.at(at, path)),
             Call::Unlink(at) => ("sys.unlink", self.at(at, path)),
             Call::Rename { from, to } => ("sys.rename", self.at(from, path).second(to, to_path)),

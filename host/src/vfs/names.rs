@@ -11,6 +11,7 @@ const SET_GROUP_ID: u32 = 0o2000;
 pub(crate) enum New<'a> {
     File { permissions: u32 },
     Directory { permissions: u32 },
+    Fifo { permissions: u32 },
     Symlink { target: &'a str },
 }
 
@@ -43,6 +44,9 @@ impl Vfs<'_> {
                 let permissions = permissions | self.tree.inode(dir)?.mode & SET_GROUP_ID;
                 self.tree
                     .create(Inode::new(Kind::Directory, permissions, now))?
+            }
+            New::Fifo { permissions } => {
+                self.tree.create(Inode::new(Kind::Fifo, permissions, now))?
             }
             New::Symlink { target } => self.tree.create_symlink(target, now)?,
         };

@@ -49,6 +49,10 @@ pub(super) async fn set_mode_at(
     super::perform(caller, Call::SetMode { of, mode }).await
 }
 
+pub(super) async fn make_fifo_at(caller: &mut Caller<'_>, dir: Fd, path: u32, len: u32) -> Outcome {
+    super::perform(caller, Call::MakeFifo(caller.at(dir, path, len)?)).await
+}
+
 fn status(Stat { dev, ino, inode }: Stat) -> Value {
     let mut layout = Layout::default()
         .u64(dev)

@@ -110,6 +110,12 @@ fn modes() {
             .mode,
         0o104_711
     );
+    files::make_fifo_at(ROOT, "work/fifo").unwrap();
+    assert_eq!(
+        files::stat_at(ROOT, "work/fifo", true).unwrap().mode,
+        0o010_640
+    );
+    fs::remove_file("/work/fifo").unwrap();
     files::set_mode_at(ROOT, "work", 0o700).unwrap();
     assert_eq!(files::stat_at(ROOT, "work", false).unwrap().mode, 0o040_700);
     assert_eq!(files::set_mode_at(ROOT, "missing", 0), Err(ENOENT));
