@@ -5,7 +5,7 @@
 
 use std::cell::{Cell, OnceCell};
 use std::fs::{self, OpenOptions};
-use std::io::{self, Read, Seek, Write};
+use std::io::{self, IsTerminal, Read, Seek, Write};
 use std::os::fd::{AsRawFd, FromRawFd, RawFd};
 use std::rc::Rc;
 use std::time::Duration;
@@ -16,6 +16,9 @@ use tapebox_sys::Status;
 use crate::text::{Bytes, digits};
 
 pub const PIPE_CAPACITY: usize = 64 << 10;
+
+/// A loop's first writes go out at once, since its rounds may be few and slow.
+const PROMPT_WRITES: u32 = 64;
 
 pub struct File {
     file: fs::File,
@@ -66,25 +69,37 @@ impl File {
         })
     }
 
+    pub fn may_block(&self) -> bool {
+        self.identity().is_none()
+    }
+
+    pub fn is_terminal(&self) -> bool {
+        self.file.is_terminal()
+    }
+
     pub fn read_until(&self, delimiter: u8, limit: usize) -> io::Result<Bytes> {
         tapebox_process::read_until(self.raw(), delimiter, limit)
     }
 
     pub fn read_to_end(&self) -> io::Result<Bytes> {
         let mut text = Vec::new();
+        while self.read_more(&mut text)? {}
+        Ok(text)
+    }
+
+    /// Adds one read to `text`, and tells whether there may be more.
+    pub fn read_more(&self, text: &mut Bytes) -> io::Result<bool> {
+        let start = text.len();
         // A small first read keeps the heap, which every fork copies, small.
-        let mut wanted = 4096;
-        loop {
-            let start = text.len();
-            text.resize(start + wanted, 0);
-            let count = (&self.file).read(&mut text[start..])?;
-            text.truncate(start + count);
-            match count {
-                0 => return Ok(text),
-                _ if count == wanted => wanted = (wanted * 4).min(1 << 20),
-                _ => {}
-            }
-        }
+        let most = if start < PIPE_CAPACITY * 4 || self.may_block() {
+            PIPE_CAPACITY
+        } else {
+            1 << 20
+        };
+        text.resize(start + (start * 3).clamp(4096, most), 0);
+        let count = (&self.file).read(&mut text[start..]);
+        text.truncate(start + count.as_ref().unwrap_or(&0));
+        Ok(count? > 0)
     }
 
     pub fn write(&self, text: &[u8]) -> io::Result<()> {
@@ -115,6 +130,9 @@ pub struct Descriptors {
     displaced: Vec<(u32, Option<Rc<File>>)>,
     buffer: Bytes,
     buffered_for: Option<Rc<File>>,
+    /// Only loops buffer, since a signal or a limit that ends the shell loses what is held back.
+    running_loops: u32,
+    writes_in_loop: u32,
     /// Set while SIGPIPE would not end the shell, and so each write must show its own error.
     pub unbuffered: bool,
     /// Takes standard output during a command substitution that needs no process.
@@ -230,13 +248,33 @@ impl Descriptors {
         if !same || self.buffer.len() + text.len() > PIPE_CAPACITY / 2 {
             self.try_flush()?;
         }
-        if self.unbuffered || !file.writable.get() || text.len() > PIPE_CAPACITY / 2 {
+        if self.running_loops > 0 {
+            self.writes_in_loop = self.writes_in_loop.saturating_add(1);
+        }
+        let is_prompt = self.unbuffered || self.writes_in_loop <= PROMPT_WRITES;
+        if is_prompt || !file.writable.get() || text.len() > PIPE_CAPACITY / 2 {
             self.try_flush()?;
             return file.write(text).inspect(|()| file.writable.set(true));
         }
         self.buffer.extend_from_slice(text);
         self.buffered_for = Some(file);
         Ok(())
+    }
+
+    pub fn enter_loop(&mut self) {
+        self.running_loops += 1;
+    }
+
+    pub fn leave_loop(&mut self) {
+        self.running_loops = self.running_loops.saturating_sub(1);
+        if self.running_loops == 0 {
+            self.writes_in_loop = 0;
+            self.flush();
+        }
+    }
+
+    pub fn enter_subshell(&mut self) {
+        (self.captured, self.running_loops, self.writes_in_loop) = (None, 0, 0);
     }
 
     fn try_flush(&mut self) -> io::Result<()> {
@@ -262,9 +300,11 @@ impl Descriptors {
 
     /// Flushes, unless `input` is another regular file, whose reading can neither wait nor tell.
     pub fn flush_before_reading(&mut self, input: &File) {
-        if self.buffered_for.as_ref().is_some_and(|output| {
-            input.identity().is_none() || input.identity() == output.identity()
-        }) {
+        if self
+            .buffered_for
+            .as_ref()
+            .is_some_and(|output| input.may_block() || input.identity() == output.identity())
+        {
             self.flush();
         }
     }

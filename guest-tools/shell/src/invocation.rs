@@ -1,6 +1,6 @@
 //! The shell's command line.
 
-use crate::options::{Family, LOGIN_SHELL, POSIX, Setting};
+use crate::options::{Family, LOGIN_SHELL, POSIX, PRIVILEGED, Setting};
 use crate::shell::{Flow, Frame, Input, Interrupt, Shell};
 use crate::text::{Bytes, show};
 use crate::variables::{VERSION, Value};
@@ -148,6 +148,9 @@ impl Shell {
         };
         let setting =
             setting.ok_or_else(|| self.fail(2, format_args!("{option}: invalid option")))?;
+        if let Some(message) = setting.refusal(sign == b'-') {
+            return Err(self.fail(2, message));
+        }
         request.settings.push((setting, sign == b'-'));
         Ok(())
     }
@@ -194,7 +197,10 @@ impl Shell {
                     .map(|name| [&home, name.as_bytes()].concat()),
             )?;
         }
-        if let Some(name) = self.get("BASH_ENV").filter(|_| !self.options.has(POSIX)) {
+        if let Some(name) = self
+            .get("BASH_ENV")
+            .filter(|_| !self.options.has(POSIX) && !self.options.has(PRIVILEGED))
+        {
             let name = self.expand_string(&name)?;
             self.source_first(&[name])?;
         }

@@ -100,6 +100,7 @@ pub const BRACEEXPAND: Setting = known("braceexpand");
 pub const ERREXIT: Setting = known("errexit");
 pub const ERRTRACE: Setting = known("errtrace");
 pub const FUNCTRACE: Setting = known("functrace");
+pub const HASHALL: Setting = known("hashall");
 pub const KEYWORD: Setting = known("keyword");
 pub const NOCLOBBER: Setting = known("noclobber");
 pub const NOEXEC: Setting = known("noexec");
@@ -109,9 +110,11 @@ pub const ONECMD: Setting = known("onecmd");
 pub const PHYSICAL: Setting = known("physical");
 pub const PIPEFAIL: Setting = known("pipefail");
 pub const POSIX: Setting = known("posix");
+pub const PRIVILEGED: Setting = known("privileged");
 pub const VERBOSE: Setting = known("verbose");
 pub const XTRACE: Setting = known("xtrace");
 pub const CDABLE_VARS: Setting = known("cdable_vars");
+pub const CHECKHASH: Setting = known("checkhash");
 pub const DOTGLOB: Setting = known("dotglob");
 pub const EXECFAIL: Setting = known("execfail");
 pub const EXPAND_ALIASES: Setting = known("expand_aliases");
@@ -120,6 +123,7 @@ pub const EXTGLOB: Setting = known("extglob");
 pub const FAILGLOB: Setting = known("failglob");
 pub const GLOBSKIPDOTS: Setting = known("globskipdots");
 pub const GLOBSTAR: Setting = known("globstar");
+pub const GNU_ERRFMT: Setting = known("gnu_errfmt");
 pub const INHERIT_ERREXIT: Setting = known("inherit_errexit");
 pub const LASTPIPE: Setting = known("lastpipe");
 pub const LOCALVAR_INHERIT: Setting = known("localvar_inherit");
@@ -169,6 +173,18 @@ impl Setting {
         } else {
             SHOPT[self.0 - SET.len()]
         }
+    }
+
+    /// The message for a state that would change what a script does in bash, and cannot here.
+    pub fn refusal(self, on: bool) -> Option<String> {
+        let name = self.name();
+        let refused = match name {
+            "assoc_expand_once" | "history" | "localvar_unset" => on,
+            "extquote" | "promptvars" => !on,
+            _ => on && name.starts_with("compat"),
+        };
+        let change = if on { "" } else { "turning off " };
+        refused.then(|| format!("{change}{name} is not supported in tapebox"))
     }
 
     pub fn lettered(letter: u8) -> Option<Self> {

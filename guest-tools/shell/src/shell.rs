@@ -11,7 +11,7 @@ use tapebox_process::{Identity, Pid};
 use crate::ast::Function;
 use crate::descriptors::Descriptors;
 use crate::jobs::Jobs;
-use crate::options::{ERREXIT, EXPAND_ALIASES, EXTGLOB, Options, POSIX};
+use crate::options::{ERREXIT, EXPAND_ALIASES, EXTGLOB, GNU_ERRFMT, Options, POSIX};
 use crate::parser::{Aliases, Dialect};
 use crate::run::CommandPaths;
 use crate::text::{Bytes, show};
@@ -179,6 +179,9 @@ impl Shell {
     pub fn report(&mut self, message: impl Display) {
         let text = match (show(self.source_name()), self.line) {
             (source, 0) => format!("{source}: {message}\n"),
+            (source, line) if self.options.has(GNU_ERRFMT) && self.builtin.is_empty() => {
+                format!("{source}:{line}: {message}\n")
+            }
             (source, line) => format!("{source}: line {line}: {message}\n"),
         };
         self.write_error(text);

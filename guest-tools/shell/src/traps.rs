@@ -1,9 +1,11 @@
 //! Traps and signals.
 
 use std::rc::Rc;
+use std::time::{Duration, Instant};
 
 use tapebox_process::{Disposition, SIGNALS};
 
+use crate::descriptors::File;
 use crate::options::{ERRTRACE, EXTDEBUG, FUNCTRACE, Options};
 use crate::shell::{Flow, Interrupt, Shell, Status};
 use crate::text::Bytes;
@@ -24,7 +26,10 @@ pub const RETURN: Trap = 34;
 pub const EXIT_LABEL: &str = "exit trap";
 
 /// Looking for signals costs a call, so builtins alone make the shell look only this often.
-const COMMANDS_BETWEEN_CHECKS: u32 = 1024;
+pub const COMMANDS_BETWEEN_CHECKS: u32 = 1024;
+
+/// A caught signal interrupts no read, so a shell that awaits input looks for one this often.
+const TIME_BETWEEN_CHECKS: Duration = Duration::from_millis(100);
 
 /// The signals that the EXIT trap runs for before they end the shell.
 const ENDING_SIGNALS: [Trap; 3] = [SIGHUP, SIGINT, SIGTERM];
@@ -276,6 +281,33 @@ impl Shell {
             self.descriptors.flush();
             self.traps.check_soon();
         }
+        self.run_pending_traps()
+    }
+
+    /// Waits until `file` can be read, calling `on_pause` to deal with caught signals meanwhile.
+    /// Gives false if `deadline` comes first.
+    pub fn await_input(
+        &mut self,
+        file: &File,
+        deadline: Option<Instant>,
+        on_pause: fn(&mut Self) -> Flow<()>,
+    ) -> Flow<bool> {
+        loop {
+            let left = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
+            let watches = self.traps.caught != 0 && file.may_block();
+            if !watches || left.is_some_and(|left| left <= TIME_BETWEEN_CHECKS) {
+                return Ok(left.is_none_or(|left| file.is_readable_within(left)));
+            }
+            if file.is_readable_within(TIME_BETWEEN_CHECKS) {
+                return Ok(true);
+            }
+            self.traps.check_soon();
+            on_pause(self)?;
+            self.descriptors.flush();
+        }
+    }
+
+    pub fn run_pending_traps(&mut self) -> Flow<()> {
         self.collect_signals()?;
         while !self.traps.pending.is_empty() {
             let signal = self.traps.pending.remove(0);

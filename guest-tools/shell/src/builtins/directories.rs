@@ -4,7 +4,7 @@ use std::io;
 
 use super::without_dashes;
 use crate::descriptors::{os_error, path};
-use crate::options::{CDABLE_VARS, PHYSICAL};
+use crate::options::{CDABLE_VARS, PHYSICAL, PRIVILEGED};
 use crate::shell::{Flow, Shell};
 use crate::text::{Bytes, as_name, digits, show};
 
@@ -123,7 +123,9 @@ impl Shell {
             target.split(|&byte| byte == b'/').next(),
             Some(b"" | b"." | b"..")
         );
-        let search_path = self.get("CDPATH").filter(|_| !explicit);
+        let search_path = self
+            .get("CDPATH")
+            .filter(|_| !explicit && !self.options.has(PRIVILEGED));
         let mut places = search_path
             .iter()
             .flat_map(|list| list.split(|&byte| byte == b':'));

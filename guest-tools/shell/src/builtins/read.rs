@@ -93,7 +93,7 @@ fn missing_bytes(text: &[u8]) -> usize {
 }
 
 impl Reading {
-    fn fill(&self, line: &mut Line) -> io::Result<Status> {
+    fn fill(&self, shell: &mut Shell, flags: &Flags, line: &mut Line) -> Flow {
         let mut after_backslash = false;
         loop {
             let mut limit = match (self.most_characters, missing_bytes(&line.text)) {
@@ -104,16 +104,16 @@ impl Reading {
             if limit == 0 {
                 return Ok(0);
             }
-            if let Some(deadline) = self.deadline {
-                if !self
-                    .file
-                    .is_readable_within(deadline.saturating_duration_since(Instant::now()))
-                {
-                    return Ok(TIMED_OUT);
-                }
+            if !shell.await_input(&self.file, self.deadline, Shell::run_pending_traps)? {
+                return Ok(TIMED_OUT);
+            }
+            if self.deadline.is_some() {
                 limit = 1;
             }
-            let mut chunk = self.file.read_until(self.delimiter.unwrap_or(0), limit)?;
+            let mut chunk = self
+                .file
+                .read_until(self.delimiter.unwrap_or(0), limit)
+                .map_err(|error| read_error(shell, flags, &error))?;
             if chunk.is_empty() {
                 return Ok(1);
             }
@@ -179,7 +179,6 @@ impl Line {
 }
 
 pub fn read(shell: &mut Shell, arguments: &[Bytes]) -> Flow {
-    // With no terminal, a prompt, editing and silence have no effect.
     let flags = shell.flags(arguments, "ersa:d:i:n:N:p:t:u:")?;
     let timeout = flags.value(b't').map(|text| {
         let seconds = show(text)
@@ -210,10 +209,18 @@ pub fn read(shell: &mut Shell, arguments: &[Bytes]) -> Flow {
             !reading.file.is_readable_within(Duration::ZERO),
         ));
     }
+    if flags.last_of(b"psi").is_some() && reading.file.is_terminal() {
+        if let Some(letter) = flags.last_of(b"si") {
+            shell.complain(format_args!(
+                "warning: -{} has no effect in tapebox",
+                char::from(letter)
+            ));
+        }
+        shell.write_error(flags.value(b'p').unwrap_or_default());
+        shell.descriptors.flush();
+    }
     let mut line = Line::default();
-    let status = reading
-        .fill(&mut line)
-        .map_err(|error| read_error(shell, &flags, &error))?;
+    let status = reading.fill(shell, &flags, &mut line)?;
     if status != 0 {
         shell.traps.check_soon();
     }

@@ -50,12 +50,13 @@ pub fn set(shell: &mut Shell, mut arguments: &[Bytes]) -> Flow {
             {
                 arguments = &arguments[1..];
                 shell.options = options;
-                options.set(
-                    Family::Set.find(name).ok_or_else(|| {
-                        shell.fail(2, format_args!("{}: invalid option name", show(name)))
-                    })?,
-                    on,
-                );
+                let setting = Family::Set.find(name).ok_or_else(|| {
+                    shell.fail(2, format_args!("{}: invalid option name", show(name)))
+                })?;
+                if let Some(message) = setting.refusal(on) {
+                    return Err(shell.fail(2, message));
+                }
+                options.set(setting, on);
             } else {
                 Family::Set
                     .all()
@@ -111,12 +112,11 @@ pub fn shopt(shell: &mut Shell, arguments: &[Bytes]) -> Flow {
             .find(name)
             .ok_or_else(|| shell.fail(1, format_args!("{}: invalid {kind} name", show(name))))?;
         match wanted {
-            Some(true) if name.starts_with(b"compat") => {
-                return Err(shell.fail(
-                    1,
-                    format_args!("{} is not supported in tapebox", show(name)),
-                ));
+            Some(on) if let Some(message) = setting.refusal(on) => {
+                return Err(shell.fail(1, message));
             }
+            // These only tell how the shell was started.
+            Some(_) if matches!(setting.name(), "login_shell" | "restricted_shell") => {}
             Some(on) => shell.options.set(setting, on),
             None if flags.has(b'q') => {}
             None => print_setting(shell, family, setting, flags.has(b'p'))?,

@@ -49,6 +49,9 @@ impl Shell {
     fn expand_braces(&mut self, word: &Word, fields: &mut Fields) -> Flow<()> {
         let sources =
             braces::expand(word).ok_or_else(|| self.abort("brace expansion: too large"))?;
+        if sources.len() > crate::traps::COMMANDS_BETWEEN_CHECKS as usize {
+            self.descriptors.flush();
+        }
         let unexpanded = sources.len() == 1 && sources[0] == word.source;
         if let Some(assignment) = word.assignment.as_ref().filter(|_| unexpanded) {
             fields

@@ -94,7 +94,11 @@ impl Shell {
                 ..Launch::default()
             },
         )?;
-        let output = reader.read_to_end().unwrap_or_default();
+        let mut output = Vec::new();
+        // As for any command in the foreground, traps wait, but a fatal signal does not.
+        while self.await_input(&reader, None, Self::collect_signals)?
+            && reader.read_more(&mut output).unwrap_or(false)
+        {}
         Ok((output, self.wait_for_started(started)?.status))
     }
 

@@ -66,6 +66,7 @@ impl Shell {
     /// Runs `body` for as long as `advance` says so.
     fn repeat(&mut self, body: &Command, mut advance: impl FnMut(&mut Self) -> Flow<bool>) -> Flow {
         self.loop_depth += 1;
+        self.descriptors.enter_loop();
         let mut status = 0;
         let flow = loop {
             let round = match advance(self) {
@@ -75,7 +76,13 @@ impl Shell {
             };
             match round {
                 Ok(last) => status = last,
-                Err(Interrupt::Continue(1)) => (status, self.status) = (0, 0),
+                Err(Interrupt::Continue(1)) => {
+                    (status, self.status) = (0, 0);
+                    // The round may not have brought any command to its end.
+                    if let Err(interrupt) = self.attend_to_signals() {
+                        break Err(interrupt);
+                    }
+                }
                 Err(Interrupt::Continue(levels)) => break Err(Interrupt::Continue(levels - 1)),
                 Err(Interrupt::Break(1, status) | Interrupt::Fail(status)) => break Ok(status),
                 Err(Interrupt::Break(levels, status)) => {
@@ -85,6 +92,7 @@ impl Shell {
             }
         };
         self.loop_depth -= 1;
+        self.descriptors.leave_loop();
         flow
     }
 

@@ -138,8 +138,13 @@ impl Shell {
                 .is_some_and(|setting| self.options.has(setting)),
             b'v' => self.is_set(operand)?,
             b'R' => crate::text::as_name(operand).is_some_and(|name| self.referent(name).is_some()),
-            // The sandbox has no terminals.
-            b't' => false,
+            b't' => crate::text::digits(operand.trim_ascii())
+                .filter(|&number| number != 1 || self.descriptors.captured.is_none())
+                .is_some_and(|number| {
+                    self.descriptors
+                        .get(number)
+                        .is_ok_and(|file| file.is_terminal())
+                }),
             b'h' | b'L' => path(operand)
                 .and_then(tapebox_sys::link_status)
                 .is_ok_and(|status| status.is_symlink()),

@@ -7,6 +7,7 @@ use tapebox_process::{Ending, Pid, Program};
 
 use super::Then;
 use crate::descriptors::{os_error, path};
+use crate::options::{CHECKHASH, HASHALL};
 use crate::shell::{Flow, Shell, Status};
 use crate::text::{Bytes, decimal, integer, show};
 
@@ -74,14 +75,30 @@ impl Shell {
         if name.contains(&b'/') {
             return Some(name.to_vec());
         }
-        if let Some((file, hits)) = self.command_paths().get_mut(name) {
+        let remembers = self.options.has(HASHALL);
+        if remembers && let Some((file, hits)) = self.command_paths().get_mut(name) {
             *hits += 1;
-            return Some(file.clone());
+            let file = file.clone();
+            let checks = self.options.has(CHECKHASH);
+            if !checks
+                || self
+                    .files_on_path(&file, None)
+                    .any(|(_, executable)| executable)
+            {
+                return Some(file);
+            }
+            self.paths.entries.remove(name);
         }
         let mut fallback = None;
         for (file, executable) in self.files_on_path(name, None) {
             if executable {
-                self.paths.entries.insert(name.to_vec(), (file.clone(), 1));
+                if remembers {
+                    let is_explicit = file.starts_with(b"/") || file.starts_with(b"./");
+                    let prefix = if is_explicit { &b""[..] } else { b"./" };
+                    self.paths
+                        .entries
+                        .insert(name.to_vec(), ([prefix, &file].concat(), 1));
+                }
                 return Some(file);
             }
             fallback.get_or_insert(file);
@@ -92,6 +109,9 @@ impl Shell {
     pub(super) fn run_program(&mut self, words: &[Bytes], then: Then) -> Flow {
         match self.find_program(&words[0]) {
             Some(file) => self.run_file(&file, words, then),
+            None if self.get("PATH").is_none_or(|path| path.is_empty()) => {
+                self.run_file(&words[0], words, then)
+            }
             None => self.not_found(words),
         }
     }

@@ -7,7 +7,8 @@ use tapebox_process::{Ending, Pid};
 
 use super::Then;
 use crate::ast::{
-    Arithmetic, Assigned, Command, Kind, Name, Operation, Parameter, Part, Simple, Subject, Word,
+    Arithmetic, Assigned, Command, Kind, Name, Operation, Operator, Parameter, Part, Redirect,
+    Simple, Subject, Word,
 };
 use crate::descriptors::{self, File};
 use crate::options::KEYWORD;
@@ -73,7 +74,7 @@ impl Shell {
             self.in_session = false;
             self.builtin = "";
             self.clocks.random.set(None);
-            self.descriptors.captured = None;
+            self.descriptors.enter_subshell();
             self.jobs.enter_subshell();
             self.traps.enter_subshell(self.options);
             let flow = child.take().map_or(Ok(0), |child| child(self));
@@ -108,6 +109,10 @@ impl Shell {
         if self
             .inert_command(command)
             .is_none_or(|(_, name)| self.find_builtin(name).is_some())
+            || command
+                .redirects
+                .iter()
+                .any(|redirect| self.may_wait_to_open(redirect))
         {
             let child = |shell: &mut Self| {
                 connect(shell);
@@ -124,6 +129,26 @@ impl Shell {
             Some(pid) => Ok(Started::Process(pid)),
             None if needs_process => self.fork(&close, |_| Ok(status)).map(Started::Process),
             None => Ok(Started::Finished(status)),
+        }
+    }
+
+    /// Whether the target could be a named pipe, whose opening waits for the other end.
+    fn may_wait_to_open(&mut self, redirect: &Redirect) -> bool {
+        if redirect.document.is_some() || redirect.operator == Operator::String {
+            return false;
+        }
+        let copies = matches!(
+            redirect.operator,
+            Operator::CopyInput | Operator::CopyOutput
+        );
+        match redirect.target.literal() {
+            Some(b"/dev/null") => false,
+            Some([b'0'..=b'9' | b'-']) if copies => false,
+            Some(name) if !name.iter().any(|byte| b"*?[({".contains(byte)) => self
+                .descriptors
+                .status(name)
+                .is_ok_and(|status| !status.is_file()),
+            _ => true,
         }
     }
 
