@@ -5,6 +5,7 @@
 //! Where tapebox differs on purpose, a line `--- expect` and the literal output follow. Set `CASES`
 //! to run only the files whose names start with it.
 
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::sync::Mutex;
@@ -115,8 +116,8 @@ fn in_real_bash(script: &str) -> (i32, Vec<u8>) {
     let home = TempDir::new().unwrap();
     let work = home.path().join("work");
     fs::create_dir(&work).unwrap();
-    let bash = process::Command::new("bash")
-        .args(["-c", script])
+    let mut bash = process::Command::new("bash");
+    bash.args(["-c", script])
         .current_dir(work)
         .env_clear()
         .envs([
@@ -127,8 +128,15 @@ fn in_real_bash(script: &str) -> (i32, Vec<u8>) {
         .env("HOME", home.path())
         .stdin(Stdio::null())
         .stdout(Stdio::piped())
-        .stderr(Stdio::null())
-        .spawn();
+        .stderr(Stdio::null());
+    // Scripts can see descriptors that leak from whatever started the tests.
+    let close_others = || {
+        // SAFETY: it only marks descriptors, in a child that is about to exec.
+        unsafe { libc::close_range(3, u32::MAX, libc::CLOSE_RANGE_CLOEXEC as i32) };
+        Ok(())
+    };
+    // SAFETY: the closure makes one system call, and allocates nothing.
+    let bash = unsafe { bash.pre_exec(close_others) }.spawn();
     let Outcome { code, stdout, .. } = Outcome::wait_for(bash.unwrap());
     (if code < 0 { 128 - code } else { code }, stdout)
 }
