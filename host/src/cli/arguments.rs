@@ -28,6 +28,7 @@ pub struct Arguments {
     #[arg(
         long,
         global = true,
+        help_heading = "Store",
         env = "TAPEBOX_DB",
         default_value = "agent.db",
         value_name = "FILE"
@@ -35,7 +36,7 @@ pub struct Arguments {
     pub db: PathBuf,
 
     /// How long to wait for another writer
-    #[arg(long, global = true, default_value = "30", value_name = "SECONDS", value_parser = values::duration)]
+    #[arg(long, global = true, help_heading = "Store", default_value = "30", value_name = "SECONDS", value_parser = values::duration)]
     pub wait: Duration,
 
     #[command(subcommand)]
