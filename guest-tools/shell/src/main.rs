@@ -11,6 +11,7 @@ mod descriptors;
 mod expand;
 mod invocation;
 mod jobs;
+mod moved;
 mod options;
 mod parser;
 mod pattern;

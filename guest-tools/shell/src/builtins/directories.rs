@@ -57,7 +57,7 @@ fn join_logically(start: &str, target: &str) -> io::Result<String> {
     } else {
         start.trim_end_matches('/').to_owned()
     };
-    let mut checked = true;
+    let mut checked = joined.is_empty();
     for component in target
         .split('/')
         .filter(|component| !matches!(*component, "" | "."))

@@ -136,12 +136,19 @@ impl Shell {
         if then == Then::Exit && !self.jobs.has_filters() && !self.in_session {
             return Ok(self.replace_process(file, words, environment));
         }
+        let held = self.hold_directory(file);
         match self.start(file, words, environment, tapebox_process::spawn) {
             Ok(pid) if then == Then::Detach => {
                 self.jobs.detached = Some(pid);
                 Ok(0)
             }
-            Ok(pid) => self.wait_in_foreground(pid, || words.join(&b' ')),
+            Ok(pid) => {
+                let flow = self.wait_in_foreground(pid, || words.join(&b' '));
+                if let Some(held) = held {
+                    self.follow_directory(held);
+                }
+                flow
+            }
             Err(error) => Ok(self.cannot_run(file, &error)),
         }
     }
