@@ -38,7 +38,7 @@ fn what_is_unsupported_fails_aloud_and_changes_nothing() {
         "csplit words 2 {5000000000}",
         "date --resolution",
         "date -s 2020-01-01",
-        "pr -3 -s, words",
+        "pr -e words",
         "printf %.70000f 1",
         "readlink -f ",
         "rm -rf /",

@@ -12,7 +12,8 @@ pub use tapebox_fileutils::common::console::{
 use tapebox_fileutils::common::console::{print_error, standard_stream};
 pub use tapebox_fileutils::common::options::{Opt, Syntax, choose, limit_operands};
 use tapebox_fileutils::common::quote::{quote_label, quote_name};
-use tapebox_toolkit::tool_name;
+use tapebox_sys::{Status, status};
+use tapebox_toolkit::{FileKind, tool_name};
 
 /// How much to read or write at once. Each call is a row on the tape.
 pub const BLOCK_SIZE: usize = 128 << 10;
@@ -46,20 +47,29 @@ pub fn or_standard_input(mut paths: Vec<PathBuf>) -> Vec<PathBuf> {
     paths
 }
 
+pub fn is_fifo(status: &Status) -> bool {
+    matches!(FileKind::of(status), FileKind::Fifo)
+}
+
 /// An operand that is open for reading, without a buffer, for commands that seek or examine it.
 pub struct Operand {
     /// `None` for standard input, which is named `-`.
     named: Option<File>,
-    /// Pipes have names only under /dev.
     may_wait: bool,
 }
 
 impl Operand {
     pub fn open(path: &Path) -> io::Result<Operand> {
         let is_named = path.as_os_str() != "-";
+        let may_wait = !is_named
+            || path.starts_with("/dev")
+            || status(path).is_ok_and(|found| is_fifo(&found));
+        if may_wait {
+            flush();
+        }
         Ok(Operand {
             named: is_named.then(|| File::open(path)).transpose()?,
-            may_wait: !is_named || path.starts_with("/dev"),
+            may_wait,
         })
     }
 

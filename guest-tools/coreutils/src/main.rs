@@ -7,11 +7,13 @@ mod cat;
 mod cli;
 mod copy;
 mod ends;
+mod fmt;
 mod fold;
 mod mkdir;
 mod mkfifo;
 mod mktemp;
 mod paths;
+mod pr;
 mod rm;
 mod sort;
 mod streams;
@@ -33,6 +35,7 @@ const OWN_COMMANDS: &[Tool] = &[
     tool!("arch", uname::arch, 1),
     tool!("cat", cat::run, 1),
     tool!("cp", copy::cp::run, 1),
+    tool!("fmt", fmt::run, 1),
     tool!("fold", fold::run, 1),
     tool!("head", ends::head::run, 1),
     tool!("ln", copy::ln::run, 1),
@@ -40,6 +43,7 @@ const OWN_COMMANDS: &[Tool] = &[
     tool!("mkfifo", mkfifo::run, 1),
     tool!("mktemp", mktemp::run, 1),
     tool!("mv", copy::mv::run, 1),
+    tool!("pr", pr::run, 1),
     tool!("rm", rm::run, 1),
     tool!("sort", sort::run, 2),
     tool!("sync", sync::run, 1),

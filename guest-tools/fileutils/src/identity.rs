@@ -1,4 +1,4 @@
-//! `id`, `whoami` and `hostname`. Every guest is root on a machine named tapebox.
+//! `id`, `groups`, `whoami`, `logname` and `hostname`. Every guest is root on a machine named tapebox.
 
 use tapebox_toolkit::{Arguments, Failure};
 
@@ -69,6 +69,26 @@ pub fn id(arguments: Arguments) -> Result {
     for user in users {
         match owner_id(&user) {
             Some(0) => console::print(format!("{line}{terminator}")),
+            _ => console::fail(format!("{}: no such user", quote_value(&user))),
+        }
+    }
+    Ok(())
+}
+
+const GROUPS: Syntax<()> = Syntax {
+    synopsis: "[OPTION]... [USER]...\nShow the groups of each USER, or of this process.",
+    options: &[Opt::HELP, Opt::VERSION],
+    notes: "\nThe only user is root.\n",
+};
+
+pub fn groups(arguments: Arguments) -> Result {
+    let users = GROUPS.parse(arguments, &mut ())?;
+    if users.is_empty() {
+        console::print_line("root");
+    }
+    for user in users {
+        match user.as_str() {
+            "root" => console::print_line("root : root"),
             _ => console::fail(format!("{}: no such user", quote_value(&user))),
         }
     }

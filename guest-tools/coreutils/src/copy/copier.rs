@@ -186,8 +186,10 @@ impl<'a> Copier<'a> {
     fn copy_leaf(&mut self, source: &Path, original: &Status, destination: &Path) -> Result {
         let identity = (original.device, original.inode);
         let earlier_copy = self.copies.get(&identity).cloned();
+        let makes_fifo = self.settings.recursive && cli::is_fifo(original);
         let makes_link = earlier_copy.is_some()
             || original.is_symlink()
+            || makes_fifo
             || matches!(
                 self.settings.product,
                 Product::HardLink | Product::SymbolicLink
@@ -236,6 +238,8 @@ impl<'a> Copier<'a> {
                     fs::read_link(source).context(|| format!("cannot read {}", quoted(source)))?;
                 symlink(&target, destination).context(linking("symbolic"))?;
             }
+            _ if makes_fifo => tapebox_sys::make_fifo(destination)
+                .context(|| format!("cannot create fifo {}", quoted(destination)))?,
             _ => is_new = self.copy_bytes(source, original, destination, is_new)?,
         }
         let may_recur = original.links > 1 || self.settings.follow != Follow::None;

@@ -7,7 +7,7 @@ use std::ops::Range;
 use std::sync::atomic::Ordering;
 
 use super::{ANY_READ_MAY_WAIT, Errno, IS_ON, IoVec, SUCCESS, filter, output};
-use crate::cli::BLOCK_SIZE;
+use crate::cli::{BLOCK_SIZE, is_fifo};
 
 const STDIN: u32 = 0;
 const FROM_CURRENT: u8 = 1;
@@ -49,7 +49,11 @@ pub fn give_back() {
 ///
 /// As for `fd_read`.
 unsafe fn read_from_host(file: u32, parts: *const IoVec, count: usize, done: *mut usize) -> Errno {
-    if file == STDIN || ANY_READ_MAY_WAIT.load(Ordering::Relaxed) {
+    let is_pipe = || tapebox_sys::status_of(file.cast_signed()).is_ok_and(|found| is_fifo(&found));
+    if file == STDIN
+        || ANY_READ_MAY_WAIT.load(Ordering::Relaxed)
+        || (output::is_held() && is_pipe())
+    {
         output::flush();
     }
     // SAFETY: this function's own contract.

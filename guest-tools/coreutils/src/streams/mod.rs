@@ -7,11 +7,14 @@
 mod filter;
 mod input;
 mod output;
+mod rewrite;
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
 pub use filter::filter_new_files;
 pub use input::limit_stdin;
+pub use output::{STDERR, STDOUT};
+pub use rewrite::rewrite_lines;
 
 type Errno = u16;
 
@@ -28,7 +31,7 @@ static IS_ON: AtomicBool = AtomicBool::new(false);
 static ANY_READ_MAY_WAIT: AtomicBool = AtomicBool::new(false);
 
 /// From now on, reads ahead and holds back writes. Unless `any_read_may_wait`, only standard input
-/// is taken for a pipe.
+/// and named pipes are taken for pipes.
 ///
 /// No descriptor may then be both read and written, and a failed write may show only at exit.
 pub fn start_buffering(any_read_may_wait: bool) {

@@ -9,10 +9,10 @@ use std::ffi::c_void;
 use std::io::{self, IsTerminal};
 use std::sync::atomic::Ordering;
 
-use super::{Errno, IS_ON, IoVec, SUCCESS, filter, input};
+use super::{Errno, IS_ON, IoVec, SUCCESS, filter, input, rewrite};
 
-const STDOUT: u32 = 1;
-const STDERR: u32 = 2;
+pub const STDOUT: u32 = 1;
+pub const STDERR: u32 = 2;
 const BLOCK_SIZE: usize = 64 << 10;
 
 unsafe extern "C" {
@@ -91,6 +91,10 @@ impl Pending {
     }
 }
 
+pub fn is_held() -> bool {
+    PENDING.with_borrow(|buffers| buffers.values().any(|pending| !pending.bytes.is_empty()))
+}
+
 /// Writes out what is held.
 pub fn flush() {
     PENDING.with_borrow_mut(|buffers| buffers.values_mut().for_each(Pending::flush));
@@ -123,8 +127,9 @@ unsafe extern "C" fn __wrap___wasi_fd_write(
         for part in unsafe { std::slice::from_raw_parts(parts, count) } {
             // SAFETY: each part describes a live slice.
             let bytes = unsafe { std::slice::from_raw_parts(part.start, part.length) };
+            let rewritten = rewrite::apply(file, bytes);
             // In pieces, so that a huge write is never copied whole.
-            bytes
+            (rewritten.as_deref().unwrap_or(bytes))
                 .chunks(16 * BLOCK_SIZE)
                 .for_each(|piece| pending.add(file, piece));
             total += bytes.len();
@@ -152,6 +157,11 @@ unsafe extern "C" fn __wrap___wasi_poll_oneoff(
 
 #[unsafe(no_mangle)]
 extern "C" fn __wrap___wasi_proc_exit(status: u32) -> ! {
+    if let Some((file, line)) = rewrite::finish() {
+        PENDING.with_borrow_mut(|buffers| {
+            buffers.entry(buffer_of(file)).or_default().add(file, &line)
+        });
+    }
     flush();
     input::give_back();
     let unreported =

@@ -2,10 +2,12 @@
 
 mod floats;
 mod patterns;
+mod wording;
 mod zones;
 
 use std::env;
 use std::ffi::OsString;
+use std::io::{self, BufRead};
 
 use clap::parser::ValueSource;
 
@@ -21,7 +23,6 @@ type Main = fn(Vec<OsString>) -> i32;
 pub const COMMANDS: &[(&str, Main)] = include!(concat!(env!("OUT_DIR"), "/uutils.rs"));
 
 pub fn run(name: &str, main: Main, mut args: Vec<OsString>) -> i32 {
-    // Pipes have names only under /dev.
     let names_pipe = (args.iter()).any(|word| word.as_encoded_bytes().starts_with(b"/dev/"));
     streams::start_buffering(names_pipe);
     if args[1..] == ["--version"] && name != "false" {
@@ -32,7 +33,9 @@ pub fn run(name: &str, main: Main, mut args: Vec<OsString>) -> i32 {
         choose_locale(name);
     }
     let ready = uucore::locale::setup_localization(name).map_err(Failure::new);
+    wording::mend(name, &args);
     match ready.and_then(|()| adapt(name, &mut args)) {
+        Ok(()) if name == "split" && has_nothing_to_split(&args) => 0,
         Ok(()) => main(args),
         Err(failure) => {
             uucore::show_error!("{}", failure.message);
@@ -55,8 +58,6 @@ fn adapt(name: &str, args: &mut [OsString]) -> cli::Result {
             limit_od(args);
             Ok(())
         }
-        // It would pad the columns regardless.
-        "pr" => refuse(uu_pr::uu_app(), args, &["separator", "sep-string"]),
         "printf" => {
             let options = usize::from(args.get(1).is_some_and(|word| word == "--"));
             let Some((format, values)) = args[1 + options..].split_first_mut() else {
@@ -128,6 +129,22 @@ fn limit_od(args: &[OsString]) -> Option<()> {
     let skipped = text("skip-bytes").map_or(Some(0), size)?;
     let length = size(text("read-bytes")?)?.checked_add(skipped)?;
     (matches.get_raw("FILENAME").is_none()).then(|| streams::limit_stdin(length))
+}
+
+/// uutils would make one empty piece of empty input.
+fn has_nothing_to_split(args: &[OsString]) -> bool {
+    let is_count = |word: &&OsString| matches!(word.as_encoded_bytes(), [b'-', b'0'..=b'9', ..]);
+    let args = args.iter().filter(|word| !is_count(word));
+    let Ok(matches) = uu_split::uu_app().try_get_matches_from(args) else {
+        return false;
+    };
+    let value = |name| matches.get_raw(name)?.next_back();
+    match value("input").filter(|name| *name != "-") {
+        _ if value("number").is_some() => false,
+        None => io::stdin().lock().fill_buf().is_ok_and(<[u8]>::is_empty),
+        Some(name) if name == "/dev/null" => true,
+        Some(name) => tapebox_sys::status(name).is_ok_and(|file| file.is_file() && file.size == 0),
+    }
 }
 
 /// uutils ignores `--filter` on WASI, so the pieces are sent to the command from beneath it.

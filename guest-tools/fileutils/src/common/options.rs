@@ -225,7 +225,7 @@ pub fn version(name: &str) -> String {
 }
 
 /// Ends the command with `text` as its output. Returns only on a failure.
-fn answer(text: &str) -> Result {
+pub fn answer(text: &str) -> Result {
     console::write(text.as_bytes())?;
     Stdout.flush().context(|| "write error")?;
     std::process::exit(0)
