@@ -16,9 +16,6 @@ const STREAM_WRAPS: &[&str] = &[
     "__wasi_proc_exit",
 ];
 
-/// The dependencies whose commands are written here instead.
-const REPLACED: &[&str] = &["fmt", "pr"];
-
 fn main() {
     println!("cargo::rerun-if-changed=commands.txt");
     println!("cargo::rerun-if-changed=Cargo.toml");
@@ -40,9 +37,6 @@ fn uutils_table() -> String {
     let manifest = include_str!("Cargo.toml").lines();
     let mut table = String::from("&[");
     for (name, _) in manifest.filter_map(|line| line.strip_prefix("uu_")?.split_once(' ')) {
-        if REPLACED.contains(&name) {
-            continue;
-        }
         write!(
             table,
             "({name:?}, |args| uu_{name}::uumain(args.into_iter())),"
