@@ -63,7 +63,8 @@ impl Command {
 
     /// Replaces this process's program, and returns only if it cannot.
     pub fn exec(self) -> io::Error {
-        let Err(error) = self.search(|program| Err::<std::convert::Infallible, _>(crate::exec(program)));
+        let Err(error) =
+            self.search(|program| Err::<std::convert::Infallible, _>(crate::exec(program)));
         error
     }
 
@@ -101,6 +102,8 @@ impl Command {
 fn run_by_shell(mut program: Program) -> Program {
     let script = std::mem::replace(&mut program.path, "/bin/sh".into());
     let own_name = ..program.arguments.len().min(1);
-    program.arguments.splice(own_name, [b"sh".to_vec(), script.into_bytes()]);
+    program
+        .arguments
+        .splice(own_name, [b"sh".to_vec(), script.into_bytes()]);
     program
 }

@@ -103,8 +103,8 @@ pub fn take_signal() -> Option<u8> {
 /// The names of signals 1 to 31, without `SIG`.
 pub const SIGNALS: [&str; 31] = [
     "HUP", "INT", "QUIT", "ILL", "TRAP", "ABRT", "BUS", "FPE", "KILL", "USR1", "SEGV", "USR2",
-    "PIPE", "ALRM", "TERM", "STKFLT", "CHLD", "CONT", "STOP", "TSTP", "TTIN", "TTOU", "URG", "XCPU",
-    "XFSZ", "VTALRM", "PROF", "WINCH", "IO", "PWR", "SYS",
+    "PIPE", "ALRM", "TERM", "STKFLT", "CHLD", "CONT", "STOP", "TSTP", "TTIN", "TTOU", "URG",
+    "XCPU", "XFSZ", "VTALRM", "PROF", "WINCH", "IO", "PWR", "SYS",
 ];
 
 /// The signal with this number or name, in either case and with or without `SIG`.
@@ -114,5 +114,7 @@ pub fn signal_named(text: &str) -> Option<u8> {
     }
     let upper = text.to_ascii_uppercase();
     let name = upper.strip_prefix("SIG").unwrap_or(&upper);
-    (1..).zip(SIGNALS).find_map(|(number, known)| (known == name).then_some(number))
+    (1..)
+        .zip(SIGNALS)
+        .find_map(|(number, known)| (known == name).then_some(number))
 }

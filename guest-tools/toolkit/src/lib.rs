@@ -63,13 +63,19 @@ impl Failure {
 
     /// `subject: No such file or directory`, and the like.
     pub fn io(subject: impl AsRef<[u8]>, error: &io::Error) -> Self {
-        Self::new(format_args!("{}: {}", text(subject.as_ref()), describe(error)))
+        Self::new(format_args!(
+            "{}: {}",
+            text(subject.as_ref()),
+            describe(error)
+        ))
     }
 
     /// A mistake in the command line, with GNU's pointer to `--help`.
     pub fn usage(message: impl Display) -> Self {
         let name = tool_name();
-        Self::new(format_args!("{message}\nTry '{name} --help' for more information."))
+        Self::new(format_args!(
+            "{message}\nTry '{name} --help' for more information."
+        ))
     }
 
     /// Something that the original tool does and this one does not.
@@ -99,14 +105,19 @@ pub fn tool_name() -> &'static str {
 /// Runs the tool that the program's name picks, or else its first argument, or else the first.
 pub fn main(tools: &[Tool]) -> ! {
     tapebox_sys::enter_working_directory();
-    let mut arguments = std::env::args_os().map(OsString::into_encoded_bytes).peekable();
+    let mut arguments = std::env::args_os()
+        .map(OsString::into_encoded_bytes)
+        .peekable();
     let named = |name: &Vec<u8>| {
         let base = name.rsplit(|&byte| byte == b'/').next()?;
         tools.iter().find(|tool| tool.name.as_bytes() == base)
     };
     let mut tool = arguments.next().as_ref().and_then(named);
     if tool.is_none() && tools.len() > 1 {
-        tool = arguments.next_if(|name| named(name).is_some()).as_ref().and_then(named);
+        tool = arguments
+            .next_if(|name| named(name).is_some())
+            .as_ref()
+            .and_then(named);
     }
     run(tool.unwrap_or(&tools[0]), arguments.collect())
 }
@@ -115,7 +126,9 @@ pub fn main(tools: &[Tool]) -> ! {
 pub fn run(tool: &Tool, arguments: Arguments) -> ! {
     TOOL_NAME.get_or_init(|| tool.name);
     let outcome = (tool.run)(arguments).and_then(|status| {
-        Stdout.flush().map_err(|error| Failure::io("write error", &error))?;
+        Stdout
+            .flush()
+            .map_err(|error| Failure::io("write error", &error))?;
         Ok(status)
     });
     let status = outcome.unwrap_or_else(|failure| {

@@ -67,11 +67,15 @@ impl Options {
 
     fn short(&mut self, letter: u8) -> Result<Given, Failure> {
         let shown = char::from(letter);
-        let mut found = self.spellings().filter(|(spelling, _)| spelling.as_bytes() == [b'-', letter]);
-        let (_, (names, takes)) =
-            (found.next()).ok_or_else(|| Failure::usage(format_args!("invalid option -- '{shown}'")))?;
+        let mut found = self
+            .spellings()
+            .filter(|(spelling, _)| spelling.as_bytes() == [b'-', letter]);
+        let (_, (names, takes)) = (found.next())
+            .ok_or_else(|| Failure::usage(format_args!("invalid option -- '{shown}'")))?;
         let value = match takes {
-            Takes::Value | Takes::OptionalValue if self.in_cluster() => Some(self.cluster.by_ref().collect()),
+            Takes::Value | Takes::OptionalValue if self.in_cluster() => {
+                Some(self.cluster.by_ref().collect())
+            }
             Takes::Value => Some(self.rest.next().ok_or_else(|| {
                 Failure::usage(format_args!("option requires an argument -- '{shown}'"))
             })?),
@@ -85,9 +89,14 @@ impl Options {
             Some(at) => (&argument[..at], Some(argument[at + 1..].to_vec())),
             None => (argument, None),
         };
-        let mut found: Vec<_> =
-            self.spellings().filter(|(spelling, _)| spelling.as_bytes().starts_with(typed)).collect();
-        if let Some(&exact) = found.iter().find(|(spelling, _)| spelling.as_bytes() == typed) {
+        let mut found: Vec<_> = self
+            .spellings()
+            .filter(|(spelling, _)| spelling.as_bytes().starts_with(typed))
+            .collect();
+        if let Some(&exact) = found
+            .iter()
+            .find(|(spelling, _)| spelling.as_bytes() == typed)
+        {
             found = vec![exact];
         }
         found.dedup_by_key(|(_, (names, _))| *names);
@@ -96,12 +105,20 @@ impl Options {
             [] => return complain(format!("unrecognized option '{}'", text(argument))),
             [one] => one,
             _ => {
-                let list: String = found.iter().map(|(spelling, _)| format!(" '{spelling}'")).collect();
-                return complain(format!("option '{}' is ambiguous; possibilities:{list}", text(argument)));
+                let list: String = found
+                    .iter()
+                    .map(|(spelling, _)| format!(" '{spelling}'"))
+                    .collect();
+                return complain(format!(
+                    "option '{}' is ambiguous; possibilities:{list}",
+                    text(argument)
+                ));
             }
         };
         match (takes, attached) {
-            (Takes::Nothing, Some(_)) => complain(format!("option '{spelling}' doesn't allow an argument")),
+            (Takes::Nothing, Some(_)) => {
+                complain(format!("option '{spelling}' doesn't allow an argument"))
+            }
             (Takes::Value, None) => match self.rest.next() {
                 None => complain(format!("option '{spelling}' requires an argument")),
                 value => Ok(given(names, value)),
@@ -111,7 +128,8 @@ impl Options {
     }
 
     fn spellings(&self) -> impl Iterator<Item = (&'static str, Spec)> + use<> {
-        (self.specs.iter()).flat_map(|&spec| spec.0.split(' ').map(move |spelling| (spelling, spec)))
+        (self.specs.iter())
+            .flat_map(|&spec| spec.0.split(' ').map(move |spelling| (spelling, spec)))
     }
 }
 
@@ -132,7 +150,9 @@ impl Iterator for Options {
             match argument.as_slice() {
                 b"--" => self.operands.extend(&mut self.rest),
                 [b'-', b'-', ..] => return Some(self.long(&argument)),
-                [b'-', letters @ ..] if !letters.is_empty() => self.cluster = Vec::from(letters).into_iter(),
+                [b'-', letters @ ..] if !letters.is_empty() => {
+                    self.cluster = Vec::from(letters).into_iter()
+                }
                 _ => {
                     self.operands.push(argument);
                     if self.stop_at_operand {
