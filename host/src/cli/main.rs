@@ -5,6 +5,7 @@ mod console;
 mod history;
 mod prompt;
 mod run;
+mod signals;
 mod store;
 mod stream;
 mod values;

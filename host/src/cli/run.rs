@@ -5,21 +5,16 @@ use std::fs::File;
 use std::io::{self, ErrorKind, IsTerminal, Read};
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, Once, PoisonError};
 use std::time::Duration;
 
-use tapebox::{Cancellation, Command, Limits, Runtime, Sandbox};
+use tapebox::{Command, Limits, Runtime, Sandbox};
 
 use crate::arguments::{LimitOptions, Run, RunOptions, Shell};
 use crate::stream::Stream;
-use crate::{NOT_FOUND, NOT_RUNNABLE, console, prompt};
+use crate::{NOT_FOUND, NOT_RUNNABLE, console, prompt, signals};
 
 /// Enough to know that a file is over the library's limit, without reading all of a huge one.
 const MOST_READ: u64 = 257 << 20;
-const INTERRUPTED: i32 = 130;
-
-/// The run that Ctrl-C stops.
-static CURRENT: Mutex<Option<Cancellation>> = Mutex::new(None);
 
 /// A program on the host that cannot be read.
 #[derive(Debug, thiserror::Error)]
@@ -97,7 +92,7 @@ fn with_stdin(command: Command) -> io::Result<Command> {
 
 /// Runs a command on this process's output, and returns its exit status.
 pub fn execute(sandbox: &Sandbox, command: Command, options: &RunOptions) -> anyhow::Result<u8> {
-    let command = (options.apply(command).cancellation(&cancel_on_interrupt()))
+    let command = (options.apply(command).cancellation(&signals::cancellation()))
         .stdout(Stream::new(io::stdout())?)
         .stderr(Stream::new(io::stderr())?)
         .terminals(
@@ -109,22 +104,7 @@ pub fn execute(sandbox: &Sandbox, command: Command, options: &RunOptions) -> any
     if let Some(reason) = output.reason {
         console::say(format_args!("run {} {reason}", output.run));
     }
-    Ok(output.exit_code)
-}
-
-/// The first Ctrl-C stops a run that has started, and keeps it. Any other ends tapebox at once.
-fn cancel_on_interrupt() -> Cancellation {
-    static HANDLER: Once = Once::new();
-    let current = || CURRENT.lock().unwrap_or_else(PoisonError::into_inner);
-    HANDLER.call_once(|| {
-        // This fails if SIGINT is ignored, as it is for a background job, and then it stays ignored.
-        let _ = ctrlc::try_set_handler(move || {
-            if !current().take().is_some_and(|run| run.cancel()) {
-                std::process::exit(INTERRUPTED);
-            }
-        });
-    });
-    current().insert(Cancellation::default()).clone()
+    Ok(signals::take_status().unwrap_or(output.exit_code))
 }
 
 impl RunOptions {

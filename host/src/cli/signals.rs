@@ -1,0 +1,58 @@
+//! Ctrl-C, `SIGTERM` and `SIGHUP`. The first stops a run that has started, and keeps it. Any other
+//! ends tapebox at once.
+
+use std::sync::{Mutex, MutexGuard, Once, PoisonError};
+use std::{mem, process, ptr, thread};
+
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use signal_hook::iterator::Signals;
+use tapebox::Cancellation;
+
+struct Current {
+    run: Option<Cancellation>,
+    /// The exit status for the signal that stopped it.
+    status: Option<u8>,
+}
+
+fn current() -> MutexGuard<'static, Current> {
+    static CURRENT: Mutex<Current> = Mutex::new(Current {
+        run: None,
+        status: None,
+    });
+    CURRENT.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// What the next signal cancels.
+pub fn cancellation() -> Cancellation {
+    static HANDLER: Once = Once::new();
+    HANDLER.call_once(|| {
+        let wanted = [SIGINT, SIGTERM, SIGHUP].into_iter();
+        // Without handlers, a signal ends tapebox as `kill -9` would, which is safe too.
+        if let Ok(mut signals) = Signals::new(wanted.filter(|&signal| !is_ignored(signal))) {
+            thread::spawn(move || signals.forever().for_each(receive));
+        }
+    });
+    current().run.insert(Cancellation::default()).clone()
+}
+
+pub fn take_status() -> Option<u8> {
+    current().status.take()
+}
+
+fn receive(signal: i32) {
+    let mut current = current();
+    if !current.run.take().is_some_and(|run| run.cancel()) {
+        process::exit(128 + signal);
+    }
+    current.status = Some(128 + signal as u8);
+}
+
+/// A background job or `nohup` starts with a signal ignored, and then it stays so.
+fn is_ignored(signal: i32) -> bool {
+    // SAFETY: zeros are a valid `sigaction`, and with no new action the call only fills it in.
+    unsafe {
+        let mut action: libc::sigaction = mem::zeroed();
+        libc::sigaction(signal, ptr::null(), &mut action) == 0
+            && action.sa_sigaction == libc::SIG_IGN
+    }
+}
