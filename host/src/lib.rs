@@ -39,11 +39,9 @@ mod event;
 
 pub use error::{Error, Result};
 pub use event::Event;
-pub use machine::{Cancellation, Difference, Limits, Verdict};
+pub use machine::*;
 pub use runtime::Runtime;
-pub use sandbox::{
-    Checked, Command, Copied, Output, Replay, RunInfo, Sandbox, Tool, ToolCall, Transfer,
-};
+pub use sandbox::*;
 pub use store::{Selection, SqlValue, State};
 
 fn to_json(value: &impl serde::Serialize) -> String {

@@ -1,13 +1,16 @@
 //! The command line's grammar and help.
 
-use std::ffi::OsString;
 use std::path::PathBuf;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
-use clap::builder::{OsStringValueParser, TypedValueParser};
-use clap::{ArgGroup, Args, Parser, Subcommand};
+use clap::{Args, Parser, Subcommand};
 
-use crate::values::{self, Runs};
+use crate::replay::ReplayOptions;
+use crate::report::ReportAction;
+use crate::run_options::{Run, Shell};
+use crate::select::Select;
+use crate::upkeep::UpkeepAction;
+use crate::values;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -79,7 +82,11 @@ pub enum Action {
     /// List one run's system calls
     Trace(Trace),
     /// Execute runs again from the tape alone; status 1 at the first difference
-    Replay(Replay),
+    Replay(ReplayOptions),
+    #[command(flatten)]
+    Report(ReportAction),
+    #[command(flatten)]
+    Upkeep(UpkeepAction),
     /// Read and write the key-value table
     #[command(subcommand)]
     Kv(KvAction),
@@ -95,80 +102,6 @@ pub enum Action {
     },
     /// Verify the store and its tape; status 1 if anything is wrong
     Check,
-}
-
-#[derive(Args)]
-pub struct Run {
-    #[command(flatten)]
-    pub options: RunOptions,
-    /// The tool and its arguments. A name that ends in .wasm is a file of the host
-    #[arg(required = true, trailing_var_arg = true, value_name = "TOOL")]
-    pub command: Vec<OsString>,
-}
-
-#[derive(Args)]
-pub struct Shell {
-    #[command(flatten)]
-    pub options: RunOptions,
-    /// The script to run. The words after it are $0, $1...
-    #[arg(short = 'c', value_name = "SCRIPT", allow_hyphen_values = true)]
-    pub script: Option<OsString>,
-    /// Without -c: a script on the host, or else in the store, and its arguments
-    #[arg(trailing_var_arg = true, value_name = "FILE")]
-    pub words: Vec<OsString>,
-}
-
-#[derive(Args, Clone)]
-pub struct RunOptions {
-    /// The working directory [default: /]
-    #[arg(long, value_name = "PATH")]
-    pub cwd: Option<String>,
-    /// Set a variable. The host's environment is never inherited
-    #[arg(long, value_name = "NAME=VALUE", value_parser = OsStringValueParser::new().try_map(values::variable))]
-    pub env: Vec<(OsString, OsString)>,
-    /// Leave out the default PATH, HOME and PWD
-    #[arg(long)]
-    pub clear_env: bool,
-    /// Make this directory of the store the guest's /
-    #[arg(long, value_name = "PATH")]
-    pub root: Option<String>,
-    /// Give the guest no files at all
-    #[arg(long, conflicts_with_all = ["root", "cwd"])]
-    pub no_fs: bool,
-    /// Label the run. A shell's directory, variables and functions carry over within a session
-    #[arg(long, value_name = "NAME")]
-    pub session: Option<String>,
-    /// Keep the tape, and discard the changes
-    #[arg(long)]
-    pub dry_run: bool,
-    #[command(flatten)]
-    pub limits: LimitOptions,
-}
-
-#[derive(Args, Clone)]
-pub struct LimitOptions {
-    /// Wall time, or 0 for no limit [default for a run: 600]
-    #[arg(long, value_name = "SECONDS", value_parser = values::duration)]
-    pub timeout: Option<Duration>,
-    /// Memory for all processes together, such as 64M or 1GiB [default for a run: 1GiB]
-    #[arg(long, value_name = "SIZE", value_parser = values::size)]
-    pub memory: Option<u64>,
-}
-
-#[derive(Args)]
-pub struct Select {
-    /// A run's id, or a range such as 3..7, 3.. or ..7
-    #[arg(value_name = "RUN", value_parser = values::runs)]
-    pub runs: Option<Runs>,
-    /// Only the runs with this label
-    #[arg(long, value_name = "NAME")]
-    pub session: Option<String>,
-    /// Only runs from this time on: 2026-03-01, 2026-03-01T14:00 (UTC), or 2h for two hours ago
-    #[arg(long, value_name = "TIME", value_parser = values::time)]
-    pub since: Option<SystemTime>,
-    /// Only runs before this time
-    #[arg(long, value_name = "TIME", value_parser = values::time)]
-    pub until: Option<SystemTime>,
 }
 
 #[derive(Args)]
@@ -190,18 +123,6 @@ pub struct Trace {
     /// Write JSON Lines
     #[arg(long)]
     pub json: bool,
-}
-
-#[derive(Args)]
-#[command(group = ArgGroup::new("which").args(["runs", "all", "session", "since", "until"]).required(true).multiple(true))]
-pub struct Replay {
-    #[command(flatten)]
-    pub select: Select,
-    /// Every run, without writing its output again
-    #[arg(long, conflicts_with = "runs")]
-    pub all: bool,
-    #[command(flatten)]
-    pub limits: LimitOptions,
 }
 
 #[derive(Subcommand)]

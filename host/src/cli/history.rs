@@ -1,40 +1,17 @@
-//! `log`, `trace` and `replay`.
+//! `log` and `trace`.
 
-use std::io;
 use std::ops::ControlFlow;
 
-use anyhow::bail;
 use jiff::Timestamp;
 use serde_json::{Value, json};
-use tapebox::{Replay, RunInfo, Sandbox, Selection, ToolCall, Verdict};
+use tapebox::{RunInfo, Sandbox, ToolCall};
 
-use crate::arguments::{self, Select, Trace};
-use crate::console::{self, Listing, count};
-use crate::stream::Stream;
-use crate::values::Runs;
+use crate::arguments::Trace;
+use crate::console::{self, Listing};
+use crate::select::Select;
 
-const DIFFERENT: u8 = 1;
 /// Longer results are cut in a trace for people. `--json` has them whole.
 const RESULT_WIDTH: usize = 200;
-
-impl Select {
-    fn runs(&self, sandbox: &Sandbox) -> anyhow::Result<Vec<RunInfo>> {
-        let mut selection = match self.runs {
-            Some(Runs::One(id)) => Selection::default().ids(id..=id),
-            Some(Runs::Range(first, last)) => Selection::default().ids(first..=last),
-            None => Selection::default(),
-        };
-        selection = self.session.iter().fold(selection, Selection::session);
-        selection = self.since.into_iter().fold(selection, Selection::since);
-        selection = self.until.into_iter().fold(selection, Selection::until);
-        match (self.runs, sandbox.runs(&selection)?) {
-            (Some(Runs::One(id)), runs) if runs.is_empty() => {
-                bail!("the store has no run {id} that matches")
-            }
-            (_, runs) => Ok(runs),
-        }
-    }
-}
 
 pub fn log(sandbox: &Sandbox, select: &Select, json: bool) -> anyhow::Result<u8> {
     let runs = select.runs(sandbox)?;
@@ -193,48 +170,4 @@ fn call_as_text(number: u64, call: &ToolCall, parameters: &Value, result: &Value
         "{number:>6} [pid {pid}] {}({arguments}) = {outcome}",
         short_name(&call.name)
     )
-}
-
-pub fn replay(sandbox: &Sandbox, options: &arguments::Replay) -> anyhow::Result<u8> {
-    let runs = options.select.runs(sandbox)?;
-    if runs.is_empty() && !options.all {
-        bail!("no run matches the selection");
-    }
-    // A run that was named gets the reason why it cannot be replayed.
-    let is_named = matches!(options.select.runs, Some(Runs::One(_)));
-    let ids: Vec<_> = runs
-        .iter()
-        .filter(|run| run.replayable || is_named)
-        .map(|run| run.id)
-        .collect();
-    let skipped = runs.len() - ids.len();
-    let mut total = 0;
-    for &id in &ids {
-        let mut replay = Replay::new(id).limits(options.limits.limits());
-        if !options.all {
-            replay = replay
-                .stdout(Stream::new(io::stdout())?)
-                .stderr(Stream::new(io::stderr())?);
-        }
-        match sandbox.replay(replay)? {
-            Verdict::Identical { calls, .. } => total += calls,
-            Verdict::Different(difference) => {
-                console::say(format_args!("run {id} differs at call {}", difference.call));
-                console::say_indented(format_args!("  recorded: {}", difference.recorded));
-                console::say_indented(format_args!("  happened: {}", difference.happened));
-                return Ok(DIFFERENT);
-            }
-            other => bail!("run {id}: {other:?}"),
-        }
-    }
-    let skipped = match skipped {
-        0 => String::new(),
-        _ => format!("; skipped {skipped} that executed no wasm or did not finish"),
-    };
-    console::say(format_args!(
-        "identical: replayed {} with {}{skipped}",
-        count(ids.len() as u64, "run"),
-        count(total, "call")
-    ));
-    Ok(0)
 }

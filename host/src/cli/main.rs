@@ -4,10 +4,15 @@ mod arguments;
 mod console;
 mod history;
 mod prompt;
+mod replay;
+mod report;
 mod run;
+mod run_options;
+mod select;
 mod signals;
 mod store;
 mod stream;
+mod upkeep;
 mod values;
 
 use std::io::ErrorKind;
@@ -54,7 +59,9 @@ fn perform(arguments: Arguments) -> anyhow::Result<u8> {
         Action::Tool(action) => store::tool(&sandbox, action),
         Action::Log { runs, json } => history::log(&sandbox, &runs, json),
         Action::Trace(trace) => history::trace(&sandbox, &trace),
-        Action::Replay(replay) => history::replay(&sandbox, &replay),
+        Action::Replay(options) => replay::replay(&sandbox, &options),
+        Action::Report(action) => report::perform(&sandbox, action),
+        Action::Upkeep(action) => upkeep::perform(&sandbox, action),
         Action::Kv(action) => store::kv(&sandbox, action),
         Action::Sql {
             query,

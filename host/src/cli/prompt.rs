@@ -11,7 +11,7 @@ use rustyline::error::ReadlineError;
 use rustyline::{Config, DefaultEditor};
 use tapebox::{Command, Runtime, Sandbox, Selection};
 
-use crate::arguments::RunOptions;
+use crate::run_options::RunOptions;
 use crate::stream::until_ready;
 use crate::{console, run};
 

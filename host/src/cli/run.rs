@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use tapebox::{Command, Limits, Runtime, Sandbox};
 
-use crate::arguments::{LimitOptions, Run, RunOptions, Shell};
+use crate::run_options::{LimitOptions, Run, RunOptions, Shell};
 use crate::stream::Stream;
 use crate::{NOT_FOUND, NOT_RUNNABLE, console, prompt, signals};
 
@@ -92,14 +92,16 @@ fn with_stdin(command: Command) -> io::Result<Command> {
 
 /// Runs a command on this process's output, and returns its exit status.
 pub fn execute(sandbox: &Sandbox, command: Command, options: &RunOptions) -> anyhow::Result<u8> {
-    let command = (options.apply(command).cancellation(&signals::cancellation()))
-        .stdout(Stream::new(io::stdout())?)
-        .stderr(Stream::new(io::stderr())?)
-        .terminals(
-            io::stdin().is_terminal(),
-            io::stdout().is_terminal(),
-            io::stderr().is_terminal(),
-        );
+    let command = (options
+        .apply(command)
+        .cancellation(&signals::cancellation()))
+    .stdout(Stream::new(io::stdout())?)
+    .stderr(Stream::new(io::stderr())?)
+    .terminals(
+        io::stdin().is_terminal(),
+        io::stdout().is_terminal(),
+        io::stderr().is_terminal(),
+    );
     let output = sandbox.run(command)?;
     if let Some(reason) = output.reason {
         console::say(format_args!("run {} {reason}", output.run));

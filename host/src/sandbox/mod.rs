@@ -4,12 +4,15 @@ mod calls;
 mod check;
 mod command;
 mod get;
-mod history;
 mod keys;
 mod put;
+mod replay;
+mod report;
 mod run;
+mod runs;
 mod tools;
 mod transfer;
+mod upkeep;
 
 use std::fmt;
 use std::path::PathBuf;
@@ -19,9 +22,12 @@ use std::time::Duration;
 pub use self::calls::ToolCall;
 pub use self::check::Checked;
 pub use self::command::{Command, Output};
-pub use self::history::{Replay, RunInfo};
+pub use self::replay::Replay;
+pub use self::report::*;
+pub use self::runs::RunInfo;
 pub use self::tools::Tool;
 pub use self::transfer::{Copied, Transfer};
+pub use self::upkeep::*;
 use crate::error::Result;
 use crate::event::{Event, Observer};
 use crate::runtime::Runtime;
@@ -108,6 +114,9 @@ impl Sandbox {
         });
         match outcome {
             Ok(value) => {
+                if let Err(error) = self.archive_if_due(&store) {
+                    self.warn(&format!("old runs were not archived: {error}"));
+                }
                 self.close(store);
                 Ok((run, value))
             }

@@ -8,7 +8,9 @@ mod block;
 mod calls;
 mod content;
 mod db;
+pub(crate) mod history;
 mod inode;
+mod inspect;
 mod journal;
 mod keys;
 mod lock;
@@ -18,6 +20,7 @@ mod runs;
 mod schema;
 mod tools;
 mod tree;
+pub(crate) mod upkeep;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -109,7 +112,7 @@ impl Store {
 /// Resolves links, so that every name of a store leads to the same lock.
 fn real_path(path: &Path) -> Result<PathBuf> {
     if path.is_dir() {
-        return Err(schema::not_a_store(path, "it is a directory"));
+        return Err(inspect::not_a_store(path, "it is a directory"));
     }
     fs::canonicalize(path)
         .or_else(|_| std::path::absolute(path))

@@ -1,18 +1,16 @@
-//! The tables, and the checks that a file passes before it is used. `docs/format.md` describes
-//! them.
+//! The tables. `docs/format.md` describes them.
 //!
 //! The SDKs cannot open a file with CHECK constraints, triggers, generated columns or a unique
 //! column in a table WITHOUT ROWID, so there are none.
 
 use std::path::Path;
 
-use rusqlite::ErrorCode;
-
-use super::db::{Db, Durability, failure};
+use super::db::{Db, Durability};
+use super::inspect::{inspect, not_a_store};
 use super::{Inode, Kind, ROOT, Time};
 use crate::error::{Error, Result};
 
-const FORMAT: u64 = 1;
+pub(super) const FORMAT: u64 = 1;
 const CHUNK_SIZE: usize = 64 << 10;
 const MAX_CHUNK_SIZE: usize = 16 << 20;
 
@@ -74,15 +72,6 @@ const TABLES: &[(&str, &str)] = &[
     ("tape_tools", "name TEXT PRIMARY KEY, program BLOB NOT NULL"),
 ];
 
-/// Columns that other versions of AgentFS lack.
-const RECENT_COLUMNS: &[(&str, &str)] = &[
-    (
-        "fs_inode",
-        "nlink, rdev, atime_nsec, mtime_nsec, ctime_nsec",
-    ),
-    ("tool_calls", "status"),
-];
-
 /// Checks the file, stands empty temporary tables in for missing ones, and starts the read.
 pub(super) fn prepare_for_reading(db: &Db, path: &Path) -> Result<()> {
     db.batch("BEGIN")?;
@@ -103,6 +92,9 @@ pub(super) fn prepare_for_writing(db: &Db, path: &Path) -> Result<()> {
     }
     db.transaction_with(Durability::Process, || {
         create_missing(db, &present, "")?;
+        for (name, columns) in super::history::INDEXES {
+            db.batch(&format!("CREATE INDEX IF NOT EXISTS {name} ON {columns}"))?;
+        }
         if present.is_empty() {
             db.execute(
                 "INSERT INTO fs_config VALUES ('chunk_size', ?), ('schema_version', '0.4')",
@@ -130,66 +122,9 @@ pub(super) fn chunk_size(db: &Db) -> Result<usize> {
         .ok_or_else(|| Error::damaged(format!("its chunk size is {text:?}")))
 }
 
-pub(super) fn not_a_store(path: &Path, reason: impl Into<String>) -> Error {
-    Error::NotAStore {
-        path: path.to_owned(),
-        reason: reason.into(),
-    }
-}
-
-/// Refuses a file that this release cannot use. Returns the names of its tables.
-fn inspect(db: &Db, path: &Path) -> Result<Vec<String>> {
-    let sql = "SELECT name FROM sqlite_schema WHERE type = 'table'";
-    if let Err(error) = db.connection.prepare_cached(sql) {
-        return Err(match error.sqlite_error_code() {
-            Some(ErrorCode::NotADatabase) => not_a_store(path, "it is not a SQLite database"),
-            _ => failure(error),
-        });
-    }
-    let present: Vec<String> = db.rows(sql, [], |row| row.get(0))?;
-    let has = |table: &str| present.iter().any(|name| name == table);
-    if has("tape_config") {
-        check_format(db, path)?;
-    }
-    if present.is_empty() {
-        // SQLite takes a file of one byte for an empty database.
-        return match path.metadata() {
-            Ok(file) if file.len() == 1 => Err(not_a_store(path, "it is not a SQLite database")),
-            _ => Ok(present),
-        };
-    }
-    let essential = ["fs_inode", "fs_dentry", "fs_data"];
-    if let Some(table) = essential.iter().find(|table| !has(table)) {
-        let reason = format!("it is a SQLite database without the table {table}");
-        return Err(not_a_store(path, reason));
-    }
-    for (table, columns) in RECENT_COLUMNS.iter().filter(|(table, _)| has(table)) {
-        if db
-            .statement(&format!("SELECT {columns} FROM {table}"))
-            .is_err()
-        {
-            let reason = format!("its table {table} is not that of AgentFS schema 0.4 ({columns})");
-            return Err(not_a_store(path, reason));
-        }
-    }
-    Ok(present)
-}
-
-fn check_format(db: &Db, path: &Path) -> Result<()> {
-    let sql = "SELECT CAST(value AS INTEGER) FROM tape_config WHERE key = 'format'";
-    match db.value::<u64>(sql, [])? {
-        Some(FORMAT) => Ok(()),
-        Some(found) if found > FORMAT => Err(Error::NewerFormat {
-            path: path.to_owned(),
-            found,
-            supported: FORMAT,
-        }),
-        _ => Err(Error::damaged("tape_config names no format")),
-    }
-}
-
 fn missing(present: &[String]) -> impl Iterator<Item = &(&str, &str)> {
-    (TABLES.iter()).filter(|(table, _)| !present.iter().any(|name| name == table))
+    (TABLES.iter().chain(super::history::TABLES))
+        .filter(|(table, _)| !present.iter().any(|name| name == table))
 }
 
 fn create_missing(db: &Db, present: &[String], modifier: &str) -> Result<()> {

@@ -9,6 +9,7 @@ mod parameters;
 mod player;
 mod recorder;
 mod results;
+pub(crate) mod writers;
 
 pub(crate) use self::digest::verify;
 pub(crate) use self::player::{Cue, Mismatch, Player};

@@ -7,6 +7,7 @@ use serde::Serialize;
 use super::digest::{Digest, chain};
 use super::parameters::Parameters;
 use super::results::{DONE, Received, RunResult};
+use super::writers::Writers;
 use super::{EXIT_ROW, RUN_ROW};
 use crate::error::Result;
 use crate::kernel::{Answer, Call, Ending, Notes, Pid, Reply, Stream};
@@ -27,6 +28,7 @@ pub(crate) struct Recorder<'db> {
     named: Vec<Hash>,
     stdout: Output,
     stderr: Output,
+    pub writers: Writers,
 }
 
 /// What the row that ends a run says.
@@ -65,6 +67,7 @@ impl<'db> Recorder<'db> {
             named: Vec::new(),
             stdout: Output::default(),
             stderr: Output::default(),
+            writers: Writers::default(),
         }
     }
 
@@ -83,6 +86,7 @@ impl<'db> Recorder<'db> {
         since: Instant,
     ) -> Result<()> {
         let name = self.parameters.set_call(self.run, pid, call, answer, notes);
+        self.writers.note(pid, call, answer, notes);
         if let (Call::Write { bytes, .. }, Ok(_), Some(stream)) = (call, answer, notes.stream) {
             let output = if stream == Stream::Stderr {
                 &mut self.stderr

@@ -1,0 +1,1 @@
+//! Archiving, collecting and exporting runs.

@@ -1,0 +1,1 @@
+//! `diff`, `files` and `log PATH`.

@@ -1,0 +1,1 @@
+//! Scripts that nest too deeply.

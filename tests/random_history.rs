@@ -1,0 +1,1 @@
+//! Random runs, forked at each one and undone in reverse.

@@ -1,0 +1,1 @@
+//! Stores that someone else made, with care or with malice.

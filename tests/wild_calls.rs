@@ -1,0 +1,1 @@
+//! Random calls with wild pointers and lengths.
