@@ -77,6 +77,16 @@ pub enum Error {
     #[non_exhaustive]
     NotReplayable { run: u64, reason: String },
 
+    /// What a run found or left cannot be worked out any more.
+    #[error("run {run}: {reason}")]
+    #[non_exhaustive]
+    HistoryLost { run: u64, reason: String },
+
+    /// Later work has touched these paths, keys or tools, so nothing was undone.
+    #[error("run {run} cannot be undone, because later work touched {}", names.join(", "))]
+    #[non_exhaustive]
+    Conflict { run: u64, names: Vec<String> },
+
     /// A path inside the store cannot be used. `errno` is a name such as `ENOENT`.
     #[error("{path} in the store: {reason}")]
     #[non_exhaustive]
