@@ -87,6 +87,18 @@ pub enum Error {
     #[non_exhaustive]
     Conflict { run: u64, names: Vec<String> },
 
+    /// The run is on the tape with its changes, but not all of its output reached the sink.
+    #[error(
+        "run {run} ended with status {exit_code} and was kept, but its output was not all \
+         written: {cause}"
+    )]
+    #[non_exhaustive]
+    Undelivered {
+        run: u64,
+        exit_code: u8,
+        cause: io::Error,
+    },
+
     /// A path inside the store cannot be used. `errno` is a name such as `ENOENT`.
     #[error("{path} in the store: {reason}")]
     #[non_exhaustive]

@@ -57,6 +57,7 @@ impl Cache {
         engine: &Engine,
         hash: &Hash,
         compile: impl FnOnce() -> Result<Compiled>,
+        gives_up: &dyn Fn() -> bool,
         observer: &Observer,
     ) -> Result<Compiled> {
         let entry = self.entry(hash);
@@ -68,7 +69,7 @@ impl Cache {
         let lock = entry
             .as_ref()
             .ok()
-            .and_then(|entry| Compiling::wait(entry).ok());
+            .and_then(|entry| Compiling::wait(entry, gives_up).ok());
         if let Some(compiled) = cached() {
             return Ok(compiled);
         }
@@ -154,10 +155,15 @@ struct Compiling {
 }
 
 impl Compiling {
-    fn wait(entry: &Path) -> io::Result<Self> {
+    fn wait(entry: &Path, gives_up: &dyn Fn() -> bool) -> io::Result<Self> {
         let path = entry.with_extension("lock");
         let file = File::create(&path)?;
-        file.lock()?;
+        while let Err(refusal) = file.try_lock() {
+            if !matches!(refusal, fs::TryLockError::WouldBlock) || gives_up() {
+                return Err(refusal.into());
+            }
+            std::thread::sleep(std::time::Duration::from_millis(10));
+        }
         Ok(Self { path, _held: file })
     }
 }

@@ -115,7 +115,7 @@ impl Runtime {
         let compiled = self
             .0
             .cache
-            .get_or_compile(&self.0.engine, hash, compile, observer)?;
+            .get_or_compile(&self.0.engine, hash, compile, &|| false, observer)?;
         let program = self.link(&compiled).map_err(not_runnable)?;
         let mut programs = self.programs();
         if programs.len() >= PROGRAMS_IN_MEMORY {

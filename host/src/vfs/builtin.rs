@@ -138,6 +138,10 @@ impl Builtins {
     }
 }
 
+pub(crate) fn is_builtin_directory(path: &str) -> bool {
+    DIRECTORIES.iter().any(|&(known, _)| known == path)
+}
+
 fn subdirectories(dir: &str) -> impl Iterator<Item = (&'static str, Builtin)> {
     DIRECTORIES
         .iter()

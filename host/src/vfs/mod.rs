@@ -11,7 +11,7 @@ mod resolve;
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
-pub(crate) use self::builtin::{Builtin, Builtins, Device, HOME};
+pub(crate) use self::builtin::{Builtin, Builtins, Device, HOME, is_builtin_directory};
 pub(crate) use self::errno::{Errno, Fallible, Fault, require};
 pub(crate) use self::names::New;
 pub(crate) use self::resolve::{Follow, MAX_PATH, Resolved, Rules, check_name, is_within};
