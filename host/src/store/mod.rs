@@ -18,6 +18,7 @@ mod payloads;
 mod query;
 mod runs;
 mod schema;
+mod sizes;
 mod tools;
 mod tree;
 pub(crate) mod upkeep;
