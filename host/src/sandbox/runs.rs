@@ -28,7 +28,11 @@ pub struct RunInfo {
     pub calls: u64,
     /// Whether its changes were discarded.
     pub dry_run: bool,
-    /// Whether it executed wasm and ended, unlike a `put` or an interrupted run.
+    /// Whether its calls were packed by [`Sandbox::archive`].
+    pub archived: bool,
+    /// Whether its payloads and journal were freed by [`Sandbox::gc`].
+    pub collected: bool,
+    /// Whether it executed wasm, ended and was not collected, unlike a `put` or an interrupted run.
     pub replayable: bool,
 }
 
@@ -47,7 +51,9 @@ impl RunInfo {
             duration: seal.map(|seal| Duration::from_millis(seal.duration_ms)),
             calls: seal.map_or(0, |seal| seal.call_count()),
             dry_run: header.dry_run,
-            replayable: seal.is_some() && header.program.is_some(),
+            archived: run.archived,
+            collected: run.collected,
+            replayable: seal.is_some() && header.program.is_some() && !run.collected,
             session: header.session,
         })
     }

@@ -57,7 +57,13 @@ const TABLES: &[(&str, &str)] = &[
         "id INTEGER PRIMARY KEY, argv TEXT NOT NULL, session TEXT, program BLOB, \
          dry_run INTEGER NOT NULL, started_ms INTEGER NOT NULL, state TEXT NOT NULL, \
          exit_code INTEGER, duration_ms INTEGER, first_call INTEGER, last_call INTEGER, \
-         shell_state BLOB, digest BLOB, chain BLOB",
+         shell_state BLOB, digest BLOB, chain BLOB, previous_chain BLOB, follows INTEGER, \
+         archived INTEGER NOT NULL DEFAULT 0, collected INTEGER NOT NULL DEFAULT 0",
+    ),
+    (
+        "tape_archive",
+        "last_call INTEGER PRIMARY KEY, first_call INTEGER NOT NULL, calls INTEGER NOT NULL, \
+         data BLOB NOT NULL",
     ),
     (
         "tape_payloads",
@@ -67,9 +73,37 @@ const TABLES: &[(&str, &str)] = &[
     (
         "tape_journal",
         "run INTEGER NOT NULL, kind TEXT NOT NULL, ino INTEGER NOT NULL, item BLOB NOT NULL, \
-         old_state BLOB, new_state BLOB, PRIMARY KEY (run, kind, ino, item)",
+         old_state BLOB, new_state BLOB, PRIMARY KEY (kind, ino, item, run)",
     ),
     ("tape_tools", "name TEXT PRIMARY KEY, program BLOB NOT NULL"),
+];
+
+const INDEXES: &[(&str, &str)] = &[
+    ("tape_runs_by_session", "tape_runs (session)"),
+    ("tape_runs_by_start", "tape_runs (started_ms)"),
+];
+
+/// For users alone. Every start parses them, so they are few and short.
+pub(super) const VIEWS: &[(&str, &str)] = &[
+    (
+        "tape_log",
+        "SELECT id AS run, datetime(started_ms / 1000, 'unixepoch') AS started, session, argv, \
+         state, exit_code, duration_ms, last_call - first_call AS calls, dry_run, archived, \
+         collected FROM tape_runs",
+    ),
+    // CROSS JOIN keeps SQLite from searching all runs for each call.
+    (
+        "tape_calls",
+        "SELECT c.id AS id, r.id AS run, parameters ->> 'pid' AS pid, name, \
+         parameters ->> 'path' AS path, error, parameters, result \
+         FROM tape_runs r CROSS JOIN tool_calls c WHERE c.id >= first_call AND c.id < last_call",
+    ),
+    (
+        "tape_files",
+        "SELECT DISTINCT run, pid, path, substr(name, 5) AS access FROM tape_calls \
+         WHERE name IN ('sys.read', 'sys.readdir') AND path NOT NULL AND error IS NULL \
+         UNION ALL SELECT DISTINCT run, pid, path, 'write' FROM tape_writes",
+    ),
 ];
 
 /// Checks the file, stands empty temporary tables in for missing ones, and starts the read.
@@ -92,8 +126,11 @@ pub(super) fn prepare_for_writing(db: &Db, path: &Path) -> Result<()> {
     }
     db.transaction_with(Durability::Process, || {
         create_missing(db, &present, "")?;
-        for (name, columns) in super::history::INDEXES {
+        for (name, columns) in INDEXES.iter().chain(super::history::INDEXES) {
             db.batch(&format!("CREATE INDEX IF NOT EXISTS {name} ON {columns}"))?;
+        }
+        for (name, query) in VIEWS {
+            db.batch(&format!("CREATE VIEW IF NOT EXISTS {name} AS {query}"))?;
         }
         if present.is_empty() {
             db.execute(

@@ -1,12 +1,15 @@
 //! `tape_runs`: a row for each run, committed as a marker before the run and sealed with it.
 
+mod selection;
+
 use std::fmt;
-use std::ops::{Bound, RangeBounds, RangeInclusive};
+use std::ops::RangeInclusive;
 use std::time::{Duration, SystemTime};
 
-use rusqlite::params;
 use rusqlite::types::{FromSql, FromSqlError, FromSqlResult, ValueRef};
+use rusqlite::{params, params_from_iter};
 
+pub use self::selection::Selection;
 use super::db::Durability;
 use super::{Db, Hash};
 use crate::error::{Error, Result};
@@ -63,52 +66,6 @@ impl FromSql for StoredState {
     }
 }
 
-/// Which runs to list. The default is all of them, and each method narrows it.
-#[derive(Clone, Debug, Default)]
-#[must_use]
-pub struct Selection {
-    first: u64,
-    end: Option<u64>,
-    session: Option<String>,
-    since: Option<SystemTime>,
-    until: Option<SystemTime>,
-}
-
-impl Selection {
-    /// Runs with these ids.
-    pub fn ids(mut self, ids: impl RangeBounds<u64>) -> Self {
-        self.first = match ids.start_bound() {
-            Bound::Included(&first) => first,
-            Bound::Excluded(&before) => before.saturating_add(1),
-            Bound::Unbounded => 0,
-        };
-        self.end = match ids.end_bound() {
-            Bound::Included(&last) => last.checked_add(1),
-            Bound::Excluded(&end) => Some(end),
-            Bound::Unbounded => None,
-        };
-        self
-    }
-
-    /// Runs with this session label.
-    pub fn session(mut self, name: impl Into<String>) -> Self {
-        self.session = Some(name.into());
-        self
-    }
-
-    /// Runs that started at `time` or later.
-    pub fn since(mut self, time: SystemTime) -> Self {
-        self.since = Some(time);
-        self
-    }
-
-    /// Runs that started before `time`.
-    pub fn until(mut self, time: SystemTime) -> Self {
-        self.until = Some(time);
-        self
-    }
-}
-
 /// What is known of a run before it starts.
 #[derive(Clone, Debug)]
 pub(crate) struct Header {
@@ -155,6 +112,10 @@ pub(crate) struct Run {
     pub header: Header,
     pub state: State,
     pub seal: Option<Seal>,
+    /// Its rows were moved to `tape_archive`.
+    pub archived: bool,
+    /// Its payloads and journal were freed.
+    pub collected: bool,
 }
 
 impl Db {
@@ -221,10 +182,13 @@ impl Db {
 
     /// The head of the hash chain as it stood before run `id`.
     pub fn chain_before(&self, id: u64) -> Result<Option<Hash>> {
-        let sql =
-            "SELECT chain FROM tape_runs WHERE id < ? AND state NOT IN ('running', 'interrupted')
+        let sql = "SELECT id, chain FROM tape_runs
+                   WHERE id < ? AND state NOT IN ('running', 'interrupted')
                    ORDER BY id DESC LIMIT 1";
-        self.value(sql, [id])
+        let (before, chain): (u64, _) = self.row(sql, [id], |row| row.try_into())?.unwrap_or_default();
+        // An export bridges the runs that it left out, and no others.
+        let sql = "SELECT previous_chain FROM tape_runs WHERE id = ? AND follows = ?";
+        Ok(self.value(sql, [id, before])?.unwrap_or(chain))
     }
 
     pub fn run(&self, id: u64) -> Result<Run> {
@@ -233,21 +197,15 @@ impl Db {
     }
 
     pub fn runs(&self, selection: &Selection) -> Result<Vec<Run>> {
-        let sql = "SELECT id, argv, session, program, dry_run, started_ms, state, exit_code,
-                          duration_ms, first_call, last_call, digest, chain
-                   FROM tape_runs
-                   WHERE id >= ?1 AND id < ?2 AND (?3 IS NULL OR session = ?3)
-                     AND started_ms >= ?4 AND started_ms < ?5
-                   ORDER BY id";
-        let bounded = |number: u64| i64::try_from(number).unwrap_or(i64::MAX);
-        let values = params![
-            bounded(selection.first),
-            selection.end.map_or(i64::MAX, bounded),
-            selection.session,
-            bounded(selection.since.map_or(0, milliseconds)),
-            selection.until.map(milliseconds).map_or(i64::MAX, bounded),
-        ];
-        self.rows(sql, values, read_run)
+        let (clauses, values) = selection.clauses();
+        let sql = format!(
+            "SELECT id, argv, session, program, dry_run, started_ms, state, exit_code, duration_ms,
+                    first_call, last_call, digest, chain, archived, collected
+             FROM tape_runs {clauses}"
+        );
+        let mut runs = self.rows(&sql, params_from_iter(values), read_run)?;
+        runs.reverse();
+        Ok(runs)
     }
 }
 
@@ -275,6 +233,8 @@ fn read_run(row: &rusqlite::Row) -> rusqlite::Result<Run> {
         header,
         state,
         seal,
+        archived: row.get(13)?,
+        collected: row.get(14)?,
     })
 }
 

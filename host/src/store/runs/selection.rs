@@ -1,0 +1,87 @@
+//! Choosing runs by id, session and time.
+
+use std::ops::{Bound, RangeBounds};
+use std::time::SystemTime;
+
+use rusqlite::types::Value;
+
+use super::milliseconds;
+
+/// Which runs to act on. The default is all of them, and each method narrows it.
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct Selection {
+    first: u64,
+    end: Option<u64>,
+    session: Option<String>,
+    since: Option<SystemTime>,
+    until: Option<SystemTime>,
+    newest: Option<u64>,
+}
+
+impl Selection {
+    /// Runs with these ids.
+    pub fn ids(mut self, ids: impl RangeBounds<u64>) -> Self {
+        self.first = match ids.start_bound() {
+            Bound::Included(&first) => first,
+            Bound::Excluded(&before) => before.saturating_add(1),
+            Bound::Unbounded => 0,
+        };
+        self.end = match ids.end_bound() {
+            Bound::Included(&last) => last.checked_add(1),
+            Bound::Excluded(&end) => Some(end),
+            Bound::Unbounded => None,
+        };
+        self
+    }
+
+    /// Runs with this session label.
+    pub fn session(mut self, name: impl Into<String>) -> Self {
+        self.session = Some(name.into());
+        self
+    }
+
+    /// Runs that started at `time` or later.
+    pub fn since(mut self, time: SystemTime) -> Self {
+        self.since = Some(time);
+        self
+    }
+
+    /// Runs that started before `time`.
+    pub fn until(mut self, time: SystemTime) -> Self {
+        self.until = Some(time);
+        self
+    }
+
+    /// The newest `count` of the runs that match otherwise.
+    pub fn last(mut self, count: u64) -> Self {
+        self.newest = Some(count);
+        self
+    }
+
+    /// The end of a query on `tape_runs` that gives the newest run first, and its values. It has
+    /// only the conditions that apply, so that SQLite can choose an index.
+    pub(super) fn clauses(&self) -> (String, Vec<Value>) {
+        let number = |number: u64| Value::Integer(number.try_into().unwrap_or(i64::MAX));
+        let time = |time| number(milliseconds(time));
+        let conditions = [
+            ("id >= ?", (self.first > 0).then(|| number(self.first))),
+            ("id < ?", self.end.map(number)),
+            ("session = ?", self.session.clone().map(Value::Text)),
+            ("started_ms >= ?", self.since.map(time)),
+            ("started_ms < ?", self.until.map(time)),
+        ];
+        let (mut sql, mut values) = (String::from("WHERE true"), Vec::new());
+        for (condition, value) in conditions {
+            if let Some(value) = value {
+                sql += &format!(" AND {condition}");
+                values.push(value);
+            }
+        }
+        // SQLite would read every run to save sorting the few of a period.
+        let is_by_time = self.session.is_none() && self.since.or(self.until).is_some();
+        let order = if is_by_time { "+id" } else { "id" };
+        values.push(number(self.newest.unwrap_or(u64::MAX)));
+        (format!("{sql} ORDER BY {order} DESC LIMIT ?"), values)
+    }
+}
