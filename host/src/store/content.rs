@@ -9,6 +9,7 @@ use std::sync::Arc;
 use foldhash::HashSet;
 use rusqlite::params;
 
+use super::db::failure;
 use super::{Block, Data, Db, Ino, Time, Tree};
 use crate::error::Result;
 
@@ -78,6 +79,29 @@ impl Tree<'_> {
             return Ok(Data::new(data.to_vec()));
         }
         Ok(data)
+    }
+
+    /// Visits a file's rows in order, each with its offset. What lies between them is a hole.
+    /// The tree must have no unwritten changes.
+    pub fn scan_chunks(
+        &mut self,
+        ino: Ino,
+        mut visit: impl FnMut(u64, &[u8]) -> Result<()>,
+    ) -> Result<()> {
+        let (size, chunk_size) = (self.inode(ino)?.size, self.chunks.chunk_size as u64);
+        let sql = "SELECT chunk_index, data FROM fs_data
+                   WHERE ino = ? AND chunk_index >= 0 AND chunk_index < ? ORDER BY chunk_index";
+        let mut statement = self.journal.db.statement(sql)?;
+        let mut rows = statement
+            .query([ino, size.div_ceil(chunk_size)])
+            .map_err(failure)?;
+        while let Some(row) = rows.next().map_err(failure)? {
+            let read = || Ok((row.get::<_, u64>(0)?, row.get_ref(1)?.as_bytes()?));
+            let (index, bytes) = read().map_err(failure)?;
+            let length = self.chunks.length(index, size).min(bytes.len());
+            visit(index * chunk_size, &bytes[..length])?;
+        }
+        Ok(())
     }
 
     pub fn write(&mut self, ino: Ino, mut offset: u64, mut bytes: &[u8], now: Time) -> Result<()> {
