@@ -2,7 +2,7 @@
 
 use super::Outcome;
 use super::types;
-use crate::kernel::{Call, Fd, Reply, Subject, Whence};
+use crate::kernel::{Call, Fd, MAX_TRANSFER, Reply, Subject, Whence};
 use crate::store::Entry;
 use crate::vfs::{Errno, require};
 use crate::wasi::caller::{Caller, Layout};
@@ -115,16 +115,21 @@ pub(super) async fn fd_readdir(
     out: u32,
 ) -> Outcome {
     let (buffer, out) = (caller.span(buffer, len)?, caller.span(out, 4u32)?);
-    let entries = caller.gate().entries(fd, cookie, buffer.len()).await?;
     let (mut rest, mut next) = (buffer.clone(), cookie);
-    for Entry(name, ino, kind) in entries {
-        next = next.wrapping_add(1);
-        let header = Layout::default()
-            .u64(next)
-            .u64(ino)
-            .u32(name.len() as u32)
-            .u8(types::file_type(kind));
-        rest.start += caller.fill(rest.clone(), &header.align(8).bytes(name.as_bytes()).0);
+    loop {
+        let (start, room) = (rest.start, rest.len().min(MAX_TRANSFER));
+        for Entry(name, ino, kind) in caller.gate().entries(fd, next, room).await? {
+            next = next.wrapping_add(1);
+            let header = Layout::default()
+                .u64(next)
+                .u64(ino)
+                .u32(name.len() as u32)
+                .u8(types::file_type(kind));
+            rest.start += caller.fill(rest.clone(), &header.align(8).bytes(name.as_bytes()).0);
+        }
+        if rest.is_empty() || rest.start - start < room {
+            break;
+        }
     }
     caller.fill(out, &(rest.start - buffer.start).to_le_bytes());
     Ok(())

@@ -28,23 +28,12 @@ pub(super) fn link(linker: &mut Linker<Process>) -> wasmtime::Result<()> {
     })?;
     exit.func_wrap("exit-with-code", move |_, (status,): (u8,)| leave(status))?;
 
-    let output = |fd| OutputStream {
-        handle: Handle::given(fd),
-        place: Place::Position,
-    };
     let mut stdin = interface(linker, "cli/stdin")?;
-    stdin.func_wrap("get-stdin", |mut store, ()| {
-        Ok((store.data_mut().resources.push(InputStream {
-            handle: Handle::given(0),
-            offset: None,
-        })?,))
-    })?;
-    for (name, fd) in [("stdout", 1), ("stderr", 2)] {
-        interface(linker, &format!("cli/{name}"))?
-            .func_wrap(&format!("get-{name}"), move |mut store, ()| {
-                Ok((store.data_mut().resources.push(output(fd))?,))
-            })?;
-    }
+    functions! { stdin, value, p; "get-stdin" () => p.hold(InputStream { handle: Handle::given(0), offset: None })?; }
+    let mut stdout = interface(linker, "cli/stdout")?;
+    functions! { stdout, value, p; "get-stdout" () => p.hold(standard_output(1))?; }
+    let mut stderr = interface(linker, "cli/stderr")?;
+    functions! { stderr, value, p; "get-stderr" () => p.hold(standard_output(2))?; }
 
     resource::<TerminalInput>(
         &mut interface(linker, "cli/terminal-input")?,
@@ -63,6 +52,13 @@ pub(super) fn link(linker: &mut Linker<Process>) -> wasmtime::Result<()> {
     let mut stderr = interface(linker, "cli/terminal-stderr")?;
     functions! { stderr, value, p; "get-terminal-stderr" () => p.terminal::<TerminalOutput>(2).await?; }
     Ok(())
+}
+
+fn standard_output(fd: Fd) -> OutputStream {
+    OutputStream {
+        handle: Handle::given(fd),
+        place: Place::Position,
+    }
 }
 
 fn name_and_value(variable: &str) -> (String, String) {
@@ -87,8 +83,6 @@ impl Process {
         fd: Fd,
     ) -> Result<Option<Resource<T>>, Failure> {
         let is_terminal = self.gate.describe(fd).await.is_ok_and(|open| open.terminal);
-        Ok(is_terminal
-            .then(|| self.resources.push(T::default()))
-            .transpose()?)
+        is_terminal.then(|| self.hold(T::default())).transpose()
     }
 }

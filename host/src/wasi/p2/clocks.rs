@@ -15,10 +15,10 @@ pub(super) fn link(linker: &mut Linker<Process>) -> wasmtime::Result<()> {
     functions! { monotonic, value, p;
         "now" () => p.gate.time(Call::Clock(Monotonic)).await?;
         "resolution" () => p.gate.time(Call::ClockResolution(Monotonic)).await?;
-        "subscribe-instant" (time: u64) => p.resources.push(Pollable(Wait::Until(Monotonic, time)))?;
+        "subscribe-instant" (time: u64) => p.hold(Pollable(Wait::Until(Monotonic, time)))?;
         "subscribe-duration" (duration: u64) => {
             let now = p.gate.time(Call::Clock(Monotonic)).await?;
-            p.resources.push(Pollable(Wait::Until(Monotonic, now.saturating_add(duration))))?
+            p.hold(Pollable(Wait::Until(Monotonic, now.saturating_add(duration))))?
         };
     }
 

@@ -1,31 +1,22 @@
 //! `wasi:filesystem`.
 
-use std::vec::IntoIter;
+use wasmtime::component::{Linker, Resource, WasmList, WasmStr};
 
-use wasmtime::component::{Linker, Resource};
-
+use super::bounds::{Context, cut_path, piece};
 use super::io::{InputStream, IoError, OutputStream, capped};
+use super::listing::Listing;
 use super::types::{
-    Advice, CreationFlags, DescriptorFlags, DescriptorStat, DescriptorType, DirectoryEntry,
-    ErrorCode, MetadataHash, NewTimestamp, PathFlags,
+    Advice, CreationFlags, DescriptorFlags, DescriptorStat, DescriptorType, ErrorCode,
+    MetadataHash, NewTimestamp, PathFlags,
 };
 use super::{Failure, Handle, functions, interface, resource, value};
 use crate::kernel::{At, Call, Fd, OpenFlags, Place, ROOT_FD, Read, Status, Subject};
-use crate::store::{Entry, Kind};
-use crate::vfs::{Errno, MAX_PATH};
+use crate::store::Kind;
+use crate::vfs::Errno;
 use crate::wasi::Process;
 use crate::wasi::gate::Writing;
 
-/// How much of a directory one call lists.
-const LISTING_BYTES: usize = 16 << 10;
-
 struct Descriptor(Handle);
-
-struct Listing {
-    handle: Handle,
-    cookie: u64,
-    fetched: IntoIter<Entry>,
-}
 
 type This = Resource<Descriptor>;
 
@@ -33,7 +24,7 @@ pub(super) fn link(linker: &mut Linker<Process>) -> wasmtime::Result<()> {
     let mut preopens = interface(linker, "filesystem/preopens")?;
     functions! { preopens, value, p;
         "get-directories" () => match p.gate.path(Call::Preopen(ROOT_FD)).await {
-            Ok(name) => vec![(p.resources.push(Descriptor(Handle::given(ROOT_FD)))?, name)],
+            Ok(name) => vec![(p.hold(Descriptor(Handle::given(ROOT_FD)))?, name)],
             Err(_) => Vec::new(),
         };
     }
@@ -50,11 +41,11 @@ pub(super) fn link(linker: &mut Linker<Process>) -> wasmtime::Result<()> {
     }
     functions! { types, file_result, p;
         "[method]descriptor.read-via-stream" (this: This, offset: u64) =>
-            p.resources.push(InputStream { handle: p.handle(&this)?, offset: Some(offset) })?;
+            p.hold(InputStream { handle: p.handle(&this)?, offset: Some(offset) })?;
         "[method]descriptor.write-via-stream" (this: This, offset: u64) =>
-            p.resources.push(OutputStream { handle: p.handle(&this)?, place: Place::Offset(offset) })?;
+            p.hold(OutputStream { handle: p.handle(&this)?, place: Place::Offset(offset) })?;
         "[method]descriptor.append-via-stream" (this: This) =>
-            p.resources.push(OutputStream { handle: p.handle(&this)?, place: Place::End })?;
+            p.hold(OutputStream { handle: p.handle(&this)?, place: Place::End })?;
         "[method]descriptor.advise" (this: This, _offset: u64, _len: u64, _advice: Advice) =>
             p.perform(Call::Advise(p.fd(&this)?)).await?;
         "[method]descriptor.sync" (this: This) => p.perform(Call::Sync(p.fd(&this)?)).await?;
@@ -66,44 +57,49 @@ pub(super) fn link(linker: &mut Linker<Process>) -> wasmtime::Result<()> {
         "[method]descriptor.set-times" (this: This, accessed: NewTimestamp, modified: NewTimestamp) =>
             p.set_times(p.open(&this)?, accessed, modified).await?;
         "[method]descriptor.read" (this: This, len: u64, offset: u64) => p.read_at(p.fd(&this)?, len, offset).await?;
-        "[method]descriptor.write" (this: This, bytes: Vec<u8>, offset: u64) => {
-            let mut writing = Writing::new(p.fd(&this)?, Place::Offset(offset));
-            p.gate.write_all(&mut writing, &bytes).await.map(|()| bytes.len() as u64)?
-        };
-        "[method]descriptor.read-directory" (this: This) => p.read_directory(p.handle(&this)?).await?;
+        "[method]descriptor.read-directory" (this: This) => p.read_directory(p.fd(&this)?).await?;
         "[method]descriptor.stat" (this: This) => DescriptorStat::from(p.gate.stat(p.open(&this)?).await?);
         "[method]descriptor.metadata-hash" (this: This) => MetadataHash::from(p.gate.stat(p.open(&this)?).await?);
-        "[method]descriptor.stat-at" (this: This, lookup: PathFlags, path: String) =>
+        "[method]descriptor.stat-at" (this: This, lookup: PathFlags, path: WasmStr as cut_path) =>
             DescriptorStat::from(p.gate.stat(p.named(&this, lookup, path)?).await?);
-        "[method]descriptor.metadata-hash-at" (this: This, lookup: PathFlags, path: String) =>
+        "[method]descriptor.metadata-hash-at" (this: This, lookup: PathFlags, path: WasmStr as cut_path) =>
             MetadataHash::from(p.gate.stat(p.named(&this, lookup, path)?).await?);
         "[method]descriptor.set-times-at"
-            (this: This, lookup: PathFlags, path: String, accessed: NewTimestamp, modified: NewTimestamp) =>
+            (this: This, lookup: PathFlags, path: WasmStr as cut_path, accessed: NewTimestamp, modified: NewTimestamp) =>
             p.set_times(p.named(&this, lookup, path)?, accessed, modified).await?;
         "[method]descriptor.open-at"
-            (this: This, lookup: PathFlags, path: String, creation: CreationFlags, access: DescriptorFlags) => {
+            (this: This, lookup: PathFlags, path: WasmStr as cut_path, creation: CreationFlags, access: DescriptorFlags) => {
             let fd = p.gate.fd(Call::Open(p.at(&this, path)?, open_flags(lookup, creation, access))).await?;
-            p.resources.push(Descriptor(Handle::opened(fd)))?
+            p.hold(Descriptor(Handle::opened(fd)))?
         };
-        "[method]descriptor.create-directory-at" (this: This, path: String) =>
+        "[method]descriptor.create-directory-at" (this: This, path: WasmStr as cut_path) =>
             p.perform(Call::MakeDirectory(p.at(&this, path)?)).await?;
-        "[method]descriptor.remove-directory-at" (this: This, path: String) =>
+        "[method]descriptor.remove-directory-at" (this: This, path: WasmStr as cut_path) =>
             p.perform(Call::RemoveDirectory(p.at(&this, path)?)).await?;
-        "[method]descriptor.unlink-file-at" (this: This, path: String) =>
+        "[method]descriptor.unlink-file-at" (this: This, path: WasmStr as cut_path) =>
             p.perform(Call::Unlink(p.at(&this, path)?)).await?;
-        "[method]descriptor.readlink-at" (this: This, path: String) =>
+        "[method]descriptor.readlink-at" (this: This, path: WasmStr as cut_path) =>
             p.gate.path(Call::ReadLink(p.at(&this, path)?)).await?;
-        "[method]descriptor.symlink-at" (this: This, target: String, path: String) =>
-            p.perform(Call::Symlink { target: bounded(target), at: p.at(&this, path)? }).await?;
-        "[method]descriptor.rename-at" (this: This, path: String, to_dir: This, to: String) =>
+        "[method]descriptor.symlink-at" (this: This, target: WasmStr as cut_path, path: WasmStr as cut_path) =>
+            p.perform(Call::Symlink { target, at: p.at(&this, path)? }).await?;
+        "[method]descriptor.rename-at" (this: This, path: WasmStr as cut_path, to_dir: This, to: WasmStr as cut_path) =>
             p.perform(Call::Rename { from: p.at(&this, path)?, to: p.at(&to_dir, to)? }).await?;
-        "[method]descriptor.link-at" (this: This, lookup: PathFlags, path: String, to_dir: This, to: String) => {
+        "[method]descriptor.link-at"
+            (this: This, lookup: PathFlags, path: WasmStr as cut_path, to_dir: This, to: WasmStr as cut_path) => {
             let follow = lookup.contains(PathFlags::FOLLOW);
             p.perform(Call::Link { from: p.at(&this, path)?, to: p.at(&to_dir, to)?, follow }).await?
         };
         "[method]directory-entry-stream.read-directory-entry" (this: Resource<Listing>) => p.next_entry(&this).await?;
     }
-    Ok(())
+    types.func_wrap_async(
+        "[method]descriptor.write",
+        |mut store, (this, bytes, offset): (This, WasmList<u8>, u64)| {
+            Box::new(async move {
+                let outcome = write_at(&mut store, this, bytes, offset).await;
+                file_result(store.data_mut(), outcome)
+            })
+        },
+    )
 }
 
 fn file_result<T>(
@@ -117,10 +113,27 @@ fn file_result<T>(
     }
 }
 
-/// Cuts a path to a length that is still too long, so that it cannot bloat its row.
-fn bounded(mut path: String) -> String {
-    path.truncate(path.ceil_char_boundary(MAX_PATH));
-    path
+/// As on Linux, a write goes on until all is written, and an error after some of it is a short count.
+async fn write_at(
+    store: &mut Context<'_>,
+    file: This,
+    bytes: WasmList<u8>,
+    offset: u64,
+) -> Result<u64, Failure> {
+    let mut writing = Writing::new(store.data().fd(&file)?, Place::Offset(offset));
+    let mut done = 0;
+    loop {
+        let piece = piece(store, &bytes, done, writing.most);
+        match store.data_mut().gate.write(&mut writing, piece).await {
+            Ok(count) => done += count,
+            Err(errno) if done == 0 => return Err(errno.into()),
+            Err(_) => break,
+        }
+        if done == bytes.len() {
+            break;
+        }
+    }
+    Ok(done as u64)
 }
 
 fn open_flags(lookup: PathFlags, creation: CreationFlags, access: DescriptorFlags) -> OpenFlags {
@@ -153,7 +166,7 @@ impl Process {
     fn at(&self, dir: &This, path: String) -> Result<At, Failure> {
         Ok(At {
             dir: self.fd(dir)?,
-            path: bounded(path),
+            path,
         })
     }
 
@@ -218,59 +231,5 @@ impl Process {
         };
         let data = self.gate.data(Call::Read(read)).await?;
         Ok((data.to_vec(), data.len < read.len))
-    }
-
-    /// Each listing opens the directory anew, so that it keeps its place whatever the others do.
-    async fn read_directory(&mut self, dir: Handle) -> Result<Resource<Listing>, Failure> {
-        let flags = OpenFlags {
-            read: true,
-            directory: true,
-            ..OpenFlags::default()
-        };
-        let fd = self
-            .gate
-            .fd(Call::Open(
-                At {
-                    dir: dir.fd,
-                    path: ".".into(),
-                },
-                flags,
-            ))
-            .await?;
-        Ok(self.resources.push(Listing {
-            handle: Handle::opened(fd),
-            cookie: 0,
-            fetched: IntoIter::default(),
-        })?)
-    }
-
-    async fn next_entry(
-        &mut self,
-        listing: &Resource<Listing>,
-    ) -> Result<Option<DirectoryEntry>, Failure> {
-        let Listing {
-            handle,
-            cookie,
-            fetched,
-        } = self.resources.get_mut(listing)?;
-        loop {
-            if let Some(Entry(name, _, kind)) =
-                fetched.find(|entry| !matches!(entry.0.as_str(), "." | ".."))
-            {
-                return Ok(Some(DirectoryEntry {
-                    kind: kind.into(),
-                    name,
-                }));
-            }
-            *fetched = self
-                .gate
-                .entries(handle.fd, *cookie, LISTING_BYTES)
-                .await?
-                .into_iter();
-            if fetched.len() == 0 {
-                return Ok(None);
-            }
-            *cookie += fetched.len() as u64;
-        }
     }
 }

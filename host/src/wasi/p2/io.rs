@@ -1,7 +1,8 @@
 //! `wasi:io`: streams and pollables.
 
-use wasmtime::component::{ComponentType, Linker, Lower, Resource};
+use wasmtime::component::{ComponentType, Linker, Lower, Resource, WasmList};
 
+use super::bounds::{Context, cut_pollables, piece};
 use super::{Failure, Handle, functions, interface, nothing, resource, value};
 use crate::kernel::{Call, MAX_TRANSFER, MAX_WAITS, Place, Read, Wait};
 use crate::vfs::Errno;
@@ -45,7 +46,7 @@ pub(super) fn link(linker: &mut Linker<Process>) -> wasmtime::Result<()> {
     let mut poll = interface(linker, "io/poll")?;
     resource::<Pollable>(&mut poll, "pollable", |_| None)?;
     functions! { poll, value, p;
-        "poll" (pollables: Vec<Resource<Pollable>>) => p.poll(&pollables, None).await?;
+        "poll" (pollables: WasmList<Resource<Pollable>> as cut_pollables) => p.poll(&pollables, None).await?;
         "[method]pollable.ready" (this: Resource<Pollable>) => p.poll(&[this], Some(Wait::Sleep(0))).await?.contains(&0);
     }
     functions! { poll, nothing, p;
@@ -57,9 +58,9 @@ pub(super) fn link(linker: &mut Linker<Process>) -> wasmtime::Result<()> {
     resource::<OutputStream>(&mut streams, "output-stream", |stream| Some(stream.handle))?;
     functions! { streams, value, p;
         "[method]input-stream.subscribe" (this: Input) =>
-            p.resources.push(Pollable(Wait::Read(p.resources.get(&this)?.handle.fd)))?;
+            p.hold(Pollable(Wait::Read(p.resources.get(&this)?.handle.fd)))?;
         "[method]output-stream.subscribe" (this: Output) =>
-            p.resources.push(Pollable(Wait::Write(p.resources.get(&this)?.handle.fd)))?;
+            p.hold(Pollable(Wait::Write(p.resources.get(&this)?.handle.fd)))?;
     }
     // A write is complete when it returns, so there is always room and never anything to flush.
     functions! { streams, stream_result, p;
@@ -71,9 +72,6 @@ pub(super) fn link(linker: &mut Linker<Process>) -> wasmtime::Result<()> {
         "[method]output-stream.check-write" (_this: Output) => MAX_TRANSFER as u64;
         "[method]output-stream.flush" (_this: Output) => ();
         "[method]output-stream.blocking-flush" (_this: Output) => ();
-        "[method]output-stream.write" (this: Output, bytes: Vec<u8>) => p.write(&this, &bytes).await?;
-        "[method]output-stream.blocking-write-and-flush" (this: Output, bytes: Vec<u8>) =>
-            p.write(&this, &bytes).await?;
         "[method]output-stream.write-zeroes" (this: Output, len: u64) => p.write(&this, &zeros(len)?).await?;
         "[method]output-stream.blocking-write-zeroes-and-flush" (this: Output, len: u64) =>
             p.write(&this, &zeros(len)?).await?;
@@ -81,6 +79,27 @@ pub(super) fn link(linker: &mut Linker<Process>) -> wasmtime::Result<()> {
             p.splice(&this, &source, len, false).await?;
         "[method]output-stream.blocking-splice" (this: Output, source: Input, len: u64) =>
             p.splice(&this, &source, len, true).await?;
+    }
+    for method in ["write", "blocking-write-and-flush"] {
+        let name = format!("[method]output-stream.{method}");
+        streams.func_wrap_async(&name, |mut store, (this, bytes): (Output, WasmList<u8>)| {
+            Box::new(async move {
+                let outcome = write_in_pieces(&mut store, this, bytes).await;
+                stream_result(store.data_mut(), outcome)
+            })
+        })?;
+    }
+    Ok(())
+}
+
+async fn write_in_pieces(
+    store: &mut Context<'_>,
+    stream: Output,
+    bytes: WasmList<u8>,
+) -> Result<(), Failure> {
+    for start in (0..bytes.len()).step_by(MAX_TRANSFER) {
+        let piece = piece(store, &bytes, start, MAX_TRANSFER);
+        store.data_mut().write(&stream, &piece).await?;
     }
     Ok(())
 }
@@ -93,7 +112,8 @@ fn stream_result<T>(
         Ok(value) => Ok(value),
         Err(Failure::Closed | Failure::Guest(Errno::BrokenPipe)) => Err(StreamError::Closed),
         Err(Failure::Guest(errno)) => {
-            Err(StreamError::Failed(process.resources.push(IoError(errno))?))
+            let error = process.hold(IoError(errno)).map_err(Failure::into_trap)?;
+            Err(StreamError::Failed(error))
         }
         Err(Failure::Trap(error)) => return Err(error),
     },))
@@ -121,11 +141,10 @@ impl Process {
         also: Option<Wait>,
     ) -> Result<Vec<u32>, Failure> {
         if pollables.len() > MAX_WAITS {
-            return Err(self
-                .gate
-                .refuse("sys.poll", None, Errno::Invalid)
-                .await
-                .into());
+            self.gate.refuse("sys.poll", None, Errno::Invalid).await;
+            return Err(Failure::trap(&format!(
+                "one poll may wait for at most {MAX_WAITS} pollables"
+            )));
         }
         let wait = |pollable| Ok::<_, Failure>(self.resources.get::<Pollable>(pollable)?.0);
         let waits = pollables

@@ -3,10 +3,12 @@
 //! Streams and pollables are bookkeeping around a descriptor. Making or dropping one shows a guest
 //! nothing, and is no call of its own.
 
+mod bounds;
 mod cli;
 mod clocks;
 mod filesystem;
 mod io;
+mod listing;
 mod random;
 mod sockets;
 mod types;
@@ -41,13 +43,15 @@ fn interface<'a>(linker: &'a mut Linker<Process>, name: &str) -> wasmtime::Resul
 }
 
 /// Defines functions. Each body has the process and the arguments, and may fail with a [`Failure`];
-/// `$convert` makes the function's results of that.
+/// `$convert` makes the function's results of that. A parameter that lies in the guest's memory
+/// names, after `as`, the function that copies it.
 macro_rules! functions {
     ($instance:ident, $convert:ident, $process:ident;
-     $($name:literal ($($parameter:ident: $type:ty),*) => $body:expr;)*
+     $($name:literal ($($parameter:ident: $type:ty $(as $copy:ident)?),*) => $body:expr;)*
     ) => {$(
         $instance.func_wrap_async($name, |mut store, ($($parameter,)*): ($($type,)*)| {
             Box::new(async move {
+                $($(let $parameter = $copy(&mut store, $parameter)?;)?)*
                 let $process: &mut $crate::wasi::Process = store.data_mut();
                 let outcome = async {
                     #[allow(unused_variables, reason = "this keeps the future `Send` for every body")]

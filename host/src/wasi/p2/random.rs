@@ -7,7 +7,7 @@ use crate::kernel::{Call, MAX_TRANSFER};
 use crate::vfs::{Errno, require};
 use crate::wasi::Process;
 
-/// The host holds the whole result before the guest takes it.
+/// The host holds the whole result, under the memory limit, before the guest takes it.
 const MAX_BYTES: u64 = 64 << 20;
 
 pub(super) fn link(linker: &mut Linker<Process>) -> wasmtime::Result<()> {
@@ -36,6 +36,8 @@ impl Process {
                 "more than 64 MiB of random bytes were asked for at once",
             ));
         }
+        // Without room for them, the run ends as soon as this guest is suspended.
+        let _charge = self.limiter.charge(len as usize);
         let mut bytes = Vec::new();
         while bytes.len() < len as usize {
             let wanted = (len as usize - bytes.len()).min(MAX_TRANSFER);

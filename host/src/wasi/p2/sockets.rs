@@ -2,7 +2,7 @@
 //! are refused on the tape, so no other function can be reached.
 #![allow(dead_code, reason = "the interface has cases that tapebox never uses")]
 
-use wasmtime::component::{Linker, Resource, ResourceType};
+use wasmtime::component::{Linker, Resource, ResourceType, WasmStr};
 
 use super::types::wit_enum;
 use super::{Instance, functions, interface, resource, value};
@@ -48,7 +48,7 @@ pub(super) fn link(linker: &mut Linker<Process>) -> wasmtime::Result<()> {
         |_| None,
     )?;
     let mut network = interface(linker, "sockets/instance-network")?;
-    functions! { network, value, p; "instance-network" () => p.resources.push(Network)?; }
+    functions! { network, value, p; "instance-network" () => p.hold(Network)?; }
 
     let mut tcp = interface(linker, "sockets/tcp-create-socket")?;
     functions! { tcp, value, p; "create-tcp-socket" (_family: Family) => p.deny::<TcpSocket>("sys.socket").await; }
@@ -71,7 +71,7 @@ pub(super) fn link(linker: &mut Linker<Process>) -> wasmtime::Result<()> {
 
     let mut lookup = interface(linker, "sockets/ip-name-lookup")?;
     functions! { lookup, value, p;
-        "resolve-addresses" (_network: Resource<Network>, _name: String) => p.deny::<Addresses>("sys.resolve").await;
+        "resolve-addresses" (_network: Resource<Network>, _name: WasmStr) => p.deny::<Addresses>("sys.resolve").await;
     }
     unobtainable::<Addresses>(
         &mut lookup,

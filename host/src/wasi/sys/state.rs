@@ -55,15 +55,9 @@ pub(super) async fn set_key(
     value: u32,
     value_len: u32,
 ) -> Outcome {
+    let key = key(caller, pointer, len)?;
     let value = caller.text(value, value_len, MAX_VALUE, Errno::FileTooLarge)?;
-    perform(
-        caller,
-        Call::SetKey {
-            key: key(caller, pointer, len)?,
-            value,
-        },
-    )
-    .await
+    perform(caller, Call::SetKey { key, value }).await
 }
 
 pub(super) async fn delete_key(caller: &mut Caller<'_>, pointer: u32, len: u32) -> Outcome {
