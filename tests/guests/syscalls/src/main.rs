@@ -4,6 +4,8 @@
 //! An argument is a verb and its operands, such as `open notes rwc` or `write 4 hello`. A path starts
 //! at the preopened directory, or at another if it is written as `FD:PATH`.
 
+mod extremes;
+
 use std::str::{FromStr, Split};
 
 use wasi::{Errno, Fd};
@@ -84,6 +86,9 @@ fn perform(words: &mut Words) -> Result<String, Errno> {
             "fstat" => wasi::fd_filestat_get(words.number()).map(summary),
             "preopen" => preopen(words.number()),
             "readdir" => list(words.number(), words.number()),
+            "entry-bytes" => extremes::entry_bytes(words.number(), words.number()),
+            "huge" => extremes::huge(words.word(), words.number()).map(text),
+            "polls" => extremes::polls(words.number()).map(text),
             "accept" => wasi::sock_accept(words.number(), 0).map(text),
             "poll" => poll(words),
             "clock" => wasi::clock_time_get(wasi::CLOCKID_REALTIME, 1).map(text),
@@ -91,7 +96,7 @@ fn perform(words: &mut Words) -> Result<String, Errno> {
             "random" => {
                 let mut bytes = vec![0; words.number()];
                 wasi::random_get(bytes.as_mut_ptr(), bytes.len())?;
-                Ok(bytes.iter().map(|byte| format!("{byte:02x}")).collect())
+                Ok(hex(&bytes))
             }
             "environment" => {
                 let variables = std::env::vars().map(|(name, value)| format!("{name}={value}"));
@@ -148,6 +153,10 @@ fn on_path(verb: &str, words: &mut Words) -> Result<String, Errno> {
 
 fn text(value: impl ToString) -> String {
     value.to_string()
+}
+
+fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 fn summary(stat: wasi::Filestat) -> String {

@@ -1,0 +1,3 @@
+fn main() {
+    println!("cargo::rustc-link-arg=--export=__stack_pointer");
+}
