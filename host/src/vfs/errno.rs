@@ -45,6 +45,7 @@ errnos! {
     BadAddress = 21, "EFAULT", "Bad address";
     FileTooLarge = 22, "EFBIG", "File too large";
     IllegalSequence = 25, "EILSEQ", "Invalid UTF-8";
+    Interrupted = 27, "EINTR", "Interrupted system call";
     Invalid = 28, "EINVAL", "Invalid argument";
     Io = 29, "EIO", "Input/output error";
     IsDirectory = 31, "EISDIR", "Is a directory";

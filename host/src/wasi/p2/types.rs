@@ -204,6 +204,7 @@ impl From<Errno> for ErrorCode {
             Errno::Exists => Self::Exist,
             Errno::FileTooLarge => Self::FileTooLarge,
             Errno::IllegalSequence => Self::IllegalByteSequence,
+            Errno::Interrupted => Self::Interrupted,
             Errno::Invalid => Self::Invalid,
             Errno::IsDirectory => Self::IsDirectory,
             Errno::Loop => Self::Loop,
