@@ -29,6 +29,14 @@ pub enum Event<'a> {
         /// Calls in the run.
         total: u64,
     },
+    /// Archiving has come this far.
+    #[non_exhaustive]
+    Archiving {
+        /// Calls packed.
+        calls: u64,
+        /// Calls to pack.
+        total: u64,
+    },
     /// Something that the user should know, though the operation goes on.
     Warning(&'a str),
 }

@@ -48,15 +48,26 @@ impl Checked {
     }
 
     fn check_payloads(&mut self, db: &Db) -> Result<()> {
-        let mut last = 0;
-        while let Some(id) = db.payload_after(last)? {
-            self.unless_damaged(db.load_payload(id))?;
-            (self.payloads, last) = (self.payloads + 1, id);
+        let mut emptied = Vec::new();
+        for (id, has_data) in db.payloads()? {
+            if has_data {
+                self.unless_damaged(db.load_payload(id))?;
+                self.payloads += 1;
+            } else {
+                emptied.push(id);
+            }
+        }
+        if !emptied.is_empty() {
+            let needed = super::upkeep::needed_payloads(db)?;
+            let lost = emptied.iter().filter(|id| needed.contains(id));
+            (self.problems).extend(lost.map(|id| format!("the data of payload {id} is missing")));
         }
         Ok(())
     }
 
     fn check_runs(&mut self, db: &Db) -> Result<()> {
+        // Not read from the last run, so that a store with runs left out never has the same head.
+        let mut head = [0; 32];
         for run in db.runs(&Selection::default())? {
             let Some(seal) = &run.seal else { continue };
             if let Some(Some(fault)) = self.unless_damaged(tape::verify(db, &run, seal))? {
@@ -64,23 +75,22 @@ impl Checked {
             }
             self.runs += 1;
             self.calls = self.calls.saturating_add(seal.call_count());
-            self.head = Some(hex::encode(seal.chain));
+            head = blake3::hash(&[head, seal.digest].concat()).into();
+            self.head = Some(hex::encode(head));
         }
-        let mut stray = None;
-        db.scan_application_calls(|id, row| {
-            if row.name.starts_with(CALL_PREFIX)
-                && row
-                    .parameters
-                    .is_some_and(|json| json.starts_with("{\"run\":"))
-            {
-                stray.get_or_insert(id);
+        for gap in db.ids_between_runs()? {
+            let stray = db.scan_calls(gap, |id, row| {
+                let names_a_run =
+                    (row.parameters).is_some_and(|json| json.starts_with("{\"run\":"));
+                Ok((row.name.starts_with(CALL_PREFIX) && names_a_run).then_some(id))
+            })?;
+            if let Some(id) = stray {
+                let problem =
+                    format!("row {id} of tool_calls is a system call that belongs to no run");
+                self.problems.push(problem);
+                break;
             }
-        })?;
-        self.problems.extend(
-            stray.map(|id| {
-                format!("row {id} of tool_calls is a system call that belongs to no run")
-            }),
-        );
+        }
         Ok(())
     }
 

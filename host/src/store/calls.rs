@@ -3,18 +3,21 @@
 use std::ops::{Range, RangeInclusive};
 use std::sync::LazyLock;
 
-use rusqlite::params;
+use rusqlite::ToSql;
 
 use super::Db;
 use super::db::failure;
-use crate::error::Result;
+pub(crate) use super::upkeep::Row;
+use super::upkeep::Unpacker;
+use crate::error::{Error, Result};
 
 /// Rows to a statement. SQLite takes them about twice as fast this way.
 const BATCH: usize = 64;
 const BATCH_BYTES: usize = 1 << 20;
-const COLUMNS: &str =
+pub(super) const COLUMNS: &str =
     "name, parameters, result, error, status, started_at, completed_at, duration_ms";
 const VALUES_PER_ROW: usize = 8;
+const LAST_ID: u64 = i64::MAX as u64;
 
 static INSERT_ONE: LazyLock<String> = LazyLock::new(|| insert_statement(1));
 static INSERT_BATCH: LazyLock<String> = LazyLock::new(|| insert_statement(BATCH));
@@ -23,19 +26,6 @@ fn insert_statement(rows: usize) -> String {
     let values = vec!["(?,?,?,?,?,?,?,?)"; rows].join(",");
     // OR FAIL spares SQLite a statement journal, and any failure rolls the whole run back.
     format!("INSERT OR FAIL INTO tool_calls ({COLUMNS}) VALUES {values}")
-}
-
-/// A row without its id. Times are seconds since 1970.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Row<'a> {
-    pub name: &'a str,
-    pub parameters: Option<&'a str>,
-    pub result: Option<&'a str>,
-    pub error: Option<&'a str>,
-    pub status: &'a str,
-    pub started_at: i64,
-    pub completed_at: Option<i64>,
-    pub duration_ms: Option<i64>,
 }
 
 impl<'a> Row<'a> {
@@ -73,18 +63,22 @@ impl<'a> Row<'a> {
         })
     }
 
+    /// In the order of [`COLUMNS`].
+    pub(super) fn values(&self) -> [&dyn ToSql; VALUES_PER_ROW] {
+        [
+            &self.name,
+            &self.parameters,
+            &self.result,
+            &self.error,
+            &self.status,
+            &self.started_at,
+            &self.completed_at,
+            &self.duration_ms,
+        ]
+    }
+
     fn bind(&self, statement: &mut rusqlite::Statement, position: usize) -> rusqlite::Result<()> {
-        let values = params![
-            self.name,
-            self.parameters,
-            self.result,
-            self.error,
-            self.status,
-            self.started_at,
-            self.completed_at,
-            self.duration_ms,
-        ];
-        (values.iter().zip(position * VALUES_PER_ROW + 1..))
+        (self.values().iter().zip(position * VALUES_PER_ROW + 1..))
             .try_for_each(|(value, index)| statement.raw_bind_parameter(index, value))
     }
 }
@@ -103,6 +97,7 @@ pub(crate) struct CallWriter<'db> {
     text: String,
     waiting: Vec<WaitingRow>,
     count: u64,
+    bytes: usize,
 }
 
 struct WaitingRow {
@@ -119,6 +114,7 @@ impl<'db> CallWriter<'db> {
             text: String::new(),
             waiting: Vec::with_capacity(BATCH),
             count: 0,
+            bytes: 0,
         }
     }
 
@@ -143,12 +139,14 @@ impl<'db> CallWriter<'db> {
             seconds,
         });
         self.count += 1;
+        self.bytes += name.len() + parameters.len() + outcome.map_or_else(str::len, str::len);
         Ok(())
     }
 
     /// Writes the last rows, and returns the ids of all.
     pub fn finish(&mut self) -> Result<RangeInclusive<u64>> {
         self.flush()?;
+        self.db.add_to_backlog(self.bytes)?;
         let last = self.db.last_call()?;
         Ok((last + 1).saturating_sub(self.count)..=last)
     }
@@ -184,48 +182,88 @@ impl Db {
         self.last_call()
     }
 
-    /// Visits the rows with these ids, in order, until `visit` returns a value.
+    pub(super) fn add_call_as(&self, id: u64, row: &Row) -> Result<()> {
+        let sql = format!("INSERT INTO tool_calls ({COLUMNS}, id) VALUES (?,?,?,?,?,?,?,?,?)");
+        let values = row.values().into_iter().chain([&id as &dyn ToSql]);
+        self.execute(&sql, rusqlite::params_from_iter(values))
+            .map(drop)
+    }
+
+    /// Visits the rows with these ids, archived or not, in order, until `visit` returns a value.
     pub fn scan_calls<T>(
         &self,
         ids: RangeInclusive<u64>,
-        visit: impl FnMut(u64, &Row) -> Result<Option<T>>,
-    ) -> Result<Option<T>> {
-        self.scan("id BETWEEN ? AND ?", [ids.start(), ids.end()], visit)
-    }
-
-    /// Visits the rows that are not part of the tape, in order.
-    pub fn scan_application_calls(&self, mut visit: impl FnMut(u64, &Row)) -> Result<()> {
-        let mut visit = |id, row: &Row| {
-            visit(id, row);
-            Ok(None::<()>)
-        };
-        let mut next = 0;
-        // The tape may be millions of rows, so only the gaps between runs are read.
-        let sql =
-            "SELECT first_call, last_call FROM tape_runs WHERE last_call NOT NULL ORDER BY id";
-        for (first, last) in self.rows(sql, [], |row| <(i64, i64)>::try_from(row))? {
-            self.scan("id >= ? AND id < ?", [next, first], &mut visit)?;
-            next = last.saturating_add(1);
-        }
-        self.scan("id >= ?", [next], visit).map(drop)
-    }
-
-    fn scan<T>(
-        &self,
-        condition: &str,
-        values: impl rusqlite::Params,
         mut visit: impl FnMut(u64, &Row) -> Result<Option<T>>,
     ) -> Result<Option<T>> {
-        let sql = format!("SELECT id, {COLUMNS} FROM tool_calls WHERE {condition} ORDER BY id");
+        let ids = *ids.start()..=LAST_ID.min(*ids.end());
+        let mut archived = Unpacker::default();
+        archived.seek(&self.connection, ids.clone())?;
+        // Takes the table's next row, or None at its end.
+        let mut merge = |plain: Option<(u64, &Row)>| {
+            let is_earlier = |id| plain.is_none_or(|(plain, _)| id <= plain);
+            while let Some((id, row)) = archived.peek().filter(|&(id, _)| is_earlier(id)) {
+                if let Some(found) = visit(id, &row)? {
+                    return Ok(Some(found));
+                }
+                archived.advance(&self.connection)?;
+            }
+            plain.map_or(Ok(None), |(id, row)| visit(id, row))
+        };
+        match self.scan_table(ids, |id, row| merge(Some((id, row))))? {
+            None => merge(None),
+            found => Ok(found),
+        }
+    }
+
+    /// The same for the rows that are not archived.
+    pub(super) fn scan_table<T>(
+        &self,
+        ids: RangeInclusive<u64>,
+        mut visit: impl FnMut(u64, &Row) -> Result<Option<T>>,
+    ) -> Result<Option<T>> {
+        let sql =
+            format!("SELECT id, {COLUMNS} FROM tool_calls WHERE id BETWEEN ? AND ? ORDER BY id");
         let mut statement = self.statement(&sql)?;
-        let mut rows = statement.query(values).map_err(failure)?;
+        let mut rows = statement.query([ids.start(), ids.end()]).map_err(failure)?;
+        let mut before = None;
         while let Some(row) = rows.next().map_err(failure)? {
             let id = row.get(0).map_err(failure)?;
+            // A damaged b-tree can lead to one page again and again.
+            if before.replace(id) >= Some(id) {
+                return Err(Error::damaged("the rows of tool_calls are out of order"));
+            }
             if let Some(found) = visit(id, &Row::read(row).map_err(failure)?)? {
                 return Ok(Some(found));
             }
         }
         Ok(None)
+    }
+
+    /// Visits the rows that are not part of the tape, in order.
+    pub fn scan_application_calls(&self, mut visit: impl FnMut(u64, &Row)) -> Result<()> {
+        // The tape may be millions of rows, so only the gaps between runs are read.
+        for gap in self.ids_between_runs()? {
+            self.scan_table(gap, |id, row| {
+                visit(id, row);
+                Ok(None::<()>)
+            })?;
+        }
+        Ok(())
+    }
+
+    /// The ranges of ids that belong to no run.
+    pub fn ids_between_runs(&self) -> Result<Vec<RangeInclusive<u64>>> {
+        let sql =
+            "SELECT first_call, last_call FROM tape_runs WHERE last_call NOT NULL ORDER BY id";
+        let runs = self.rows(sql, [], |row| <(u64, u64)>::try_from(row))?;
+        let (mut gaps, mut next) = (Vec::new(), 0);
+        for (first, last) in runs.into_iter().chain([(LAST_ID + 1, LAST_ID)]) {
+            if next < first {
+                gaps.push(next..=first - 1);
+            }
+            next = last + 1;
+        }
+        Ok(gaps)
     }
 
     fn last_call(&self) -> Result<u64> {

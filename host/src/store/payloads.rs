@@ -90,9 +90,21 @@ impl Db {
             .ok_or_else(|| Error::damaged(format!("payload {id} does not match its hash")))
     }
 
-    pub fn payload_after(&self, id: PayloadId) -> Result<Option<PayloadId>> {
-        let sql = "SELECT id FROM tape_payloads WHERE id > ? ORDER BY id LIMIT 1";
-        self.value(sql, [id])
+    /// Each payload's id, and whether it has its bytes.
+    pub fn payloads(&self) -> Result<Vec<(PayloadId, bool)>> {
+        let sql = "SELECT id, typeof(data) <> 'null' FROM tape_payloads ORDER BY id";
+        self.rows(sql, [], |row| row.try_into())
+    }
+
+    /// Frees a payload's bytes, and keeps its hash.
+    pub fn empty_payload(&self, id: PayloadId) -> Result<()> {
+        let sql = "UPDATE tape_payloads SET data = NULL WHERE id = ?";
+        self.execute(sql, [id]).map(drop)
+    }
+
+    pub fn delete_payload(&self, id: PayloadId) -> Result<()> {
+        let sql = "DELETE FROM tape_payloads WHERE id = ?";
+        self.execute(sql, [id]).map(drop)
     }
 }
 

@@ -14,7 +14,7 @@ pub(super) const FORMAT: u64 = 1;
 const CHUNK_SIZE: usize = 64 << 10;
 const MAX_CHUNK_SIZE: usize = 16 << 20;
 
-const TABLES: &[(&str, &str)] = &[
+pub(super) const TABLES: &[(&str, &str)] = &[
     ("fs_config", "key TEXT PRIMARY KEY, value TEXT NOT NULL"),
     (
         "fs_inode",
@@ -78,7 +78,7 @@ const TABLES: &[(&str, &str)] = &[
     ("tape_tools", "name TEXT PRIMARY KEY, program BLOB NOT NULL"),
 ];
 
-const INDEXES: &[(&str, &str)] = &[
+pub(super) const INDEXES: &[(&str, &str)] = &[
     ("tape_runs_by_session", "tape_runs (session)"),
     ("tape_runs_by_start", "tape_runs (started_ms)"),
 ];

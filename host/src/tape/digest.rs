@@ -1,5 +1,7 @@
 //! The hash over a run's rows, and the chain that links each run to those before it.
 
+use std::collections::BTreeSet;
+
 use super::results;
 use crate::error::Result;
 use crate::store::{Db, Hash, Header, PayloadId, Row, Run, Seal, State};
@@ -117,4 +119,16 @@ pub(crate) fn verify(db: &Db, run: &Run, seal: &Seal) -> Result<Option<&'static 
         digest.add_stored(db, row).map(|()| None::<()>)
     })?;
     digest.contradiction(db, run, seal)
+}
+
+impl Db {
+    /// The payloads that a finished run's rows name, and whose hashes its digest covers.
+    pub fn payloads_of(&self, seal: &Seal) -> Result<BTreeSet<PayloadId>> {
+        let mut named = BTreeSet::new();
+        self.scan_calls(seal.calls.clone(), |_, row| {
+            named.extend(results::payloads(row));
+            Ok(None::<()>)
+        })?;
+        Ok(named)
+    }
 }

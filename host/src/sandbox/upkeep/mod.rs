@@ -1,12 +1,36 @@
 //! Keeping the tape small, and handing part of it on.
 
+mod archive;
+mod export;
+mod gc;
+
+pub use self::archive::Archived;
+pub use self::export::Exported;
+pub use self::gc::Collected;
+pub(super) use self::gc::{free_payloads, needed_payloads};
 use super::Sandbox;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::store::Store;
+pub use crate::store::upkeep::ArchivePolicy;
 
 impl Sandbox {
-    /// Called under the writer lock, after each run has committed.
-    pub(super) fn archive_if_due(&self, _: &Store) -> Result<()> {
+    /// Like `write`, but creates no store.
+    fn write_existing(&self) -> Result<Store> {
+        self.read()?;
+        self.write()
+    }
+
+    /// Gives free space back to the filesystem. `done` says what has been committed before.
+    fn shrink(&self, store: &Store, done: &str) -> Result<()> {
+        let is_complete = store.db.vacuum().map_err(|error| Error::Database {
+            reason: format!(
+                "{done}, but the file still holds the old bytes until the same command succeeds, \
+                 which needs room for two more copies of the store: {error}"
+            ),
+        })?;
+        if !is_complete {
+            self.warn("the file holds the old bytes until its last reader has closed it");
+        }
         Ok(())
     }
 }

@@ -185,7 +185,9 @@ impl Db {
         let sql = "SELECT id, chain FROM tape_runs
                    WHERE id < ? AND state NOT IN ('running', 'interrupted')
                    ORDER BY id DESC LIMIT 1";
-        let (before, chain): (u64, _) = self.row(sql, [id], |row| row.try_into())?.unwrap_or_default();
+        let (before, chain): (u64, _) = self
+            .row(sql, [id], |row| row.try_into())?
+            .unwrap_or_default();
         // An export bridges the runs that it left out, and no others.
         let sql = "SELECT previous_chain FROM tape_runs WHERE id = ? AND follows = ?";
         Ok(self.value(sql, [id, before])?.unwrap_or(chain))

@@ -1,0 +1,94 @@
+//! Writing some runs to a store of their own.
+
+use std::collections::BTreeSet;
+use std::io;
+use std::path::Path;
+use std::time::Duration;
+
+use rustix::io::Errno;
+use tempfile::TempPath;
+
+use crate::error::{Error, OnHost, Result};
+use crate::sandbox::Sandbox;
+use crate::store::{Db, Run, Selection, Store};
+use crate::tape;
+
+/// What [`Sandbox::export`] wrote.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Exported {
+    /// How many runs the new store has.
+    pub runs: u64,
+    /// How many calls those have.
+    pub calls: u64,
+    /// Its size in bytes.
+    pub size: u64,
+}
+
+impl Sandbox {
+    /// Writes a new store that replays the selected runs, under the same ids. It has what they read
+    /// and wrote, and no other runs, files or keys.
+    ///
+    /// Runs that did not finish are left out, and a collected one is an error. `file` must not
+    /// exist, and appears only once it is complete.
+    pub fn export(&self, selection: &Selection, file: impl AsRef<Path>) -> Result<Exported> {
+        let file = file.as_ref();
+        let source = self.read()?;
+        let mut runs = source.db.runs(selection)?;
+        runs.retain(|run| run.seal.is_some());
+        if runs.is_empty() {
+            return Err(Error::invalid("no finished run matches the selection"));
+        }
+        if let Some(run) = runs.iter().rfind(|run| run.collected) {
+            return Err(Error::HistoryLost {
+                run: run.id,
+                reason: "it cannot be exported, because gc has freed its payloads".into(),
+            });
+        }
+        // SQLite would apply a log that some other store left to the new file.
+        for suffix in ["", "-wal", "-journal"] {
+            let mut name = file.as_os_str().to_owned();
+            name.push(suffix);
+            if Path::new(&name).symlink_metadata().is_ok() {
+                return Err(Errno::EXIST).on_host(name);
+            }
+        }
+
+        let directory = std::path::absolute(file).on_host(file)?.with_file_name("");
+        let scratch = tempfile::TempDir::with_prefix_in(".tapebox-", &directory).on_host(file)?;
+        let draft = scratch.path().join("export.db");
+        let target = Store::write(&draft, Duration::ZERO)?;
+        let calls = (target.db).transaction(|| copy(&source.db, &target.db, &runs))?;
+        let size = target.db.file_size()?;
+        if !target.close()? {
+            return Err(Error::Locked);
+        }
+        let moved = TempPath::try_from_path(draft)
+            .on_host(file)?
+            .persist_noclobber(file);
+        moved.map_err(io::Error::from).on_host(file)?;
+        Ok(Exported {
+            runs: runs.len() as u64,
+            calls,
+            size,
+        })
+    }
+}
+
+/// Returns how many calls it copied.
+fn copy(source: &Db, target: &Db, runs: &[Run]) -> Result<u64> {
+    let sealed = || (runs.iter()).filter_map(|run| Some((run, run.seal.as_ref()?)));
+    source.prepare_excerpt(target)?;
+    let mut payloads = BTreeSet::new();
+    for (run, seal) in sealed() {
+        payloads.extend(source.copy_run(target, run, seal)?);
+        payloads.extend(target.payloads_of(seal)?);
+    }
+    (payloads.into_iter()).try_for_each(|id| source.copy_payload(target, id))?;
+    for (run, seal) in sealed() {
+        if let Some(fault) = tape::verify(target, run, seal)? {
+            return Err(Error::damaged(format!("run {}: {fault}", run.id)));
+        }
+    }
+    Ok(sealed().map(|(_, seal)| seal.call_count()).sum())
+}
