@@ -100,19 +100,19 @@ const FUNCTIONS: &[Function] = functions! {
         2 "[method]descriptor.read" (file, amount as u64, amount as u64, out) => result;
         3 "[method]descriptor.write" (file, buffer, len, amount as u64, out) => result;
         2 "[method]descriptor.read-directory" (dir, out) => made::<LISTING>;
-        3 "[method]descriptor.create-directory-at" (dir, path, len, out) => result;
+        3 "[method]descriptor.create-directory-at" (dir, dir_path, len, out) => result;
         1 "[method]descriptor.stat" (file, out) => result;
         1 "[method]descriptor.stat-at" (dir, below::<2>, path, len, out) => result;
         2 "[method]descriptor.set-times-at"
             (dir, below::<2>, path, len, below::<3>, amount as u64, amount, below::<3>, amount as u64, amount, out)
             => result;
-        3 "[method]descriptor.link-at" (dir, below::<2>, path, len, dir, path, len, out) => result;
-        16 "[method]descriptor.open-at" (dir, below::<2>, path, len, creation, below::<64>, out) => made::<FILE>;
-        4 "[method]descriptor.readlink-at" (dir, path, len, out) => result;
-        4 "[method]descriptor.remove-directory-at" (dir, path, len, out) => result;
-        3 "[method]descriptor.rename-at" (dir, path, len, dir, path, len, out) => result;
-        3 "[method]descriptor.symlink-at" (dir, path, len, path, len, out) => result;
-        5 "[method]descriptor.unlink-file-at" (dir, path, len, out) => result;
+        3 "[method]descriptor.link-at" (dir, below::<2>, file_path, len, dir, link_path, len, out) => result;
+        16 "[method]descriptor.open-at" (dir, below::<2>, file_path, len, creation, below::<64>, out) => made::<FILE>;
+        4 "[method]descriptor.readlink-at" (dir, link_path, len, out) => result;
+        4 "[method]descriptor.remove-directory-at" (dir, dir_path, len, out) => result;
+        3 "[method]descriptor.rename-at" (dir, path, len, dir, spare_path, len, out) => result;
+        3 "[method]descriptor.symlink-at" (dir, path, len, link_path, len, out) => result;
+        6 "[method]descriptor.unlink-file-at" (dir, spare_path, len, out) => result;
         1 "[method]descriptor.is-same-object" (file, dir) -> u32 => returns;
         1 "[method]descriptor.metadata-hash" (file, out) => result;
         1 "[method]descriptor.metadata-hash-at" (dir, below::<2>, path, len, out) => result;

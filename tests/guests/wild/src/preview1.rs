@@ -4,6 +4,8 @@ use crate::words::*;
 use crate::{Function, Wild, functions};
 
 pub const FILE: u8 = 0;
+/// Chosen less often, since reading one tends to end the run in a deadlock.
+pub const PIPE: u8 = 1;
 const ROOT: u32 = 3;
 /// Kept clear of wild calls, since the reports go there.
 const STDERR: u32 = 2;
@@ -46,18 +48,18 @@ pub const FUNCTIONS: &[Function] = functions! {
         1 "fd_tell" (fd, out) -> u32 => errno;
         4 "fd_write" (fd, vectors, len, out) -> u32 => errno;
 
-        3 "path_create_directory" (dir, path, len) -> u32 => errno;
+        3 "path_create_directory" (dir, dir_path, len) -> u32 => errno;
         1 "path_filestat_get" (dir, below::<2>, path, len, out) -> u32 => errno;
         2 "path_filestat_set_times"
             (dir, below::<2>, path, len, amount as u64, amount as u64, flags::<4>) -> u32 => errno;
-        3 "path_link" (dir, below::<2>, path, len, dir, path, len) -> u32 => errno;
+        3 "path_link" (dir, below::<2>, file_path, len, dir, link_path, len) -> u32 => errno;
         16 "path_open"
-            (dir, below::<2>, path, len, creation, rights as u64, rights as u64, flags::<5>, out) -> u32 => opened;
-        4 "path_readlink" (dir, path, len, buffer, len, out) -> u32 => errno;
-        4 "path_remove_directory" (dir, path, len) -> u32 => errno;
-        3 "path_rename" (dir, path, len, dir, path, len) -> u32 => errno;
-        3 "path_symlink" (path, len, dir, path, len) -> u32 => errno;
-        5 "path_unlink_file" (dir, path, len) -> u32 => errno;
+            (dir, below::<2>, file_path, len, creation, rights as u64, rights as u64, flags::<5>, out) -> u32 => opened;
+        4 "path_readlink" (dir, link_path, len, buffer, len, out) -> u32 => errno;
+        4 "path_remove_directory" (dir, dir_path, len) -> u32 => errno;
+        3 "path_rename" (dir, path, len, dir, spare_path, len) -> u32 => errno;
+        3 "path_symlink" (path, len, dir, link_path, len) -> u32 => errno;
+        6 "path_unlink_file" (dir, spare_path, len) -> u32 => errno;
 
         1 "sock_accept" (fd, flags::<5>, out) -> u32 => errno;
         1 "sock_recv" (fd, vectors, len, flags::<2>, out, out) -> u32 => errno;
@@ -75,7 +77,8 @@ fn opened(wild: &mut Wild, errno: u32) -> bool {
 }
 
 pub fn fd(wild: &mut Wild) -> Word {
-    let fd = match wild.held(FILE) {
+    let kind = if wild.one_in(8) { PIPE } else { FILE };
+    let fd = match wild.held(kind).or_else(|| wild.held(FILE)) {
         Some(fd) if !wild.one_in(12) => fd,
         _ => wild.pick(&[0, 1, 4, 5, 6, 7]),
     };

@@ -6,7 +6,9 @@ use crate::Wild;
 pub type Word = Option<u64>;
 
 /// Few, so that calls meet each other's files.
-const NAMES: &[&str] = &["a", "b", "c", "d", "a/b", "a/c", "b/a", "."];
+const FILES: &[&str] = &["f", "g", "h", "a/f"];
+const DIRECTORIES: &[&str] = &["a", "b", "a/b"];
+const LINKS: &[&str] = &["l", "m", "a/l"];
 const ODD_PATHS: &[&str] = &[
     "",
     "..",
@@ -15,7 +17,11 @@ const ODD_PATHS: &[&str] = &[
     "/a",
     "a/",
     "b/.",
-    "c/..",
+    "l/",
+    "l/..",
+    "l/f",
+    "f/",
+    ".",
     "a//b/",
     "a/../b",
     "a\0b",
@@ -119,7 +125,7 @@ pub fn flags<const COUNT: u32>(wild: &mut Wild) -> Word {
 /// How a file is opened, which is the same in both previews.
 pub fn creation(wild: &mut Wild) -> Word {
     let any = wild.rng.u32(..16);
-    let sane = wild.pick(&[0, 0, 1, 1, 1, 2, 9, any]);
+    let sane = wild.pick(&[0, 0, 1, 1, 1, 1, 9, any]);
     wild.number(sane)
 }
 
@@ -136,15 +142,44 @@ pub fn amount(wild: &mut Wild) -> Word {
 }
 
 pub fn path(wild: &mut Wild) -> Word {
-    match wild.rng.u32(..64) {
-        0 => wild.text(&[b'n'; 256]),
-        1 => wild.text(&[b'/'; 5000]),
-        _ if wild.is_wild() => wild.text(b"\xff\xfe"),
-        choice => {
-            let path = wild.pick(if choice < 16 { ODD_PATHS } else { NAMES });
-            wild.text(path.as_bytes())
-        }
+    let names = wild.pick(&[FILES, FILES, DIRECTORIES, LINKS]);
+    mostly(wild, names)
+}
+
+pub fn file_path(wild: &mut Wild) -> Word {
+    if wild.one_in(4) {
+        path(wild)
+    } else {
+        mostly(wild, FILES)
     }
+}
+
+pub fn dir_path(wild: &mut Wild) -> Word {
+    mostly(wild, DIRECTORIES)
+}
+
+pub fn link_path(wild: &mut Wild) -> Word {
+    mostly(wild, LINKS)
+}
+
+/// A name to remove or replace.
+pub fn spare_path(wild: &mut Wild) -> Word {
+    let names = wild.pick(&[FILES, LINKS, LINKS]);
+    mostly(wild, names)
+}
+
+/// Any name may come to be any kind of file, but mostly they keep to their own.
+fn mostly(wild: &mut Wild, names: &[&str]) -> Word {
+    let names = match wild.rng.u32(..64) {
+        0 => return wild.text(&[b'n'; 256]),
+        1 => return wild.text(&[b'/'; 5000]),
+        _ if wild.is_wild() => return wild.text(b"\xff\xfe"),
+        2..12 => ODD_PATHS,
+        12..16 => wild.pick(&[FILES, DIRECTORIES, LINKS]),
+        _ => names,
+    };
+    let path = wild.pick(names);
+    wild.text(path.as_bytes())
 }
 
 /// Bytes to read or write.

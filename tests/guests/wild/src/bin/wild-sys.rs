@@ -4,11 +4,11 @@
 use std::io::Write;
 use std::sync::OnceLock;
 
-use wild::preview1::{self, FILE, dir, fd};
+use wild::preview1::{self, FILE, PIPE, dir, fd};
 use wild::words::*;
 use wild::{Function, Plan, Wild, allocator, functions};
 
-const CHILD: u8 = 1;
+const CHILD: u8 = 2;
 const TABLES: &[&[Function]] = &[preview1::FUNCTIONS, FUNCTIONS];
 
 const FUNCTIONS: &[Function] = functions! {
@@ -17,7 +17,7 @@ const FUNCTIONS: &[Function] = functions! {
         2 "stat-at" (dir, path, len, below::<2>, out) => result;
         2 "set-mode" (fd, below::<0o10000>, out) => result;
         2 "set-mode-at" (dir, path, len, below::<0o10000>, out) => result;
-        1 "make-fifo-at" (dir, path, len, out) => result;
+        1 "make-fifo-at" (dir, link_path, len, out) => result;
     }
     "tapebox:sys/process@0.1.0" {
         3 "working-directory" (out) => returns;
@@ -90,7 +90,7 @@ fn made<const KIND: u8>(wild: &mut Wild, (): ()) -> bool {
 }
 
 fn piped(wild: &mut Wild, (): ()) -> bool {
-    made::<FILE>(wild, ()) && wild.hold_result(FILE, 8)
+    made::<PIPE>(wild, ()) && wild.hold_result(PIPE, 8)
 }
 
 /// Each generation does less, so that the family stays small.

@@ -1,1 +1,0 @@
-//! Faults that other WASI hosts have shipped.
