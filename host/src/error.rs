@@ -52,7 +52,12 @@ pub enum Error {
     #[non_exhaustive]
     Damaged { reason: String },
 
-    /// SQLite failed, for example on a full disk.
+    /// The disk is full, or a quota or a limit on the size of files is reached.
+    #[error("the disk has no room for the store: {cause}")]
+    #[non_exhaustive]
+    Full { cause: io::Error },
+
+    /// SQLite failed.
     #[error("SQLite: {reason}")]
     #[non_exhaustive]
     Database { reason: String },
@@ -72,7 +77,7 @@ pub enum Error {
     #[non_exhaustive]
     NoSuchRun { run: u64 },
 
-    /// The run executed no wasm, or did not finish.
+    /// The run executed no wasm, did not finish, or was collected.
     #[error("run {run} cannot be replayed: {reason}")]
     #[non_exhaustive]
     NotReplayable { run: u64, reason: String },

@@ -56,6 +56,13 @@ pub fn show(event: Event) {
                 HumanCount(total)
             ));
         }
+        Event::Archiving { calls, total, .. } => {
+            show_progress(format_args!(
+                "archiving: {} of {} calls",
+                HumanCount(calls),
+                HumanCount(total)
+            ));
+        }
         Event::Warning(message) => say(message),
         _ => {}
     }
@@ -70,7 +77,7 @@ fn show_progress(message: impl Display) {
     if io::stderr().is_terminal() {
         let new_line = || ProgressBar::new_spinner().with_style(ProgressStyle::default_spinner());
         let line = progress.line.get_or_insert_with(new_line);
-        line.set_message(message.to_string());
+        line.set_message(printable(&message.to_string()).into_owned());
         line.inc(1);
         progress.next = Some(now + TERMINAL_INTERVAL);
     } else {
@@ -97,11 +104,15 @@ pub fn say_indented(message: impl Display) {
     let _ = io::stderr().write_all(format!("{}\n", printable(&message.to_string())).as_bytes());
 }
 
+/// Says what is wrong with the command line, which clap quotes as it was typed.
+pub fn reject(usage: &clap::Error) {
+    let message = usage.render().to_string();
+    message.trim_end().split('\n').for_each(say_indented);
+}
+
 /// Escapes whatever would drive a terminal or reorder its text. Inside a JSON string the result is
 /// still JSON for the same text.
 pub fn printable(text: &str) -> Cow<'_, str> {
-    let is_unsafe =
-        |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     if !text.contains(is_unsafe) {
         return text.into();
     }
@@ -112,6 +123,60 @@ pub fn printable(text: &str) -> Cow<'_, str> {
         c => c.to_string(),
     };
     text.chars().map(escape).collect::<String>().into()
+}
+
+fn is_unsafe(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// Passes on bytes from a store. On a terminal it escapes all control characters but newline and
+/// tab, and whatever is not UTF-8.
+pub struct Tamed<W: Write> {
+    out: W,
+    is_terminal: bool,
+    /// The start of a character that the next write may finish.
+    unfinished: Vec<u8>,
+}
+
+impl<W: Write> Tamed<W> {
+    pub fn new(out: W, is_terminal: bool) -> Self {
+        Self {
+            out,
+            is_terminal,
+            unfinished: Vec::new(),
+        }
+    }
+}
+
+impl<W: Write> Write for Tamed<W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if !self.is_terminal {
+            return self.out.write(bytes);
+        }
+        let pending = [&std::mem::take(&mut self.unfinished), bytes].concat();
+        let mut shown = String::new();
+        for chunk in pending.utf8_chunks() {
+            shown += &self.unfinished.escape_ascii().to_string();
+            for piece in chunk.valid().split_inclusive(['\n', '\t']) {
+                let text = piece.trim_end_matches(['\n', '\t']);
+                shown.extend([&printable(text), &piece[text.len()..]]);
+            }
+            self.unfinished = chunk.invalid().to_vec();
+        }
+        self.out.write_all(shown.as_bytes())?;
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.out.flush()
+    }
+}
+
+impl<W: Write> Drop for Tamed<W> {
+    fn drop(&mut self) {
+        // If this cannot be printed, an earlier write has said so.
+        let _ = write!(self.out, "{}", self.unfinished.escape_ascii());
+    }
 }
 
 /// Standard output, for what a command lists.

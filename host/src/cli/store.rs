@@ -3,7 +3,9 @@
 use std::io;
 use std::path::PathBuf;
 
+use anyhow::Context;
 use indicatif::BinaryBytes;
+use serde_json::value::RawValue;
 use serde_json::{Value, json};
 use tapebox::{Copied, Sandbox, SqlValue, Transfer};
 
@@ -83,17 +85,20 @@ pub fn kv(sandbox: &Sandbox, action: KvAction) -> anyhow::Result<u8> {
         KvAction::Delete { key } if sandbox.kv_delete(&key)?.is_none() => return missing(key),
         KvAction::Delete { .. } => {}
         KvAction::List { prefix, json } => {
+            let pairs = sandbox.kv_list(&prefix)?;
+            for (key, value) in pairs.iter().filter(|_| json) {
+                serde_json::from_str::<&RawValue>(value)
+                    .with_context(|| format!("the value of the key {key:?} is not JSON"))?;
+            }
             // The value stays text, since parsing it would round its large numbers.
-            return listing.all(sandbox.kv_list(&prefix)?.into_iter().map(
-                |(key, value)| match json {
-                    true => format!(
-                        r#"{{"key":{},"value":{}}}"#,
-                        json!(key),
-                        value.replace(['\n', '\r', '\t'], " ")
-                    ),
-                    false => key,
-                },
-            ));
+            return listing.all(pairs.into_iter().map(|(key, value)| match json {
+                true => format!(
+                    r#"{{"key":{},"value":{}}}"#,
+                    json!(key),
+                    value.replace(['\n', '\r', '\t'], " ")
+                ),
+                false => key,
+            }));
         }
     }
     listing.finish()

@@ -6,9 +6,9 @@ use crate::error::Result;
 /// How many breaches of one rule are listed.
 const MOST_LISTED: usize = 20;
 
-/// Each query returns one sentence for each breach. `:chunk` is the file's chunk size.
+/// Each query returns one sentence for each breach. `:chunk` is the store's chunk size, and
+/// `:largest` the largest size of a file.
 const RULES: &[&str] = &[
-    "SELECT 'SQLite: ' || integrity_check FROM pragma_integrity_check WHERE integrity_check <> 'ok'",
     "SELECT 'the root, inode 1, is missing or is not a directory'
      WHERE NOT EXISTS (SELECT 1 FROM fs_inode WHERE ino = 1 AND mode & 0xf000 = 0x4000)",
     "SELECT format('the entry %Q in directory %d leads to inode %d, which is missing',
@@ -22,8 +22,6 @@ const RULES: &[&str] = &[
      FROM fs_dentry
      WHERE typeof(name) <> 'text' OR name IN ('', '.', '..') OR instr(name, '/')
         OR instr(CAST(name AS BLOB), x'00')",
-    "SELECT format('directory %d has the name %Q twice', parent_ino, name)
-     FROM fs_dentry GROUP BY parent_ino, name HAVING count(*) > 1",
     "WITH RECURSIVE reached (ino) AS (
          SELECT 1 UNION SELECT fs_dentry.ino FROM fs_dentry JOIN reached ON parent_ino = reached.ino)
      SELECT format('inode %d cannot be reached from the root', ino)
@@ -43,17 +41,63 @@ const RULES: &[&str] = &[
                    chunk_index, ino, octet_length(data), size)
      FROM fs_data JOIN fs_inode USING (ino)
      WHERE chunk_index < 0 OR octet_length(data) > min(:chunk, size - chunk_index * :chunk)",
-    "SELECT format('inode %d has the size %d, but its chunks hold %d bytes', ino, size, held)
-     FROM (SELECT ino, size, (SELECT total(octet_length(data)) FROM fs_data
-                              WHERE fs_data.ino = fs_inode.ino) AS held
-           FROM fs_inode WHERE mode & 0xf000 = 0x8000)
-     WHERE held <> size",
-    "SELECT format('the symbolic link at inode %d has no target', ino)
-     FROM fs_inode WHERE mode & 0xf000 = 0xa000 AND ino NOT IN (SELECT ino FROM fs_symlink)",
+    // The Rust SDK leaves holes, which the specification forbids. So a file that is short of its
+    // size is a breach only if, by the journal, tapebox made it and nobody else has written to it.
+    "WITH short (ino, size, held, stamp) AS MATERIALIZED (
+         SELECT * FROM (SELECT ino, size, (SELECT total(octet_length(data)) FROM fs_data
+                                           WHERE fs_data.ino = fs_inode.ino) AS held,
+                               json_array(ctime, ctime_nsec)
+                        FROM fs_inode WHERE mode & 0xf000 = 0x8000)
+         WHERE held <> size),
+     steps (ino, found, left_before, left_now, left_next) AS (
+         SELECT ino, old_state -> 'ctime', lag(new_state -> 'ctime') OVER runs,
+                new_state -> 'ctime', lead(run) OVER runs
+         FROM tape_journal
+         WHERE kind = 'inode' AND ino IN (SELECT ino FROM short)
+           AND run NOT IN (SELECT id FROM tape_runs WHERE dry_run)
+           AND json_valid(coalesce(old_state, 0)) AND json_valid(coalesce(new_state, 0))
+         WINDOW runs AS (PARTITION BY ino ORDER BY run))
+     SELECT format('inode %d has the size %d, but its chunks hold %d bytes', ino, size, held)
+     FROM short LEFT JOIN steps USING (ino) GROUP BY ino
+     HAVING held > size OR min(found IS left_before AND (left_next NOT NULL OR left_now IS stamp))",
+    "SELECT format('inode %d has the impossible size %d', ino, size)
+     FROM fs_inode WHERE size NOT BETWEEN 0 AND :largest",
+    "SELECT format('inode %d has a name, but its link count is %d', ino, nlink)
+     FROM fs_inode WHERE mode & 0xf000 = 0x4000 AND nlink < 1 AND ino <> 1",
+    "SELECT format('inode %d has an attribute that is out of range or is no whole number', ino)
+     FROM fs_inode
+     WHERE (mode | nlink | uid | gid) >> 32 <> 0 OR ino < 1
+        OR min(atime_nsec, mtime_nsec, ctime_nsec) < 0
+        OR max(atime_nsec, mtime_nsec, ctime_nsec) > 999999999
+        OR replace(concat(typeof(mode), typeof(nlink), typeof(uid), typeof(gid), typeof(size),
+                          typeof(rdev), typeof(atime), typeof(mtime), typeof(ctime),
+                          typeof(atime_nsec), typeof(mtime_nsec), typeof(ctime_nsec)),
+                   'integer', '') <> ''",
+    "SELECT format('chunk %s of inode %d has a value of the wrong type', chunk_index, ino)
+     FROM fs_data WHERE typeof(chunk_index) <> 'integer' OR typeof(data) NOT IN ('blob', 'text')",
+    "SELECT format('the symbolic link at inode %d has no target, or an impossible one', ino)
+     FROM fs_inode LEFT JOIN fs_symlink USING (ino)
+     WHERE mode & 0xf000 = 0xa000
+       AND (typeof(target) <> 'text' OR octet_length(target) NOT BETWEEN 1 AND 4095
+            OR instr(CAST(target AS BLOB), x'00'))",
+    "SELECT format('the key %Q or its value is not text, or a time of it is no whole number', key)
+     FROM kv_store
+     WHERE typeof(key) <> 'text' OR typeof(value) <> 'text'
+        OR typeof(created_at) NOT IN ('integer', 'null')
+        OR typeof(updated_at) NOT IN ('integer', 'null')",
     "SELECT format('the value of the key %Q is not JSON', key)
      FROM kv_store WHERE NOT json_valid(value)",
     "SELECT format('row %d of tool_calls has parameters or a result that is not JSON', id)
      FROM tool_calls WHERE NOT json_valid(parameters) OR NOT json_valid(result)",
+    // The SDKs add a pending row when a call starts, and take times with fractions.
+    "SELECT format('row %d of tool_calls has a duration that does not follow from its times', id)
+     FROM tool_calls
+     WHERE status <> 'pending'
+       AND (duration_ms - (completed_at - started_at) * 1000.0 BETWEEN -1 AND 1) IS NOT TRUE",
+    "SELECT format('a tool has the impossible name %Q', name)
+     FROM tape_tools
+     WHERE typeof(name) <> 'text' OR name IN ('', '.', '..') OR instr(name, '/')
+        OR instr(CAST(name AS BLOB), x'00')",
     "SELECT format('the wasm of the tool %Q is missing', name)
      FROM tape_tools WHERE program NOT IN (SELECT hash FROM tape_payloads)",
     "SELECT format('the wasm of run %d is missing', id)
@@ -70,19 +114,42 @@ const RULES: &[&str] = &[
 ];
 
 impl Db {
+    /// As on ext4. Only a sparse file can claim more.
+    pub const MAX_FILE_SIZE: u64 = 1 << 44;
+
     /// A sentence for each way in which the tables contradict their rules.
     pub fn breaches(&self) -> Result<Vec<String>> {
+        let mut breaches = self.structural_faults()?;
+        // No query can be trusted, or be sure to end, on a broken b-tree.
+        if !breaches.is_empty() {
+            return Ok(breaches);
+        }
         let chunk_size = super::schema::chunk_size(self)?.to_string();
-        let mut breaches = Vec::new();
         for rule in RULES {
-            let sql = format!(
-                "{} LIMIT {MOST_LISTED}",
-                rule.replace(":chunk", &chunk_size)
-            );
-            breaches.extend(self.rows(&sql, [], |row| {
-                Ok(String::from_utf8_lossy(row.get_ref(0)?.as_bytes()?).into_owned())
-            })?);
+            let rule = rule.replace(":chunk", &chunk_size);
+            let rule = rule.replace(":largest", &Self::MAX_FILE_SIZE.to_string());
+            breaches.extend(self.rows(&format!("{rule} LIMIT {MOST_LISTED}"), [], sentence)?);
         }
         Ok(breaches)
     }
+
+    /// This also verifies that keys, and the names in a directory, are unique.
+    fn structural_faults(&self) -> Result<Vec<String>> {
+        let whole_file = || vec![MOST_LISTED.to_string()];
+        let mut faults = Vec::new();
+        for scope in super::inspect::only_tables_to_verify(self)?.unwrap_or_else(whole_file) {
+            let sql = format!("PRAGMA main.integrity_check({scope})");
+            let lines = self.rows(&sql, [], sentence)?.into_iter();
+            faults.extend(
+                lines
+                    .filter(|line| line != "ok")
+                    .map(|line| format!("SQLite: {line}")),
+            );
+        }
+        Ok(faults)
+    }
+}
+
+fn sentence(row: &rusqlite::Row) -> rusqlite::Result<String> {
+    Ok(String::from_utf8_lossy(row.get_ref(0)?.as_bytes()?).into_owned())
 }

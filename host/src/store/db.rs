@@ -1,12 +1,16 @@
 //! The connection: its settings, transactions and errors.
 
+use std::fs::{self, File};
+use std::io::{self, ErrorKind};
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 use std::time::Duration;
 
 use rusqlite::config::DbConfig;
 use rusqlite::{CachedStatement, Connection, ErrorCode, OpenFlags, OptionalExtension, Params};
 use rustix::fs::{Access, access};
+use tempfile::TempPath;
 
 use crate::error::{Error, OnHost, Result};
 
@@ -14,6 +18,13 @@ use crate::error::{Error, OnHost, Result};
 /// queue on the writer lock instead.
 const OTHER_PROGRAM_WAIT: Duration = Duration::from_secs(5);
 const READER_WAIT: Duration = Duration::from_millis(250);
+/// A log of more frames takes long enough to delete that a reader would notice.
+const LONG_LOG: i64 = 4096;
+/// Only a longer list is held against the size of the file.
+const MANY_ROWS: usize = 1 << 16;
+
+const DRAFT_SUFFIX: &str = "-tapebox-draft";
+const SQLITE_SUFFIXES: [&str; 3] = ["-wal", "-shm", "-journal"];
 
 pub(crate) struct Db {
     pub(super) connection: Connection,
@@ -27,9 +38,12 @@ pub(super) enum Durability {
 }
 
 impl Db {
+    /// The caller holds the writer lock.
     pub(super) fn open_for_writing(path: &Path) -> Result<Self> {
         if path.exists() {
-            access(path, Access::READ_OK | Access::WRITE_OK).on_host(path)?;
+            check_file(path, Access::READ_OK | Access::WRITE_OK)?;
+        } else if !path.is_symlink() {
+            Self::create(path)?;
         }
         Self::open(
             path,
@@ -37,8 +51,39 @@ impl Db {
         )
     }
 
+    /// Makes the store under another name, so that no reader and no crash finds half of one.
+    fn create(path: &Path) -> Result<()> {
+        let draft = super::beside(path, DRAFT_SUFFIX);
+        // The log of a store that was deleted would be applied to the new one.
+        remove_logs(path)?;
+        remove_logs(&draft)?;
+        remove_if_present(&draft)?;
+        let draft = TempPath::try_from_path(draft).on_host(path)?;
+        let filled = Self::fill(&draft);
+        filled.and(remove_logs(&draft))?;
+        (File::open(&draft).and_then(|file| file.sync_all())).on_host(path)?;
+        (draft.persist_noclobber(path)).on_host(path)
+    }
+
+    fn fill(draft: &Path) -> Result<()> {
+        let mut options = File::options();
+        let options = options.write(true).create_new(true).mode(0o644);
+        // Unlike SQLite, this says why a file cannot be made.
+        options.open(draft).on_host(draft)?;
+        let db = Self::open(draft, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
+        db.batch("PRAGMA synchronous = OFF")?;
+        super::schema::prepare_for_writing(&db, draft)?;
+        db.batch("PRAGMA synchronous = OFF")?;
+        db.checkpoint()?.then_some(()).ok_or(Error::Locked)
+    }
+
+    pub(super) fn in_memory() -> Result<Self> {
+        let connection = Connection::open_in_memory().map_err(failure)?;
+        Ok(Self { connection })
+    }
+
     pub(super) fn open_for_reading(path: &Path) -> Result<Self> {
-        access(path, Access::READ_OK).on_host(path)?;
+        check_file(path, Access::READ_OK)?;
         let writable = |path: &Path| access(path, Access::WRITE_OK).is_ok();
         if writable(path) && path.parent().is_some_and(writable) {
             // A read-only connection would leave its `-wal` and `-shm` files behind.
@@ -63,7 +108,9 @@ impl Db {
             // A store is data: nothing in its schema may act on our behalf.
             connection.set_db_config(DbConfig::SQLITE_DBCONFIG_DEFENSIVE, true)?;
             connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_TRIGGER, false)?;
+            connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_FKEY, false)?;
             connection.set_db_config(DbConfig::SQLITE_DBCONFIG_TRUSTED_SCHEMA, false)?;
+            connection.execute_batch("PRAGMA cell_size_check = ON")?;
             connection.set_prepared_statement_cache_capacity(64);
             connection.busy_timeout(OTHER_PROGRAM_WAIT)
         };
@@ -98,7 +145,15 @@ impl Db {
         let frames = self.row("PRAGMA wal_checkpoint(FULL)", [], |row| {
             Ok((row.get::<_, i64>(1)?, row.get::<_, i64>(2)?))
         })?;
-        Ok(frames.is_some_and(|(logged, moved)| logged == moved && moved >= 0))
+        let moved = frames.filter(|&(logged, moved)| logged == moved && moved >= 0);
+        if moved.is_some_and(|(frames, _)| frames > LONG_LOG) {
+            // Closing would free its space too, but with readers locked out.
+            self.connection
+                .busy_timeout(Duration::ZERO)
+                .map_err(failure)?;
+            self.value::<i64>("PRAGMA wal_checkpoint(TRUNCATE)", [])?;
+        }
+        Ok(moved.is_some())
     }
 
     pub(super) fn batch(&self, sql: &str) -> Result<()> {
@@ -148,8 +203,35 @@ impl Db {
         read: impl FnMut(&rusqlite::Row) -> rusqlite::Result<T>,
     ) -> Result<Vec<T>> {
         let mut statement = self.statement(sql)?;
-        let rows = statement.query_map(params, read).map_err(failure)?;
-        rows.collect::<Result<_, _>>().map_err(failure)
+        let mut rows = Vec::new();
+        for row in statement.query_map(params, read).map_err(failure)? {
+            rows.push(row.map_err(failure)?);
+            // A b-tree that lists its pages many times has rows without end.
+            if rows.len().is_multiple_of(MANY_ROWS) && rows.len() as u64 > self.file_size()? {
+                return Err(Error::damaged(
+                    "a table has more rows than the file has bytes",
+                ));
+            }
+        }
+        Ok(rows)
+    }
+}
+
+/// Opening a pipe could wait for ever.
+fn check_file(path: &Path, wanted: Access) -> Result<()> {
+    access(path, wanted).on_host(path)?;
+    let refusal = || super::inspect::not_a_store(path, "it is not a regular file");
+    path.is_file().then_some(()).ok_or_else(refusal)
+}
+
+fn remove_logs(store: &Path) -> Result<()> {
+    (SQLITE_SUFFIXES.iter()).try_for_each(|suffix| remove_if_present(&super::beside(store, suffix)))
+}
+
+fn remove_if_present(path: &Path) -> Result<()> {
+    match fs::remove_file(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
+        outcome => outcome.on_host(path),
     }
 }
 
@@ -158,7 +240,16 @@ pub(super) fn failure(error: rusqlite::Error) -> Error {
     use rusqlite::Error::{
         FromSqlConversionFailure, IntegralValueOutOfRange, InvalidColumnType, Utf8Error,
     };
+    // SQLite says only "disk I/O error" for most ways of running out of room.
+    let cause = io::Error::last_os_error();
+    let lacks_room = matches!(
+        cause.kind(),
+        ErrorKind::StorageFull | ErrorKind::QuotaExceeded | ErrorKind::FileTooLarge
+    );
     match (error.sqlite_error_code(), &error) {
+        (Some(ErrorCode::DiskFull | ErrorCode::SystemIoFailure), _) if lacks_room => {
+            Error::Full { cause }
+        }
         (Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked), _) => Error::Locked,
         (Some(ErrorCode::DatabaseCorrupt), _)
         | (

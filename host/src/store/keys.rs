@@ -41,7 +41,8 @@ impl Db {
     pub(super) fn write_key(&self, key: &str, row: Option<&StoredKey>) -> Result<()> {
         match row {
             Some(row) => self.execute(
-                "REPLACE INTO kv_store (key, value, created_at, updated_at) VALUES (?, ?, ?, ?)",
+                "INSERT INTO kv_store (key, value, created_at, updated_at) VALUES (?1, ?2, ?3, ?4)
+                 ON CONFLICT (key) DO UPDATE SET value = ?2, created_at = ?3, updated_at = ?4",
                 params![key, row.value, row.created_at, row.updated_at],
             ),
             None => self.execute("DELETE FROM kv_store WHERE key = ?", [key]),

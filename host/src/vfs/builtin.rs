@@ -131,7 +131,8 @@ impl Builtins {
     pub(super) fn text(&self, builtin: Builtin) -> String {
         match builtin {
             Builtin::Tool(index) => {
-                format!("#!/bin/sh\nexec '/bin/{}' \"$@\"\n", self.tools[index].0)
+                let name = self.tools[index].0.replace('\'', r"'\''");
+                format!("#!/bin/sh\nexec '/bin/{name}' \"$@\"\n")
             }
             _ => String::new(),
         }

@@ -4,6 +4,7 @@
 //! Guests are root, so modes are kept and reported but refuse nothing here.
 
 mod builtin;
+mod damage;
 mod errno;
 mod names;
 mod resolve;
@@ -12,16 +13,18 @@ use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::builtin::{Builtin, Builtins, Device, HOME, is_builtin_directory};
+use self::damage::Places;
 pub(crate) use self::errno::{Errno, Fallible, Fault, require};
 pub(crate) use self::names::New;
 pub(crate) use self::resolve::{Follow, MAX_PATH, Resolved, Rules, check_name, is_within};
 use crate::error::Result;
-use crate::store::{Data, Entry, Ino, Inode, Kind, ROOT, Time, Tree};
+use crate::store::{Data, Db, Entry, Ino, Inode, Kind, ROOT, Time, Tree};
 
 /// Zeros take room in the store and time to write, so one call may add only so many.
 const MAX_HOLE: u64 = 1 << 30;
 /// What Linux's usual filesystems report.
 const DIRECTORY_SIZE: u64 = 4096;
+const MAX_FILE_SIZE: u64 = Db::MAX_FILE_SIZE;
 const TREE_DEVICE: u64 = 1;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -52,6 +55,7 @@ pub(crate) struct Vfs<'db> {
     builtins: Option<Builtins>,
     /// How often each inode is open. An open one outlives its last name.
     held: HashMap<Ino, u32>,
+    places: Places,
 }
 
 impl<'db> Vfs<'db> {
@@ -65,6 +69,7 @@ impl<'db> Vfs<'db> {
             },
             builtins: None,
             held: HashMap::default(),
+            places: Places::default(),
         }
     }
 
@@ -136,13 +141,16 @@ impl<'db> Vfs<'db> {
                 entries.dedup_by(|later, earlier| later.0 == earlier.0);
             }
         }
+        (entries.iter()).try_for_each(|entry| damage::check_entry(&dir.path, &entry.0))?;
         Ok(entries)
     }
 
     pub fn read_link(&mut self, node: Node) -> Fallible<String> {
         match node {
             Node::Stored(ino) if self.tree.inode(ino)?.kind() == Kind::Symlink => {
-                Ok(self.tree.target(ino)?)
+                let target = self.tree.target(ino)?;
+                damage::check_target(ino, &target)?;
+                Ok(target)
             }
             _ => Err(Errno::Invalid.into()),
         }
@@ -150,13 +158,23 @@ impl<'db> Vfs<'db> {
 
     pub fn read(&mut self, file: Node, offset: u64, len: usize) -> Result<Data> {
         match file {
-            Node::Stored(ino) => self.tree.read(ino, offset, len),
+            Node::Stored(ino) => {
+                damage::check_size(ino, &self.tree.inode(ino)?)?;
+                self.tree.read(ino, offset, len)
+            }
             Node::Builtin(builtin) => {
                 let mut text = Data::new(self.builtin_text(builtin).into_bytes());
                 text.take(usize::try_from(offset).unwrap_or(usize::MAX));
                 Ok(text.take(len))
             }
         }
+    }
+
+    /// Visits the bytes that a file has in the store, with their offsets. The rest of it is holes.
+    pub fn scan(&mut self, ino: Ino, visit: impl FnMut(u64, &[u8]) -> Result<()>) -> Result<()> {
+        damage::check_size(ino, &self.tree.inode(ino)?)?;
+        self.tree.flush()?;
+        self.tree.scan_chunks(ino, visit)
     }
 
     /// Reads through `delimiter`, but not past the end of a chunk.
@@ -174,6 +192,8 @@ impl<'db> Vfs<'db> {
     pub fn write(&mut self, file: Node, offset: u64, bytes: &[u8]) -> Fallible<()> {
         if !bytes.is_empty() {
             let ino = self.growable(file, offset)?;
+            let end = offset + bytes.len() as u64;
+            require(end <= MAX_FILE_SIZE, Errno::FileTooLarge)?;
             self.tree.write(ino, offset, bytes, Time::now())?;
         }
         Ok(())
@@ -187,7 +207,10 @@ impl<'db> Vfs<'db> {
     fn growable(&mut self, file: Node, end: u64) -> Fallible<Ino> {
         let ino = file.stored()?;
         let hole = end.saturating_sub(self.tree.inode(ino)?.size);
-        require(hole <= MAX_HOLE && end < 1 << 62, Errno::FileTooLarge)?;
+        require(
+            hole <= MAX_HOLE && end <= MAX_FILE_SIZE,
+            Errno::FileTooLarge,
+        )?;
         Ok(ino)
     }
 

@@ -2,8 +2,11 @@
 //! call with two faults gets the same errno.
 
 use super::resolve::{Last, check_length, check_path, split_last};
-use super::{Builtin, Errno, Fallible, Node, Resolved, Rules, Vfs, is_within, require};
-use crate::store::{Ino, Inode, Kind, Time};
+use super::{
+    Builtin, Errno, Fallible, Located, MAX_PATH, Node, Resolved, Rules, Vfs, damage, is_within,
+    require,
+};
+use crate::store::{Entry, Ino, Inode, Kind, Time};
 
 const SET_GROUP_ID: u32 = 0o2000;
 
@@ -120,16 +123,41 @@ impl Vfs<'_> {
         to.found
             .map(|(replaced, _)| replaced.stored())
             .transpose()?;
+        if moves_directory && to.path.len() > from.path.len() {
+            self.check_room_below(from, node, to.path.len() - from.path.len())?;
+        }
         let (to_dir, now) = (self.writable_parent(to)?, Time::now());
         if let Some((replaced, _)) = to.found {
             self.remove(to, replaced)?;
         }
+        self.places.forget(ino);
         self.tree.unlink(from_dir, from.name(), ino, now)?;
         Ok(self.tree.link(to_dir, to.name(), ino, now)?)
     }
 
+    /// Refuses to lengthen the paths below a directory past the limit, where nothing could reach
+    /// or remove their files.
+    fn check_room_below(&mut self, top: &Resolved, node: Node, growth: usize) -> Fallible<()> {
+        let path = top.path.clone();
+        let mut pending = vec![Located { node, path }];
+        while let Some(dir) = pending.pop() {
+            for Entry(name, ino, kind) in self.tree.entries(dir.node.stored()?)? {
+                damage::check_entry(&dir.path, &name)?;
+                let length = dir.path.len() + 1 + name.len() + growth;
+                require(length < MAX_PATH, Errno::NameTooLong)?;
+                if kind == Kind::Directory {
+                    let (node, path) = (Node::Stored(ino), format!("{}/{name}", dir.path));
+                    self.meet(dir.node, &dir.path, &name, node)?;
+                    pending.push(Located { node, path });
+                }
+            }
+        }
+        Ok(())
+    }
+
     fn remove(&mut self, at: &Resolved, node: Node) -> Fallible<()> {
         let ino = node.stored()?;
+        self.places.forget(ino);
         self.tree
             .unlink(at.parent.stored()?, at.name(), ino, Time::now())?;
         Ok(self.destroy_if_unused(ino)?)

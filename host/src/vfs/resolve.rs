@@ -2,8 +2,8 @@
 
 use std::borrow::Cow;
 
-use super::{Errno, Fallible, Located, Node, Vfs, require};
-use crate::error::{Error, Result};
+use super::{Errno, Fallible, Located, Node, Vfs, damage, require};
+use crate::error::Result;
 use crate::store::Kind;
 
 /// With its closing NUL, as on Linux. It also bounds a path once its links are resolved.
@@ -103,6 +103,7 @@ struct Walk {
 impl Vfs<'_> {
     /// Resolves a path from the root, by Linux's rules.
     pub fn resolve_from_root(&mut self, path: &str, follow: Follow) -> Fallible<Resolved> {
+        self.check_root()?;
         self.resolve(&self.root.clone(), path, follow, Rules::Linux)
     }
 
@@ -114,13 +115,7 @@ impl Vfs<'_> {
 
     /// One name in a directory. Only a damaged store lists a name that is more or less than that.
     pub fn entry(&mut self, dir: &Located, name: &str) -> Fallible<Resolved> {
-        if check_name(name) == Err(Errno::Invalid) {
-            let place = super::shown(&dir.path);
-            return Err(Error::damaged(format!(
-                "{place} has an entry with the impossible name {name:?}"
-            ))
-            .into());
-        }
+        damage::check_entry(&dir.path, name)?;
         self.resolve(dir, name, Follow::Never, Rules::Linux)
     }
 
@@ -185,7 +180,7 @@ impl Vfs<'_> {
             }
             let (is_last, trailing_slash) = (rest.is_empty(), !after.is_empty());
             let found = match self.child(walk.dir, &walk.path, name)? {
-                Some(node) => Some((node, self.inode(node)?.kind())),
+                Some(node) => Some((node, self.meet(walk.dir, &walk.path, name, node)?)),
                 None => None,
             };
             let follows = match follow {
