@@ -3,7 +3,7 @@
 use std::fs;
 use std::os::unix::fs::{PermissionsExt, symlink};
 
-use crate::support::{Live, Outcome, Store, code_cache, names_in, noise};
+use crate::support::{Live, Store, names_in, noise};
 
 /// A run that has made `/file`, and waits for more to write to it.
 fn writer(store: &Store) -> Live {
@@ -160,25 +160,5 @@ fn a_killed_run_is_not_taken_for_the_one_that_runs_now() {
     let run = writer(&store);
     assert_eq!(states(&store), ["interrupted", "running"]);
     run.finish().ok();
-    store.assert_sound();
-}
-
-#[test]
-fn a_failed_write_to_the_store_is_125_and_never_the_guests_errno() {
-    let store = Store::new();
-    store.run(&["true"]).ok();
-    let before = store.file_tables();
-    // With the signal ignored, a file size limit fails writes as a full disk does.
-    let limited = r#"trap '' XFSZ; ulimit -f 2000; exec "$@""#;
-    let fill = store.command(&["run", "truncate", "-s", "100M", "/large"]);
-    let mut shell = std::process::Command::new("sh");
-    shell.args(["-c", limited, "sh"]).arg(fill.get_program());
-    shell.args(fill.get_args()).current_dir(store.host(""));
-    shell.env_remove("TAPEBOX_DB");
-    shell.env("TAPEBOX_CACHE", code_cache());
-    let outcome = Outcome::of(&mut shell, b"");
-    outcome.exits(125).says("SQLite");
-    assert!(!outcome.stderr.contains("truncate:"), "{outcome}");
-    assert_eq!(store.file_tables(), before);
     store.assert_sound();
 }

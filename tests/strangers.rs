@@ -1,1 +1,0 @@
-//! Stores that someone else made, with care or with malice.
