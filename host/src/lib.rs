@@ -42,6 +42,7 @@ pub use event::Event;
 pub use machine::*;
 pub use runtime::Runtime;
 pub use sandbox::*;
+pub use store::history::PathWrite;
 pub use store::{Selection, SqlValue, State};
 
 fn to_json(value: &impl serde::Serialize) -> String {

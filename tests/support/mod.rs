@@ -3,6 +3,7 @@
 mod guests;
 mod live;
 mod outcome;
+mod patches;
 mod store;
 mod syscalls;
 mod tables;

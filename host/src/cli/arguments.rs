@@ -5,10 +5,11 @@ use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand};
 
+use crate::changes::{DiffOptions, FilesOptions, ForkOptions};
 use crate::replay::ReplayOptions;
 use crate::report::ReportAction;
 use crate::run_options::{Run, Shell};
-use crate::select::Select;
+use crate::select::{Select, SelectWithPaths};
 use crate::upkeep::UpkeepAction;
 use crate::values;
 
@@ -71,18 +72,20 @@ pub enum Action {
     /// Add, list and remove tools kept in the store
     #[command(subcommand)]
     Tool(ToolAction),
-    /// List the runs
-    Log {
-        #[command(flatten)]
-        runs: Select,
-        /// Write JSON Lines
-        #[arg(long)]
-        json: bool,
-    },
+    /// List the runs, or those that wrote a path
+    Log(Log),
     /// List one run's system calls
     Trace(Trace),
     /// Execute runs again from the tape alone; status 1 at the first difference
     Replay(ReplayOptions),
+    /// List the files that runs read and wrote
+    Files(FilesOptions),
+    /// Show what runs changed, as a patch for git apply
+    Diff(DiffOptions),
+    /// Revert runs, as a new run; status 1 if later work touched the same things
+    Undo(Select),
+    /// Copy the store, as it is or as it stood after a run
+    Fork(ForkOptions),
     #[command(flatten)]
     Report(ReportAction),
     #[command(flatten)]
@@ -102,6 +105,18 @@ pub enum Action {
     },
     /// Verify the store and its tape; status 1 if anything is wrong
     Check,
+}
+
+#[derive(Args)]
+pub struct Log {
+    #[command(flatten)]
+    pub select: SelectWithPaths,
+    /// Only the newest N
+    #[arg(short = 'n', long, value_name = "N")]
+    pub last: Option<u64>,
+    /// Write JSON Lines
+    #[arg(long)]
+    pub json: bool,
 }
 
 #[derive(Args)]

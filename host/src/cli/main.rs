@@ -1,8 +1,9 @@
 //! The `tapebox` command, a front end on the library's public API.
 
 mod arguments;
+mod changes;
 mod console;
-mod history;
+mod log;
 mod prompt;
 mod replay;
 mod report;
@@ -12,6 +13,7 @@ mod select;
 mod signals;
 mod store;
 mod stream;
+mod trace;
 mod upkeep;
 mod values;
 
@@ -59,9 +61,13 @@ fn perform(arguments: Arguments) -> anyhow::Result<u8> {
         Action::Put { host, path, delete } => store::put(&sandbox, host, path, delete),
         Action::Get { path, host, delete } => store::get(&sandbox, host, path, delete),
         Action::Tool(action) => store::tool(&sandbox, action),
-        Action::Log { runs, json } => history::log(&sandbox, &runs, json),
-        Action::Trace(trace) => history::trace(&sandbox, &trace),
+        Action::Log(options) => log::log(&sandbox, options),
+        Action::Trace(trace) => trace::trace(&sandbox, &trace),
         Action::Replay(options) => replay::replay(&sandbox, &options),
+        Action::Files(options) => changes::files(&sandbox, options),
+        Action::Diff(options) => changes::diff(&sandbox, options),
+        Action::Undo(select) => changes::undo(&sandbox, &select),
+        Action::Fork(options) => changes::fork(&sandbox, &options),
         Action::Report(action) => report::perform(&sandbox, action),
         Action::Upkeep(action) => upkeep::perform(&sandbox, action),
         Action::Kv(action) => store::kv(&sandbox, action),

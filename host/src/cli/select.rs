@@ -37,11 +37,55 @@ impl Select {
     }
 
     pub fn runs(&self, sandbox: &Sandbox) -> anyhow::Result<Vec<RunInfo>> {
-        match (self.runs, sandbox.runs(&self.selection())?) {
-            (Some(Runs::One(id)), runs) if runs.is_empty() => {
+        self.require_named(sandbox)?;
+        Ok(sandbox.runs(&self.selection())?)
+    }
+
+    /// A run that is named by its id must exist.
+    pub fn require_named(&self, sandbox: &Sandbox) -> anyhow::Result<()> {
+        match self.runs {
+            Some(Runs::One(id)) if sandbox.runs(&self.selection())?.is_empty() => {
                 bail!("the store has no run {id} that matches")
             }
-            (_, runs) => Ok(runs),
+            _ => Ok(()),
         }
+    }
+
+    /// For a command that has no default, and for which an empty selection is a mistake.
+    pub fn required(&self, sandbox: &Sandbox) -> anyhow::Result<Selection> {
+        if self.runs.is_none() && self.session.is_none() && self.since.or(self.until).is_none() {
+            bail!("say which runs: an id, a range such as 3..7, --session, --since or --until");
+        }
+        self.require_named(sandbox)?;
+        if sandbox.runs(&self.selection().last(1))?.is_empty() {
+            bail!("no run matches the selection");
+        }
+        Ok(self.selection())
+    }
+}
+
+#[derive(Args)]
+#[command(mut_arg("runs", |runs| runs.long("run").hide(true)))]
+pub struct SelectWithPaths {
+    /// A run's id or a range such as 3..7, 3.. or ..7; and paths in the store
+    #[arg(value_name = "RUN|PATH")]
+    words: Vec<String>,
+    #[command(flatten)]
+    select: Select,
+}
+
+impl SelectWithPaths {
+    pub fn split(self) -> anyhow::Result<(Select, Vec<String>)> {
+        let (mut select, mut paths) = (self.select, Vec::new());
+        for word in self.words {
+            match values::runs(&word) {
+                Ok(runs) if select.runs.is_none() => select.runs = Some(runs),
+                Ok(_) => {
+                    bail!("give one run or range, such as 3..7; a file named {word} is /{word}")
+                }
+                Err(_) => paths.push(word),
+            }
+        }
+        Ok((select, paths))
     }
 }

@@ -2,6 +2,7 @@
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
 use std::time::{Duration, SystemTime};
 
 use jiff::civil::DateTime;
@@ -25,6 +26,23 @@ pub fn runs(text: &str) -> Result<Runs, String> {
         Some((first, last)) => Ok(Runs::Range(end(first, 0)?, end(last, u64::MAX)?)),
         None => id(text).map(Runs::One),
     }
+}
+
+/// A point in a store's history.
+#[derive(Clone, Copy)]
+pub enum Point {
+    Run(u64),
+    Time(SystemTime),
+}
+
+pub fn point(text: &str) -> Result<Point, String> {
+    let as_time = |_| time(text).map(Point::Time);
+    (text.parse().map(Point::Run).or_else(as_time)).map_err(|hint| format!("{hint}; or a run's id"))
+}
+
+/// Whether a path of the store is `top` or lies below it.
+pub fn is_below(path: &str, top: &str) -> bool {
+    Path::new(path).starts_with(Path::new("/").join(top))
 }
 
 pub fn duration(text: &str) -> Result<Duration, &'static str> {

@@ -112,10 +112,10 @@ impl Runtime {
             (self.compile(wasm.as_ref()))
                 .map_err(|error| not_runnable(format!("it is not valid wasm: {error:#}")))
         };
-        let compiled = self
-            .0
-            .cache
-            .get_or_compile(&self.0.engine, hash, compile, &|| false, observer)?;
+        let compiled =
+            self.0
+                .cache
+                .get_or_compile(&self.0.engine, hash, compile, &|| false, observer)?;
         let program = self.link(&compiled).map_err(not_runnable)?;
         let mut programs = self.programs();
         if programs.len() >= PROGRAMS_IN_MEMORY {

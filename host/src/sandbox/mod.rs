@@ -4,7 +4,9 @@ mod calls;
 mod check;
 mod command;
 mod get;
+mod history;
 mod keys;
+mod new_file;
 mod put;
 mod replay;
 mod report;
@@ -22,6 +24,7 @@ use std::time::Duration;
 pub use self::calls::ToolCall;
 pub use self::check::Checked;
 pub use self::command::{Command, Output};
+pub use self::history::{Change, ChangeKind, Diff, FileUse, Undone};
 pub use self::replay::Replay;
 pub use self::report::*;
 pub use self::runs::RunInfo;
@@ -104,8 +107,10 @@ impl Sandbox {
         let (journal, dry_run) = (Journal::new(&store.db, run), header.dry_run);
         let mut recorder = Recorder::new(&store.db, run, header);
         let outcome = store.db.transaction(|| {
+            store.catch_up(run)?;
             let (value, closing) = work(&store, journal, &mut recorder)?;
             journal.compact()?;
+            journal.note_changed_paths()?;
             if dry_run {
                 journal.revert()?;
             }

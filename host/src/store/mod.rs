@@ -11,6 +11,7 @@ mod db;
 pub(crate) mod history;
 mod inode;
 mod inspect;
+mod item;
 mod journal;
 mod keys;
 mod lock;
@@ -19,10 +20,12 @@ mod query;
 mod runs;
 mod schema;
 mod sizes;
+mod stamp;
 mod tools;
 mod tree;
 pub(crate) mod upkeep;
 
+use std::cell::Cell;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -48,6 +51,9 @@ pub(crate) struct Store {
     path: PathBuf,
     lock: Option<WriterLock>,
     created: bool,
+    /// SQLite's count of other connections' commits, at a time when the journal explained all of
+    /// the store.
+    explained_at: Cell<Option<i64>>,
 }
 
 impl Store {
@@ -65,6 +71,7 @@ impl Store {
             path: real_path,
             lock: None,
             created: false,
+            explained_at: Cell::new(None),
         })
     }
 
@@ -74,13 +81,26 @@ impl Store {
         let lock = WriterLock::acquire(&real_path, wait)?;
         let created = !real_path.exists();
         let db = Db::open_for_writing(&real_path)?;
+        // Before the tables are looked at, since adding one is a write.
+        let is_intact = stamp::is_intact(&real_path);
         schema::prepare_for_writing(&db, path)?;
+        let explained_at = is_intact.then(|| outside_commits(&db)).transpose()?;
         Ok(Self {
             db,
             path: real_path,
             lock: Some(lock),
             created,
+            explained_at: Cell::new(explained_at),
         })
+    }
+
+    /// Brings the journal up to date with outside writers, in the transaction of a starting run.
+    pub fn catch_up(&self, run: u64) -> Result<()> {
+        let commits = Some(outside_commits(&self.db)?);
+        if self.explained_at.replace(commits) != commits {
+            self.db.note_outside_changes(run)?;
+        }
+        Ok(())
     }
 
     /// Whether some process is writing to the store now.
@@ -96,7 +116,15 @@ impl Store {
     /// Closes the store after a write. Returns whether the one file now holds everything, which
     /// a reader can prevent.
     pub fn close(self) -> Result<bool> {
-        self.db.checkpoint()
+        let is_whole = self.db.checkpoint()?;
+        if let Some(commits) = self.explained_at.get() {
+            stamp::apply(&self.path);
+            // Asked afterwards, so that no commit slips in between.
+            if outside_commits(&self.db).ok() != Some(commits) {
+                stamp::remove(&self.path);
+            }
+        }
+        Ok(is_whole)
     }
 
     /// Closes the store after a refused operation, and removes it if it was made for that.
@@ -110,6 +138,10 @@ impl Store {
     }
 }
 
+fn outside_commits(db: &Db) -> Result<i64> {
+    Ok(db.value("PRAGMA data_version", [])?.unwrap_or_default())
+}
+
 /// Resolves links, so that every name of a store leads to the same lock.
 fn real_path(path: &Path) -> Result<PathBuf> {
     if path.is_dir() {
@@ -120,7 +152,7 @@ fn real_path(path: &Path) -> Result<PathBuf> {
         .on_host(path)
 }
 
-fn beside(store: &Path, suffix: &str) -> PathBuf {
+pub(crate) fn beside(store: &Path, suffix: &str) -> PathBuf {
     let mut name = store.as_os_str().to_owned();
     name.push(suffix);
     name.into()

@@ -58,8 +58,7 @@ impl Db {
         );
         let mut rows = select.query([value]).map_err(failure)?;
         while let Some(row) = rows.next().map_err(failure)? {
-            let values =
-                (0..columns).map(|column| row.get_ref_unwrap(column));
+            let values = (0..columns).map(|column| row.get_ref_unwrap(column));
             target.execute(&insert, params_from_iter(values))?;
         }
         Ok(())

@@ -1,92 +1,16 @@
-//! `log` and `trace`.
+//! `trace`.
 
 use std::ops::ControlFlow;
 
-use jiff::Timestamp;
 use serde_json::{Value, json};
-use tapebox::{RunInfo, Sandbox, ToolCall};
+use tapebox::{Sandbox, ToolCall};
 
 use crate::arguments::Trace;
 use crate::console::{self, Listing};
-use crate::select::Select;
+use crate::values::is_below;
 
 /// Longer results are cut in a trace for people. `--json` has them whole.
 const RESULT_WIDTH: usize = 200;
-
-pub fn log(sandbox: &Sandbox, select: &Select, json: bool) -> anyhow::Result<u8> {
-    let runs = select.runs(sandbox)?;
-    if json {
-        return Listing::new().all(runs.iter().map(run_as_json));
-    }
-    let header = log_line(
-        [
-            "RUN",
-            "STARTED (UTC)",
-            "STATE",
-            "EXIT",
-            "TIME",
-            "CALLS",
-            "COMMAND",
-        ]
-        .map(String::from),
-    );
-    Listing::new().all([header].into_iter().chain(runs.iter().map(run_as_text)))
-}
-
-fn started(run: &RunInfo) -> Timestamp {
-    Timestamp::try_from(run.started).unwrap_or(Timestamp::MAX)
-}
-
-fn run_as_json(run: &RunInfo) -> Value {
-    json!({
-        "id": run.id,
-        "argv": run.argv,
-        "exit_code": run.exit_code,
-        "state": run.state.as_str(),
-        "session": run.session,
-        "dry_run": run.dry_run,
-        "started_at": started(run).to_string(),
-        "duration_ms": run.duration.map(|duration| duration.as_millis() as u64),
-        "calls": run.calls,
-    })
-}
-
-fn run_as_text(run: &RunInfo) -> String {
-    let session = run.session.iter().map(|name| format!("[{name}]"));
-    let dry_run = run.dry_run.then(|| "(dry run)".to_owned());
-    let words: Vec<_> = session
-        .chain(dry_run)
-        .chain(run.argv.iter().map(|word| quoted(word)))
-        .collect();
-    log_line([
-        run.id.to_string(),
-        started(run).strftime("%F %T").to_string(),
-        run.state.to_string(),
-        run.exit_code.map_or("-".into(), |code| code.to_string()),
-        run.duration.map_or("-".into(), |duration| {
-            format!("{:.3}s", duration.as_secs_f64())
-        }),
-        run.calls.to_string(),
-        words.join(" "),
-    ])
-}
-
-fn log_line([id, started, state, exit, time, calls, command]: [String; 7]) -> String {
-    format!("{id:>5}  {started:19}  {state:11} {exit:>4} {time:>9} {calls:>8}  {command}")
-}
-
-/// A word as one would type it in a shell.
-fn quoted(word: &str) -> String {
-    let is_plain = !word.is_empty()
-        && word
-            .chars()
-            .all(|c| c.is_alphanumeric() || "-_./=:,+@%".contains(c));
-    if is_plain {
-        word.to_owned()
-    } else {
-        format!("'{}'", word.replace('\'', r"'\''"))
-    }
-}
 
 pub fn trace(sandbox: &Sandbox, trace: &Trace) -> anyhow::Result<u8> {
     let (mut listing, mut number) = (Listing::new(), 0);
@@ -128,13 +52,9 @@ fn short_name(name: &str) -> &str {
 
 impl Trace {
     fn shows(&self, call: &ToolCall, parameters: &Value) -> bool {
-        let is_under = |wanted: &String| {
-            let mut paths = ["path", "to"]
-                .into_iter()
-                .filter_map(|key| parameters[key].as_str());
-            paths.any(|path| {
-                std::path::Path::new(path).starts_with(std::path::Path::new("/").join(wanted))
-            })
+        let is_under = |top: &String| {
+            let paths = ["path", "to"].map(|key| parameters[key].as_str());
+            paths.into_iter().flatten().any(|path| is_below(path, top))
         };
         (self.call.is_empty()
             || self

@@ -1,0 +1,50 @@
+//! Reverting runs.
+
+use crate::error::{Error, Result};
+use crate::sandbox::Sandbox;
+use crate::store::{Run, Selection};
+use crate::vfs::is_builtin_directory;
+
+/// What [`Sandbox::undo`] did.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Undone {
+    /// The id of the new run, which can be undone in turn.
+    pub run: u64,
+    /// The runs that it reverted, oldest first.
+    pub reverted: Vec<u64>,
+}
+
+impl Sandbox {
+    /// Reverts what the selected runs did to files, keys and tools, newest first, as one new run.
+    ///
+    /// Later work stays. If it touched the same things, nothing changes, and the error is
+    /// [`Error::Conflict`].
+    pub fn undo(&self, selection: &Selection) -> Result<Undone> {
+        let mut runs = self.read()?.db.runs(selection)?;
+        runs.retain(|run| run.seal.is_some());
+        if runs.is_empty() {
+            return Err(Error::invalid("no finished run matches the selection"));
+        }
+        let stretches = runs.chunk_by(|run, next| run.id + 1 == next.id);
+        let words: Vec<_> = stretches.map(as_typed).collect();
+        let argv: Vec<_> = ["undo"]
+            .into_iter()
+            .chain(words.iter().map(String::as_str))
+            .collect();
+        let (run, ()) = self.edit(&argv, |store, journal| {
+            // Read again under the lock, since gc may have come first.
+            (runs.iter().rev())
+                .try_for_each(|run| journal.undo(&store.db.run(run.id)?, is_builtin_directory))
+        })?;
+        let reverted = runs.iter().map(|run| run.id).collect();
+        Ok(Undone { run, reverted })
+    }
+}
+
+fn as_typed(runs: &[Run]) -> String {
+    match runs {
+        [first, .., last] => format!("{}..{}", first.id, last.id),
+        _ => runs.iter().map(|run| run.id.to_string()).collect(),
+    }
+}

@@ -1,0 +1,202 @@
+//! Reverting a run, unless later work has touched the same things.
+
+use std::collections::BTreeSet;
+
+use foldhash::HashMap;
+use rusqlite::types::Value;
+
+use super::past::{Past, require_journal};
+use super::writes::Paths;
+use crate::error::{Error, Result};
+use crate::store::item::{Item, inode_state, read_inode_state, read_state};
+use crate::store::journal::Edit;
+use crate::store::{Ino, Inode, Journal, Kind, Run, Time};
+
+impl Journal<'_> {
+    /// Reverts `run` as part of this one. A directory that `is_lasting` stays while it is in use.
+    pub fn undo(self, run: &Run, is_lasting: fn(&str) -> bool) -> Result<()> {
+        require_journal(run)?;
+        if run.header.dry_run {
+            return Ok(());
+        }
+        self.db.require_whole_past(run.id)?;
+        let undone = Self::new(self.db, run.id);
+        let mut survey = Survey {
+            undone,
+            then: Past::before(self.db, run.id).after(),
+            now: Past::before(self.db, self.run).after(),
+            paths: Paths::new(self.db),
+            is_lasting,
+            staying: BTreeSet::new(),
+            checked: BTreeSet::new(),
+            touched: BTreeSet::new(),
+            displaced: BTreeSet::new(),
+        };
+        undone.edits(|edit| survey.check(&edit))?;
+        let names = survey.conflicts()?;
+        if !names.is_empty() {
+            return Err(Error::Conflict { run: run.id, names });
+        }
+        undone.edits(|Edit { item, old, new }| match item {
+            Item::Inode(ino) if survey.staying.contains(&ino) => Ok(()),
+            Item::Entry(..) if survey.stays(&new)? => Ok(()),
+            Item::Inode(ino) => self.set_state(&item, &self.reverted_inode(ino, old, &new)?),
+            _ => self.set_state(&item, &old),
+        })
+    }
+
+    /// Later work may have changed what the run did not, such as a directory's other entries.
+    fn reverted_inode(self, ino: Ino, old: Value, new: &Value) -> Result<Value> {
+        let present = self.db.read_inode(ino)?;
+        let (Some(before), Some(after), Some(present)) =
+            (read_inode_state(&old)?, read_inode_state(new)?, present)
+        else {
+            return Ok(old);
+        };
+        if present == after || present.kind() != Kind::Directory {
+            return Ok(old);
+        }
+        let mut inode = present;
+        inode.mark_modified(Time::now());
+        if before.mode != after.mode {
+            inode.mode = before.mode;
+        }
+        Ok(inode_state(Some(&inode)))
+    }
+}
+
+/// Compares what a run left with what is there now. States count, not who made them, so work that
+/// has itself been undone is no conflict.
+struct Survey<'a> {
+    undone: Journal<'a>,
+    then: Past<'a>,
+    now: Past<'a>,
+    paths: Paths<'a>,
+    is_lasting: fn(&str) -> bool,
+    /// Lasting directories that the run made, and that later work uses.
+    staying: BTreeSet<Ino>,
+    checked: BTreeSet<Ino>,
+    /// The names of what has changed since.
+    touched: BTreeSet<String>,
+    /// Inodes that have been moved or removed since.
+    displaced: BTreeSet<Ino>,
+}
+
+impl Survey<'_> {
+    fn check(&mut self, Edit { item, old, new }: &Edit) -> Result<()> {
+        let is_as_left = || Ok::<_, Error>(self.now.state(item)? == *new);
+        match *item {
+            Item::Key(ref name) | Item::Tool(ref name) if !is_as_left()? => {
+                let kind = item.columns().0;
+                self.touched.insert(format!("the {kind} {name}"));
+            }
+            Item::Key(_) | Item::Tool(_) => {}
+            Item::Entry(dir, ref name) => {
+                if !is_as_left()? {
+                    self.touched.extend(self.paths.of_entry(dir, name)?);
+                }
+                self.check_inode(dir)?;
+            }
+            Item::Inode(ino) => {
+                self.check_inode(ino)?;
+                if let Some(left) = read_inode_state(new)?
+                    && left.kind() == Kind::Directory
+                {
+                    self.check_directory(ino, read_inode_state(old)?, left)?;
+                }
+            }
+            Item::Chunk(ino, _) | Item::Symlink(ino) => self.check_inode(ino)?,
+        }
+        Ok(())
+    }
+
+    /// It must be where it was, which also keeps a directory from being moved into itself. A file
+    /// must be as it was, too.
+    fn check_inode(&mut self, ino: Ino) -> Result<()> {
+        if !self.checked.insert(ino) {
+            return Ok(());
+        }
+        let Some(left) = read_inode_state(&self.then.state(&Item::Inode(ino))?)? else {
+            return Ok(());
+        };
+        let paths = self.paths.of(ino)?;
+        let Some(present) = self.now.db.read_inode(ino)?.filter(|_| !paths.is_empty()) else {
+            self.displaced.insert(ino);
+            return Ok(());
+        };
+        for path in &paths {
+            if self.then.resolve(path)? != Some(ino) {
+                self.displaced.insert(ino);
+            }
+        }
+        let comparable = Inode {
+            atime: left.atime,
+            ctime: left.ctime,
+            ..present
+        };
+        if left.kind() != Kind::Directory
+            && (comparable != left || self.then.body_of(ino)? != self.now.body_of(ino)?)
+        {
+            self.touched.extend(paths);
+        }
+        Ok(())
+    }
+
+    fn check_directory(&mut self, dir: Ino, found: Option<Inode>, left: Inode) -> Result<()> {
+        let present = self.now.db.read_inode(dir)?;
+        let paths = self.paths.of(dir)?;
+        if found.is_none_or(|found| found.mode != left.mode)
+            && present.is_some_and(|present| present.mode != left.mode)
+        {
+            self.touched.extend(paths.iter().cloned());
+        }
+        if found.is_some() {
+            return Ok(());
+        }
+        for (item, _) in self.now.parts("entry", dir)? {
+            match item {
+                Item::Entry(..) if self.undone.has(&item)? => {}
+                _ if paths.iter().any(|path| (self.is_lasting)(path)) => self.keep(&paths[0])?,
+                Item::Entry(_, name) => self.touched.extend(self.paths.of_entry(dir, &name)?),
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// Keeps a directory, and those above it that the run made.
+    fn keep(&mut self, path: &str) -> Result<()> {
+        let before = Past::before(self.then.db, self.then.run);
+        for end in (path.match_indices('/').map(|(end, _)| end)).chain([path.len()]) {
+            if before.resolve(&path[..end])?.is_none() {
+                self.staying.extend(self.then.resolve(&path[..end])?);
+            }
+        }
+        Ok(())
+    }
+
+    fn stays(&self, entry: &Value) -> Result<bool> {
+        Ok(read_state(entry)?.is_some_and(|ino| self.staying.contains(&ino)))
+    }
+
+    /// A displaced inode goes by the path that it had, as far as the run's writes tell it.
+    fn conflicts(&mut self) -> Result<Vec<String>> {
+        let mut names = std::mem::take(&mut self.touched);
+        if self.displaced.is_empty() {
+            return Ok(names.into_iter().collect());
+        }
+        let mut former = HashMap::default();
+        for path in self.then.db.written_paths(self.then.run)? {
+            let parent = path.rsplit_once('/').map_or("", |(parent, _)| parent);
+            for path in [parent, &path] {
+                former.extend(self.then.resolve(path)?.map(|ino| (ino, path.to_owned())));
+            }
+        }
+        for &ino in &self.displaced {
+            let present = self.paths.of(ino)?.pop();
+            let name = former.remove(&ino).or(present);
+            names.insert(name.unwrap_or_else(|| format!("inode {ino}")));
+        }
+        Ok(names.into_iter().collect())
+    }
+}
