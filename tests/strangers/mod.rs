@@ -14,7 +14,8 @@ use rustix::process::Resource;
 use crate::crashes::limit;
 use crate::support::{Outcome, Store, module, names_in, noise};
 
-const WALK: &str = "find /top; ls -lR /top /bin/probe; du /top; head -qc 99999 /top/dir/*";
+const WALK: &str =
+    "find /top; ls -lR /top /bin/probe; du /top; head -c 99999 /top/*/{large,small} | wc";
 const CHANGE: &str = "echo more >>/top/dir/large; mv /top/dir /top/longer; rm -r /top; kv set k 3";
 
 /// Those that change the store come last. `out` is the only target on the host.

@@ -22,6 +22,7 @@ const READER_WAIT: Duration = Duration::from_millis(250);
 const LONG_LOG: i64 = 4096;
 /// Only a longer list is held against the size of the file.
 const MANY_ROWS: usize = 1 << 16;
+const LEAST_ROW: u64 = 8;
 
 const DRAFT_SUFFIX: &str = "-tapebox-draft";
 const SQLITE_SUFFIXES: [&str; 3] = ["-wal", "-shm", "-journal"];
@@ -80,6 +81,14 @@ impl Db {
     pub(super) fn in_memory() -> Result<Self> {
         let connection = Connection::open_in_memory().map_err(failure)?;
         Ok(Self { connection })
+    }
+
+    /// A new store that is in no file.
+    #[allow(dead_code, reason = "for the fuzz target that decodes tapes")]
+    pub fn blank_store() -> Result<Self> {
+        let db = Self::in_memory()?;
+        super::schema::prepare_for_writing(&db, Path::new(":memory:"))?;
+        Ok(db)
     }
 
     pub(super) fn open_for_reading(path: &Path) -> Result<Self> {
@@ -207,9 +216,11 @@ impl Db {
         for row in statement.query_map(params, read).map_err(failure)? {
             rows.push(row.map_err(failure)?);
             // A b-tree that lists its pages many times has rows without end.
-            if rows.len().is_multiple_of(MANY_ROWS) && rows.len() as u64 > self.file_size()? {
+            if rows.len().is_multiple_of(MANY_ROWS)
+                && rows.len() as u64 * LEAST_ROW > self.file_size()?
+            {
                 return Err(Error::damaged(
-                    "a table has more rows than the file has bytes",
+                    "a table has more rows than the file has room for",
                 ));
             }
         }
