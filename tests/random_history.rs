@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 
-use crate::support::{Store, noise};
+use crate::support::{Store, Tree, noise};
 
 const RUNS: u64 = 12;
 
@@ -56,7 +56,11 @@ fn random_run(store: &Store, random: &mut Rng) -> bool {
         0 => store.write("/put", noise(random.u64(..2), random.usize(..200_000))),
         1 => drop(store.tapebox(&["kv", "set", name(random), "0"]).ok()),
         _ => {
-            let steps: Vec<_> = (0..random.usize(1..20)).map(|_| step(random)).collect();
+            let names = Tree::of(&store.checkout("present")).0.into_keys().skip(1);
+            let mut known = names.map(|name| name.display().to_string()).collect();
+            let steps: Vec<_> = (0..random.usize(1..20))
+                .map(|_| step(random, &mut known))
+                .collect();
             let script = steps.join("\n") + "\ntrue";
             println!("{script}\n");
             let options: &[&str] = if choice == 2 { &["--dry-run"] } else { &[] };
@@ -70,14 +74,20 @@ fn name(random: &mut Rng) -> &'static str {
     random.choice(["a", "b", "c", "d"]).unwrap()
 }
 
-/// Many fail, as the few names collide.
-fn step(random: &mut Rng) -> String {
-    let mut path = || Vec::from_iter((0..random.usize(1..4)).map(|_| name(random))).join("/");
-    let (from, to) = (path(), path());
+/// Some fail, as `known` has paths that are gone or of the wrong type.
+fn step(random: &mut Rng, known: &mut Vec<String>) -> String {
+    let from = random.choice(&*known).map_or("a".into(), String::clone);
+    let beside = random.choice(&*known).map_or("a", |path| path);
+    let to = match (beside.rsplit_once('/'), random.bool()) {
+        (_, true) => format!("{beside}/{}", name(random)),
+        (Some((parent, _)), false) => format!("{parent}/{}", name(random)),
+        (None, false) => name(random).into(),
+    };
+    known.push(to.clone());
     let (key, number) = (name(random), random.u32(..150_000));
     match random.u8(..16) {
-        0 | 1 => format!("mkdir -p {from}"),
-        2 => format!("echo {number} > {from}"),
+        0 | 1 => format!("mkdir -p {to}"),
+        2 => format!("echo {number} > {to}"),
         3 => format!("seq {} >> {from}", number / 5),
         4 => format!("printf {number} | dd of={from} bs=1 seek={number} conv=notrunc"),
         5 => format!("truncate -s {number} {from}"),

@@ -27,6 +27,10 @@ impl Store {
     pub fn assert_patch(&self, arguments: &[&str], from: &Path, to: &Path) -> String {
         let patch = self.tapebox(&[&["diff"], arguments].concat());
         let shown = patch.ok();
+        // git knows no empty directories, and would find them in its way.
+        for name in Tree::of(from).0.keys().skip(1).rev() {
+            let _ = fs::remove_dir(from.join(name));
+        }
         let mut git = Command::new("git");
         git.args(["apply", "--allow-empty", "--whitespace=nowarn"])
             .current_dir(from)

@@ -8,7 +8,7 @@ use clap::Args;
 use serde_json::json;
 use tapebox::{Diff, Error, FileUse, Sandbox, Selection};
 
-use crate::console::{self, Listing, count};
+use crate::console::{self, Listing, Tamed, count};
 use crate::select::{Select, SelectWithPaths};
 use crate::values::{self, Point};
 
@@ -49,7 +49,7 @@ pub fn diff(sandbox: &Sandbox, options: DiffOptions) -> anyhow::Result<u8> {
     }
     let stdout = io::stdout().lock();
     let is_terminal = stdout.is_terminal();
-    let mut out = BufWriter::new(stdout);
+    let mut out = BufWriter::new(Tamed::new(stdout, is_terminal));
     match sandbox.diff(&diff, &mut out) {
         Err(Error::Host { cause, .. }) if cause.kind() == io::ErrorKind::BrokenPipe => Err(cause)?,
         other => other?,

@@ -34,14 +34,14 @@ fn main() -> ExitCode {
     unsafe { libc::signal(libc::SIGXFSZ, libc::SIG_IGN) };
     let arguments = match Arguments::try_parse() {
         Ok(arguments) => arguments,
-        Err(usage) => {
+        Err(usage) if usage.use_stderr() => {
+            console::reject(&usage);
+            return FAILED.into();
+        }
+        Err(help) => {
             // If this cannot be printed, nothing can.
-            let _ = usage.print();
-            return if usage.use_stderr() {
-                FAILED.into()
-            } else {
-                ExitCode::SUCCESS
-            };
+            let _ = help.print();
+            return ExitCode::SUCCESS;
         }
     };
     let outcome = perform(arguments);
