@@ -138,3 +138,29 @@ fn an_open_sdk_connection_is_named_as_the_cause_of_a_lock() {
     assert_eq!(store.run(&["cat", "/file", "/later"]).ok(), "kepttheirs");
     assert_eq!(store.log().len(), 2);
 }
+
+#[test]
+fn the_sdk_goes_on_after_archive_gc_and_export() {
+    let store = Store::new();
+    store.write("/file", "ours");
+    store.run(&["cat", "/file"]).ok();
+    store.run(&["cp", "/file", "/copy"]).ok();
+    let last: u64 = store.value("SELECT max(id) FROM tool_calls");
+    store.tapebox(&["archive"]).ok();
+    store.tapebox(&["gc", "2"]).ok();
+    let export = Store::new();
+    let file = export.path();
+    store.tapebox(&["export", "3", file.to_str().unwrap()]).ok();
+
+    for store in [store, export] {
+        Sdk::with(&store, |sdk| {
+            assert_eq!(sdk.ask(json!(["start", "search", {}])), last + 1);
+            sdk.write("/theirs", "text");
+            sdk.ask(json!(["rename", "/theirs", "/moved"]));
+        });
+        assert_eq!(store.run(&["cat", "/moved"]).ok(), "text");
+        let query = "SELECT run, path FROM tape_files WHERE access = 'read' AND run > 2";
+        assert_eq!(store.tapebox(&["sql", query]).ok(), "3|/file\n4|/moved\n");
+        store.assert_sound();
+    }
+}

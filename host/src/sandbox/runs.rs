@@ -37,7 +37,7 @@ pub struct RunInfo {
 }
 
 impl RunInfo {
-    fn new(run: Run) -> Result<Self> {
+    pub(super) fn new(run: Run) -> Result<Self> {
         let (header, seal) = (run.header, run.seal.as_ref());
         let argv = serde_json::from_str(&header.argv);
         Ok(Self {

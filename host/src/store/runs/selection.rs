@@ -13,7 +13,7 @@ use super::milliseconds;
 pub struct Selection {
     first: u64,
     end: Option<u64>,
-    session: Option<String>,
+    sessions: Vec<String>,
     since: Option<SystemTime>,
     until: Option<SystemTime>,
     newest: Option<u64>,
@@ -22,40 +22,42 @@ pub struct Selection {
 impl Selection {
     /// Runs with these ids.
     pub fn ids(mut self, ids: impl RangeBounds<u64>) -> Self {
-        self.first = match ids.start_bound() {
+        let first = match ids.start_bound() {
             Bound::Included(&first) => first,
             Bound::Excluded(&before) => before.saturating_add(1),
             Bound::Unbounded => 0,
         };
-        self.end = match ids.end_bound() {
+        let end = match ids.end_bound() {
             Bound::Included(&last) => last.checked_add(1),
             Bound::Excluded(&end) => Some(end),
             Bound::Unbounded => None,
         };
+        self.first = self.first.max(first);
+        self.end = self.end.into_iter().chain(end).min();
         self
     }
 
     /// Runs with this session label.
     pub fn session(mut self, name: impl Into<String>) -> Self {
-        self.session = Some(name.into());
+        self.sessions.push(name.into());
         self
     }
 
     /// Runs that started at `time` or later.
     pub fn since(mut self, time: SystemTime) -> Self {
-        self.since = Some(time);
+        self.since = self.since.max(Some(time));
         self
     }
 
     /// Runs that started before `time`.
     pub fn until(mut self, time: SystemTime) -> Self {
-        self.until = Some(time);
+        self.until = Some(self.until.map_or(time, |until| until.min(time)));
         self
     }
 
     /// The newest `count` of the runs that match otherwise.
     pub fn last(mut self, count: u64) -> Self {
-        self.newest = Some(count);
+        self.newest = Some(self.newest.map_or(count, |newest| newest.min(count)));
         self
     }
 
@@ -67,19 +69,19 @@ impl Selection {
         let conditions = [
             ("id >= ?", (self.first > 0).then(|| number(self.first))),
             ("id < ?", self.end.map(number)),
-            ("session = ?", self.session.clone().map(Value::Text)),
             ("started_ms >= ?", self.since.map(time)),
             ("started_ms < ?", self.until.map(time)),
         ];
+        let sessions = (self.sessions.iter()).map(|name| ("session = ?", Some(name.clone().into())));
         let (mut sql, mut values) = (String::from("WHERE true"), Vec::new());
-        for (condition, value) in conditions {
+        for (condition, value) in conditions.into_iter().chain(sessions) {
             if let Some(value) = value {
                 sql += &format!(" AND {condition}");
                 values.push(value);
             }
         }
         // SQLite would read every run to save sorting the few of a period.
-        let is_by_time = self.session.is_none() && self.since.or(self.until).is_some();
+        let is_by_time = self.sessions.is_empty() && self.since.or(self.until).is_some();
         let order = if is_by_time { "+id" } else { "id" };
         values.push(number(self.newest.unwrap_or(u64::MAX)));
         (format!("{sql} ORDER BY {order} DESC LIMIT ?"), values)
