@@ -104,8 +104,13 @@ fn a_block_of_the_first_format_can_still_be_read() {
         (7, call("sys.write", r#"{"len":900,"digest":"00ff456789abcdef","path":"/a/b"}"#, Ok(r#"{"written":900}"#))),
         (9, call("sys.write", r#"{"len":70,"digest":"00ff456789abcdef","path":"/a/b"}"#, Ok(r#"{"written":70}"#))),
     ];
-    println!("BLOCK {}", hex::encode(encode(&rows)));
-    assert_holds(&hex::decode("@@").unwrap(), &rows);
+    let block = "28b52ffd642d01e5050074090418ee01070802020104010202000102030580c8ceb40d03d10f0100\
+                 027379732e6f70656eff7b2272756e223afb002c2270617468223a22fc01227dff7b226664223afb\
+                 027dfffe73756363657373fffe454e4f454e54ff6572726f727772697465ff7b226c65032c226469\
+                 67657374223a22fd22057406fc042f612f62ff63ff00ff456789abcdef0c00010710900e830d0206\
+                 0001010d00942831093beed0b754f3d3657210ec57aba43224aaf68f550880b128af62a78012bc3f\
+                 7116";
+    assert_holds(&hex::decode(block).unwrap(), &rows);
 }
 
 #[test]

@@ -5,7 +5,7 @@ use rusqlite::{params, params_from_iter};
 
 use crate::error::Result;
 use crate::store::db::failure;
-use crate::store::{Db, PayloadId, Run, Seal, schema};
+use crate::store::{Db, Hash, PayloadId, Run, Seal, schema};
 
 impl Db {
     /// Makes a new store fit for this one's journal.
@@ -17,8 +17,8 @@ impl Db {
         target.execute(sql, [self.unused_ino()? - 1]).map(drop)
     }
 
-    /// Copies a run with its calls and journal, after those before it. Returns the payloads that its
-    /// row of `tape_runs` names.
+    /// Copies a run with its calls and journal, after those before it. Returns the payloads that it
+    /// needs besides those that its calls name.
     pub fn copy_run(&self, target: &Db, run: &Run, seal: &Seal) -> Result<Vec<PayloadId>> {
         let follows: Option<u64> =
             target.value("SELECT coalesce(max(id), 0) FROM tape_runs", [])?;
@@ -36,11 +36,12 @@ impl Db {
             target.execute(sql, params![previous, follows, run.id])?;
         }
 
-        let sql = "SELECT shell_state FROM tape_runs WHERE id = ?";
-        let hashes = [run.header.program, self.value(sql, [run.id])?.flatten()];
-        (hashes.iter().flatten())
-            .map(|hash| self.payload_with_hash(hash))
-            .collect()
+        let sql = "SELECT program FROM tape_runs WHERE id = ?1 AND program NOT NULL
+                   UNION SELECT shell_state FROM tape_runs WHERE id = ?1 AND shell_state NOT NULL
+                   UNION SELECT old_state FROM tape_journal
+                         WHERE run = ?1 AND typeof(old_state) = 'blob'";
+        let hashes: Vec<Hash> = self.rows(sql, [run.id], |row| row.get(0))?;
+        hashes.iter().map(|hash| self.payload_with_hash(hash)).collect()
     }
 
     /// Copies a payload under the same id, by which calls name it.

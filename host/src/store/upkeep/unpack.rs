@@ -60,7 +60,7 @@ impl Block {
     /// The first block that reaches into these ids.
     pub fn first_among(connection: &Connection, ids: RangeInclusive<u64>) -> Result<Option<Self>> {
         let sql = "SELECT first_call, last_call, calls, iif(first_call <= ?2, data, NULL)
-                   FROM main.tape_archive WHERE last_call >= ?1 ORDER BY last_call LIMIT 1";
+                   FROM tape_archive WHERE last_call >= ?1 ORDER BY last_call LIMIT 1";
         let mut statement = connection.prepare_cached(sql).map_err(failure)?;
         let found = statement.query_row([ids.start(), ids.end()], |row| row.try_into());
         let found: Option<(u64, u64, usize, Option<Vec<u8>>)> =
