@@ -5,7 +5,9 @@ use std::fs;
 use crate::support::{Store, noise};
 
 fn sh(store: &Store, session: &str, script: &str) -> String {
-    store.tapebox(&["sh", "--session", session, "-c", script]).ok()
+    store
+        .tapebox(&["sh", "--session", session, "-c", script])
+        .ok()
 }
 
 /// The export as a store in another directory.
@@ -13,7 +15,9 @@ fn sh(store: &Store, session: &str, script: &str) -> String {
 fn export(store: &Store, selection: &[&str]) -> Store {
     let other = Store::new();
     let file = other.path();
-    store.tapebox(&[&["export"], selection, &[file.to_str().unwrap()]].concat()).ok();
+    store
+        .tapebox(&[&["export"], selection, &[file.to_str().unwrap()]].concat())
+        .ok();
     other
 }
 
@@ -27,8 +31,16 @@ fn shared_store() -> Store {
     store.write("/d/read", noise(1, 100_000));
     store.write("/PRIVATE/file", "PRIVATE text");
     store.tapebox(&["kv", "set", "PRIVATE", "\"PRIVATE\""]).ok();
-    sh(&store, "ours", "cd /d; word=kept; md5sum read; echo one > made");
-    sh(&store, "PRIVATE", "cat /PRIVATE/file; echo PRIVATE > /d/later; word=PRIVATE");
+    sh(
+        &store,
+        "ours",
+        "cd /d; word=kept; md5sum read; echo one > made",
+    );
+    sh(
+        &store,
+        "PRIVATE",
+        "cat /PRIVATE/file; echo PRIVATE > /d/later; word=PRIVATE",
+    );
     store.execute("INSERT INTO tool_calls (name, started_at) VALUES ('PRIVATE', 0)");
     sh(&store, "ours", "echo two >> made; date +%N");
     sh(&store, "ours", "echo $word; cat made");
@@ -46,8 +58,13 @@ fn a_session_is_reproduced_elsewhere_in_two_commands() {
         &["replay", "--session", "ours"][..],
         &["trace", "6", "--json"],
         &["sql", "SELECT * FROM tape_calls WHERE run IN (4, 6, 7)"],
-        &["sql", "SELECT * FROM tape_files WHERE run IN (4, 6, 7) ORDER BY 1, 2, 3, 4"],
+        &[
+            "sql",
+            "SELECT * FROM tape_files WHERE run IN (4, 6, 7) ORDER BY 1, 2, 3, 4",
+        ],
         &["log", "--session", "ours"],
+        &["diff", "6"],
+        &["diff", "--session", "ours"],
     ] {
         assert_eq!(other.tapebox(command).ok(), store.tapebox(command).ok());
     }
@@ -63,8 +80,17 @@ fn it_holds_nothing_of_other_runs_files_or_keys() {
     for frame in other.column::<Vec<u8>>(packed) {
         everything.extend(zstd::decode_all(&frame[..]).unwrap());
     }
-    for words in ["PRIVATE text", "/PRIVATE", "=PRIVATE", "PRIVATE\n", "\"PRIVATE\""] {
-        assert!(memchr::memmem::find(&everything, words.as_bytes()).is_none(), "{words}");
+    for words in [
+        "PRIVATE text",
+        "/PRIVATE",
+        "=PRIVATE",
+        "PRIVATE\n",
+        "\"PRIVATE\"",
+    ] {
+        assert!(
+            memchr::memmem::find(&everything, words.as_bytes()).is_none(),
+            "{words}"
+        );
     }
     let others = "SELECT (SELECT count(*) FROM kv_store) + (SELECT count(*) FROM fs_dentry)
                        + (SELECT count(*) FROM tool_calls WHERE name = 'PRIVATE')";
@@ -78,7 +104,10 @@ fn work_goes_on_in_an_export_and_can_be_exported_again() {
     assert_eq!(ids(&other), [4, 6, 7, 8]);
     other.assert_sound();
     let again = export(&other, &["7.."]);
-    assert_eq!(again.tapebox(&["replay", "7.."]).ok(), "kept\none\ntwo\nkept\n");
+    assert_eq!(
+        again.tapebox(&["replay", "7.."]).ok(),
+        "kept\none\ntwo\nkept\n"
+    );
     again.assert_sound();
     other.tapebox(&["archive"]).ok();
     other.tapebox(&["gc", "6"]).ok();
@@ -97,11 +126,25 @@ fn the_chain_still_shows_a_run_that_was_removed() {
     for run in [4, 6] {
         let other = export(&store, &["--session", "ours"]);
         remove(&other, run);
-        assert!(other.tapebox(&["check"]).exits(1).text().contains("hash chain"));
+        assert!(
+            other
+                .tapebox(&["check"])
+                .exits(1)
+                .text()
+                .contains("hash chain")
+        );
     }
 
     // Passing a store off as an export changes the head that its owner has kept.
-    let head = |store: &Store| store.tapebox(&["check"]).ok().split_once("head").unwrap().1.to_owned();
+    let head = |store: &Store| {
+        store
+            .tapebox(&["check"])
+            .ok()
+            .split_once("head")
+            .unwrap()
+            .1
+            .to_owned()
+    };
     let kept = head(&store);
     assert_eq!(head(&export(&store, &["--all"])), kept);
     store.execute(
@@ -135,7 +178,10 @@ fn a_refusal_or_a_failure_leaves_nothing_behind() {
             (&["4", "new.db"], "damaged"),
             (&["8", "new.db"], "damaged"),
         ] {
-            store.tapebox(&[&["export"], arguments].concat()).exits(125).says(words);
+            store
+                .tapebox(&[&["export"], arguments].concat())
+                .exits(125)
+                .says(words);
         }
     });
     assert_eq!(fs::read(store.host("taken.db")).unwrap(), b"mine");

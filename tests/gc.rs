@@ -5,12 +5,15 @@ use std::fs;
 use crate::support::{Store, guest, noise};
 
 fn sh(store: &Store, session: &str, script: &str) -> String {
-    store.tapebox(&["sh", "--session", session, "-c", script]).ok()
+    store
+        .tapebox(&["sh", "--session", session, "-c", script])
+        .ok()
 }
 
 /// Noise is stored as it is, so any of its pages would show.
 fn holds_part_of(store: &Store, bytes: &[u8]) -> bool {
-    let files = ["agent.db", "agent.db-wal"].map(|name| fs::read(store.host(name)).unwrap_or_default());
+    let files =
+        ["agent.db", "agent.db-wal"].map(|name| fs::read(store.host(name)).unwrap_or_default());
     let file = files.concat();
     (bytes.chunks_exact(1000)).any(|part| memchr::memmem::find(&file, &part[..24]).is_some())
 }
@@ -29,7 +32,15 @@ fn bytes_go_with_the_last_run_that_needs_them() {
     store.run(&["rm", "/secret"]).ok();
     store.tapebox(&["archive", "3"]).ok();
     let calls = || store.tapebox(&["sql", "SELECT * FROM tool_calls"]).ok();
-    let head = || store.tapebox(&["check"]).ok().split_once("head").unwrap().1.to_owned();
+    let head = || {
+        store
+            .tapebox(&["check"])
+            .ok()
+            .split_once("head")
+            .unwrap()
+            .1
+            .to_owned()
+    };
     let before = (calls(), head(), size(&store));
 
     for run in ["1", "5", "2"] {
@@ -79,16 +90,23 @@ fn a_copy_of_what_is_still_in_a_file_is_freed_and_comes_back_when_needed() {
 #[test]
 fn tools_files_keys_and_sessions_outlive_every_run() {
     let store = Store::new();
-    store.tapebox(&["tool", "add", "probe", &guest("syscalls")]).ok();
+    store
+        .tapebox(&["tool", "add", "probe", &guest("syscalls")])
+        .ok();
     store.tapebox(&["kv", "set", "key", "1"]).ok();
     sh(&store, "a", "word=earlier");
     sh(&store, "a", "word=later; mkdir /d; cd /d; echo text > file");
     sh(&store, "b", "word=other");
-    store.tapebox(&["sh", "--session", "a", "--dry-run", "-c", "word=dry"]).ok();
+    store
+        .tapebox(&["sh", "--session", "a", "--dry-run", "-c", "word=dry"])
+        .ok();
     store.tapebox(&["gc", "--all"]).ok();
     let kept = "SELECT count(*) FROM tape_payloads WHERE data NOT NULL";
     assert_eq!(store.value::<u64>(kept), 3);
-    assert_eq!(sh(&store, "a", "echo $word; cat file; kv get key"), "later\ntext\n1\n");
+    assert_eq!(
+        sh(&store, "a", "echo $word; cat file; kv get key"),
+        "later\ntext\n1\n"
+    );
     assert_eq!(sh(&store, "b", "echo $word"), "other\n");
     store.run(&["probe", "mkdir made"]).ok();
     store.assert_sound();
@@ -105,8 +123,16 @@ fn data_that_a_remaining_run_lacks_is_still_damage() {
     original.tapebox(&["gc", "3"]).ok();
     for lost in ["size = 1000", "size = 2000", "size > 100000"] {
         let store = original.copy();
-        store.execute(&format!("UPDATE tape_payloads SET data = NULL WHERE {lost}"));
-        assert!(store.tapebox(&["check"]).exits(1).text().contains("is missing"));
+        store.execute(&format!(
+            "UPDATE tape_payloads SET data = NULL WHERE {lost}"
+        ));
+        assert!(
+            store
+                .tapebox(&["check"])
+                .exits(1)
+                .text()
+                .contains("is missing")
+        );
     }
 }
 
@@ -122,6 +148,49 @@ fn nothing_is_collected_without_a_selection() {
         store.tapebox(&["gc", "9"]).exits(125).says("no run 9");
         store.tapebox(&["gc", "--all", "--session", "a"]).exits(125);
     });
-    store.tapebox(&["gc", "--until", "1d"]).exits(0).says("collected 0 runs");
+    store
+        .tapebox(&["gc", "--until", "1d"])
+        .exits(0)
+        .says("collected 0 runs");
     store.tapebox(&["replay", "1"]).ok();
+}
+
+#[test]
+fn the_remaining_runs_keep_their_diffs_whichever_are_collected_or_exported() {
+    let original = Store::new();
+    let scripts = [
+        "seq 30000 > /long; echo a > /a; echo b > /b",
+        "cat /long /a /b > /dev/null",
+        "echo end >> /long; echo c >> /a",
+        "mv /a /b; ln -s b /link",
+        "echo start | dd of=/long conv=notrunc",
+        "rm /long; echo d > /b",
+    ];
+    scripts
+        .iter()
+        .for_each(|script| drop(sh(&original, "a", script)));
+    let diff = |store: &Store, run: usize| store.tapebox(&["diff", &run.to_string()]).ok();
+    let diffs: Vec<_> = (1..=scripts.len())
+        .map(|run| diff(&original, run))
+        .collect();
+
+    let (export, mut random) = (Store::new(), fastrand::Rng::with_seed(1));
+    let file = export.path();
+    original
+        .tapebox(&["export", "3..", file.to_str().unwrap()])
+        .ok();
+    for (store, first) in [(original.copy(), 1), (original, 1), (export, 3)] {
+        let mut remaining: Vec<_> = (first..=scripts.len()).collect();
+        random.shuffle(&mut remaining);
+        while let Some(collected) = remaining.pop() {
+            store.tapebox(&["gc", &collected.to_string()]).ok();
+            for &run in &remaining {
+                assert!(
+                    diff(&store, run) == diffs[run - 1],
+                    "{run} of {remaining:?}"
+                );
+            }
+        }
+        store.assert_sound();
+    }
 }

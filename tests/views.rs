@@ -66,7 +66,9 @@ fn stock_sqlite_has_the_views_too() {
 #[test]
 fn the_views_count_as_the_log_does_and_leave_out_the_applications_rows() {
     let store = store_of_the_page();
-    store.execute("INSERT INTO tool_calls (name, parameters, started_at) VALUES ('own', 'not JSON', 0)");
+    store.execute(
+        "INSERT INTO tool_calls (name, parameters, started_at) VALUES ('own', 'not JSON', 0)",
+    );
     store.run(&["true"]).ok();
     let query = "SELECT calls, count(pid) AS counted FROM tape_log JOIN tape_calls USING (run) GROUP BY run";
     let counts = store.tapebox(&["sql", "--json", query]).json_lines();

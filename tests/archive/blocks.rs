@@ -50,7 +50,8 @@ fn random_texts(random: &mut Rng, count: usize) -> Vec<[String; 5]> {
 
 fn encode(rows: &[(u64, Row)]) -> Vec<u8> {
     let mut encoder = Encoder::default();
-    rows.iter().for_each(|(id, row)| assert!(encoder.push(*id, row)));
+    rows.iter()
+        .for_each(|(id, row)| assert!(encoder.push(*id, row)));
     encoder.finish().unwrap()
 }
 
@@ -92,17 +93,40 @@ fn a_full_block_refuses_more_and_can_be_read() {
     for (row, room) in [(small, MAX_ROWS), (call("run", &zeros, Ok("{}")), 3)] {
         let mut encoder = Encoder::default();
         assert_eq!((1..).take_while(|&id| encoder.push(id, &row)).count(), room);
-        assert_eq!(Rows::decode(&encoder.finish().unwrap()).unwrap().count(), room);
+        assert_eq!(
+            Rows::decode(&encoder.finish().unwrap()).unwrap().count(),
+            room
+        );
     }
 }
 
 #[test]
 fn a_block_of_the_first_format_can_still_be_read() {
     let rows = [
-        (5, call("sys.open", r#"{"run":2,"path":"/a/b"}"#, Ok(r#"{"fd":4}"#))),
-        (6, call("sys.open", r#"{"run":2,"path":"/a/c"}"#, Err("ENOENT"))),
-        (7, call("sys.write", r#"{"len":900,"digest":"00ff456789abcdef","path":"/a/b"}"#, Ok(r#"{"written":900}"#))),
-        (9, call("sys.write", r#"{"len":70,"digest":"00ff456789abcdef","path":"/a/b"}"#, Ok(r#"{"written":70}"#))),
+        (
+            5,
+            call("sys.open", r#"{"run":2,"path":"/a/b"}"#, Ok(r#"{"fd":4}"#)),
+        ),
+        (
+            6,
+            call("sys.open", r#"{"run":2,"path":"/a/c"}"#, Err("ENOENT")),
+        ),
+        (
+            7,
+            call(
+                "sys.write",
+                r#"{"len":900,"digest":"00ff456789abcdef","path":"/a/b"}"#,
+                Ok(r#"{"written":900}"#),
+            ),
+        ),
+        (
+            9,
+            call(
+                "sys.write",
+                r#"{"len":70,"digest":"00ff456789abcdef","path":"/a/b"}"#,
+                Ok(r#"{"written":70}"#),
+            ),
+        ),
     ];
     let block = "28b52ffd642d01e5050074090418ee01070802020104010202000102030580c8ceb40d03d10f0100\
                  027379732e6f70656eff7b2272756e223afb002c2270617468223a22fc01227dff7b226664223afb\

@@ -53,6 +53,8 @@ fn every_command_answers_as_it_did_before() {
             &["trace", "3", "--json"],
             &["trace", "5"],
             &["replay", "2..5"],
+            &["diff", "2..5"],
+            &["files", "2..5"],
             &["check"],
         ];
         commands.map(|command| store.tapebox(command).exits(0).stdout.clone())
@@ -94,7 +96,9 @@ fn sql_finds_archived_rows_by_any_condition_on_their_ids() {
         assert!(sql(&archived, &query) == sql(&plain, &query), "{query}");
     }
     archived.assert_unchanged_by(|| {
-        archived.tapebox(&["sql", "DELETE FROM tool_calls"]).exits(125);
+        archived
+            .tapebox(&["sql", "DELETE FROM tool_calls"])
+            .exits(125);
     });
 }
 
@@ -117,7 +121,11 @@ fn runs_of_many_blocks_can_be_archived_in_any_order() {
 #[test]
 fn no_id_is_used_again() {
     let store = Store::new();
-    let highest = || store.tapebox(&["sql", "SELECT max(id), count(*) FROM tool_calls"]).ok();
+    let highest = || {
+        store
+            .tapebox(&["sql", "SELECT max(id), count(*) FROM tool_calls"])
+            .ok()
+    };
     for _ in 0..3 {
         store.syscalls(&[], &["mkdir a"]).ok();
         store.tapebox(&["archive"]).ok();
@@ -128,6 +136,27 @@ fn no_id_is_used_again() {
     }
     store.assert_sound();
     assert_eq!(store.value::<u64>("SELECT count(*) FROM tool_calls"), 1);
+}
+
+#[test]
+fn a_fork_cuts_the_archive_at_its_run() {
+    let plain = busy_store();
+    let archived = plain.copy();
+    archived.tapebox(&["archive"]).ok();
+    for run in ["1", "3", "5"] {
+        let [expected, fork] = [&plain, &archived].map(|store| {
+            let fork = Store::new();
+            let file = fork.path();
+            store
+                .tapebox(&["fork", file.to_str().unwrap(), "--at", run])
+                .ok();
+            add_application_row(&fork);
+            fork
+        });
+        assert!(sql(&fork, WHOLE_TABLE) == sql(&expected, WHOLE_TABLE));
+        fork.tapebox(&["archive"]).ok();
+        fork.assert_sound();
+    }
 }
 
 #[test]
@@ -142,7 +171,10 @@ fn a_call_takes_under_sixteen_bytes_and_the_file_shrinks() {
     store.run(&["grep", "-r", "absent", "/tree"]).exits(1);
     store.run(&["ls", "-lR", "/tree"]).ok();
     let size = || fs::metadata(store.path()).unwrap().len();
-    let (before, calls) = (size(), store.value::<u64>("SELECT count(*) FROM tool_calls"));
+    let (before, calls) = (
+        size(),
+        store.value::<u64>("SELECT count(*) FROM tool_calls"),
+    );
     store.tapebox(&["archive"]).ok();
     let packed: u64 = store.value("SELECT sum(length(data)) FROM tape_archive");
     assert!(packed <= 16 * calls, "{packed} bytes for {calls} calls");
@@ -153,7 +185,9 @@ fn a_call_takes_under_sixteen_bytes_and_the_file_shrinks() {
 fn a_row_too_large_for_a_block_stays_in_the_table() {
     let store = Store::new();
     store.syscalls(&[], &["mkdir a", "mkdir b"]).ok();
-    store.execute("UPDATE tool_calls SET result = hex(zeroblob(2500000)) WHERE parameters ->> 'path' = '/a'");
+    store.execute(
+        "UPDATE tool_calls SET result = hex(zeroblob(2500000)) WHERE parameters ->> 'path' = '/a'",
+    );
     let query = "SELECT id, name, length(result) FROM tool_calls";
     let before = sql(&store, query);
     store.tapebox(&["archive"]).ok();
@@ -168,13 +202,19 @@ fn damage_to_the_archive_is_found() {
     original.tapebox(&["archive"]).ok();
     let (unreadable, changed) = ("cannot be read", "not those that were recorded");
     for (damage, words) in [
-        ("UPDATE tape_archive SET data = substr(data, 1, 90)", unreadable),
+        (
+            "UPDATE tape_archive SET data = substr(data, 1, 90)",
+            unreadable,
+        ),
         ("UPDATE tape_archive SET data = zeroblob(100)", unreadable),
         ("UPDATE tape_archive SET calls = 0", unreadable),
         ("UPDATE tape_archive SET last_call = 1000", unreadable),
         ("UPDATE tape_archive SET first_call = 2", unreadable),
         ("DELETE FROM tape_archive", changed),
-        ("INSERT INTO tool_calls (id, name, started_at) VALUES (2, 'sys.yield', 0)", changed),
+        (
+            "INSERT INTO tool_calls (id, name, started_at) VALUES (2, 'sys.yield', 0)",
+            changed,
+        ),
     ] {
         let store = original.copy();
         store.execute(damage);
@@ -187,7 +227,13 @@ fn damage_to_the_archive_is_found() {
         }
     }
     original.execute("DELETE FROM tape_runs WHERE id = 2; DELETE FROM tool_calls");
-    assert!(original.tapebox(&["check"]).exits(1).text().contains("belongs to no run"));
+    assert!(
+        original
+            .tapebox(&["check"])
+            .exits(1)
+            .text()
+            .contains("belongs to no run")
+    );
 }
 
 #[test]
@@ -199,7 +245,12 @@ fn a_mistake_changes_nothing() {
     store.write("/file", "text");
     store.assert_unchanged_by(|| {
         store.tapebox(&["archive", "7"]).exits(125).says("no run 7");
-        store.tapebox(&["archive", "1", "--auto-age", "1d"]).exits(125);
-        store.tapebox(&["archive", "--auto-age", "soon"]).exits(125).says("an age");
+        store
+            .tapebox(&["archive", "1", "--auto-age", "1d"])
+            .exits(125);
+        store
+            .tapebox(&["archive", "--auto-age", "soon"])
+            .exits(125)
+            .says("an age");
     });
 }

@@ -10,7 +10,10 @@ fn run(store: &Store, calls: usize) {
 #[test]
 fn runs_are_archived_as_they_grow_old() {
     let store = Store::new();
-    store.tapebox(&["archive", "--auto-age", "10d"]).exits(0).says("240h");
+    store
+        .tapebox(&["archive", "--auto-age", "10d"])
+        .exits(0)
+        .says("240h");
     let age = |run: u64, days: f64| {
         let change = format!("started_ms = (unixepoch() - {days} * 86400) * 1000");
         store.execute(&format!("UPDATE tape_runs SET {change} WHERE id = {run}"));
@@ -32,14 +35,16 @@ fn runs_are_archived_as_they_grow_old() {
 #[test]
 fn runs_are_archived_whenever_their_rows_pass_the_size() {
     let store = Store::new();
-    run(&store, 1000);
-    store.tapebox(&["archive", "--auto-size", "150K"]).ok();
+    run(&store, 20);
+    let size =
+        "SELECT 2.5 * sum(length(name || parameters || coalesce(result, error))) FROM tool_calls";
+    let size = store.value::<f64>(size).round().to_string();
+    store.tapebox(&["archive", "--auto-size", &size]).ok();
     let mut archived = Vec::new();
     for _ in 0..5 {
-        run(&store, 1000);
+        run(&store, 20);
         archived.push(archived_runs(&store).len());
     }
-    // Each run has a little over 60K, with its arguments twice.
     assert_eq!(archived, [0, 3, 3, 3, 6]);
     store.assert_sound();
 }
@@ -52,7 +57,10 @@ fn a_policy_applies_at_once_and_stays_until_it_is_dropped() {
     assert_eq!(archived_runs(&store), [1]);
     let both = store.tapebox(&["archive", "--auto-age", "90m"]);
     both.exits(0).says("1h 30m").says("over 0 B");
-    store.tapebox(&["archive", "--no-auto"]).exits(0).says("on demand");
+    store
+        .tapebox(&["archive", "--no-auto"])
+        .exits(0)
+        .says("on demand");
     run(&store, 1);
     assert_eq!(archived_runs(&store), [1]);
 }

@@ -65,7 +65,7 @@ pub struct Export {
 }
 
 pub fn perform(sandbox: &Sandbox, action: UpkeepAction) -> anyhow::Result<u8> {
-    let selection = |select: &Select| select.runs(sandbox).map(|_| select.selection());
+    let selection = |select: &Select| select.require_named(sandbox).map(|()| select.selection());
     let change = |before, after| {
         format!(
             "the store went from {} to {}",

@@ -1,15 +1,12 @@
 //! Writing some runs to a store of their own.
 
 use std::collections::BTreeSet;
-use std::io;
 use std::path::Path;
 use std::time::Duration;
 
-use rustix::io::Errno;
-use tempfile::TempPath;
-
-use crate::error::{Error, OnHost, Result};
+use crate::error::{Error, Result};
 use crate::sandbox::Sandbox;
+use crate::sandbox::new_file::create_whole;
 use crate::store::{Db, Run, Selection, Store};
 use crate::tape;
 
@@ -32,7 +29,6 @@ impl Sandbox {
     /// Runs that did not finish are left out, and a collected one is an error. `file` must not
     /// exist, and appears only once it is complete.
     pub fn export(&self, selection: &Selection, file: impl AsRef<Path>) -> Result<Exported> {
-        let file = file.as_ref();
         let source = self.read()?;
         let mut runs = source.db.runs(selection)?;
         runs.retain(|run| run.seal.is_some());
@@ -45,32 +41,14 @@ impl Sandbox {
                 reason: "it cannot be exported, because gc has freed its payloads".into(),
             });
         }
-        // SQLite would apply a log that some other store left to the new file.
-        for suffix in ["", "-wal", "-journal"] {
-            let mut name = file.as_os_str().to_owned();
-            name.push(suffix);
-            if Path::new(&name).symlink_metadata().is_ok() {
-                return Err(Errno::EXIST).on_host(name);
-            }
-        }
-
-        let directory = std::path::absolute(file).on_host(file)?.with_file_name("");
-        let scratch = tempfile::TempDir::with_prefix_in(".tapebox-", &directory).on_host(file)?;
-        let draft = scratch.path().join("export.db");
-        let target = Store::write(&draft, Duration::ZERO)?;
-        let calls = (target.db).transaction(|| copy(&source.db, &target.db, &runs))?;
-        let size = target.db.file_size()?;
-        if !target.close()? {
-            return Err(Error::Locked);
-        }
-        let moved = TempPath::try_from_path(draft)
-            .on_host(file)?
-            .persist_noclobber(file);
-        moved.map_err(io::Error::from).on_host(file)?;
-        Ok(Exported {
-            runs: runs.len() as u64,
-            calls,
-            size,
+        create_whole(file.as_ref(), |draft| {
+            let target = Store::write(draft, Duration::ZERO)?;
+            let exported = Exported {
+                runs: runs.len() as u64,
+                calls: (target.db).transaction(|| copy(&source.db, &target.db, &runs))?,
+                size: target.db.file_size()?,
+            };
+            target.close()?.then_some(exported).ok_or(Error::Locked)
         })
     }
 }
@@ -90,5 +68,6 @@ fn copy(source: &Db, target: &Db, runs: &[Run]) -> Result<u64> {
             return Err(Error::damaged(format!("run {}: {fault}", run.id)));
         }
     }
+    source.lend_past(target, runs)?;
     Ok(sealed().map(|(_, seal)| seal.call_count()).sum())
 }

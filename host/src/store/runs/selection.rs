@@ -72,7 +72,8 @@ impl Selection {
             ("started_ms >= ?", self.since.map(time)),
             ("started_ms < ?", self.until.map(time)),
         ];
-        let sessions = (self.sessions.iter()).map(|name| ("session = ?", Some(name.clone().into())));
+        let sessions =
+            (self.sessions.iter()).map(|name| ("session = ?", Some(name.clone().into())));
         let (mut sql, mut values) = (String::from("WHERE true"), Vec::new());
         for (condition, value) in conditions.into_iter().chain(sessions) {
             if let Some(value) = value {

@@ -12,7 +12,11 @@ const REQUIRED: &str = "
 /// The chunks that `diff` may show for the remaining runs: those that they wrote, and those that
 /// they found in files that they changed.
 const SHOWN_CHUNKS: &str = "
-    SELECT ino, item, new_state AS hash FROM tape_journal WHERE kind = 'chunk'";
+    SELECT ino, item, new_state AS hash FROM tape_journal WHERE kind = 'chunk'
+    UNION
+    SELECT ino, item, state FROM tape_found AS found WHERE kind = 'chunk' AND EXISTS (
+        SELECT 1 FROM tape_journal
+        WHERE kind IN ('inode', 'chunk') AND ino = found.ino AND run >= found.run)";
 
 impl Db {
     /// Marks finished runs as collected, and lets go of their journals and shell states.
@@ -20,6 +24,7 @@ impl Db {
         for run in runs {
             self.execute("UPDATE tape_runs SET collected = 1 WHERE id = ?", [run.id])?;
         }
+        self.fold_journal()?;
         for run in runs {
             self.execute("DELETE FROM tape_journal WHERE run = ?", [run.id])?;
         }

@@ -41,7 +41,10 @@ impl Db {
                    UNION SELECT old_state FROM tape_journal
                          WHERE run = ?1 AND typeof(old_state) = 'blob'";
         let hashes: Vec<Hash> = self.rows(sql, [run.id], |row| row.get(0))?;
-        hashes.iter().map(|hash| self.payload_with_hash(hash)).collect()
+        hashes
+            .iter()
+            .map(|hash| self.payload_with_hash(hash))
+            .collect()
     }
 
     /// Copies a payload under the same id, by which calls name it.
