@@ -5,16 +5,16 @@ use std::fs::File;
 use std::io::{self, ErrorKind, IsTerminal, Read};
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
-use tapebox::{Command, Limits, Runtime, Sandbox};
+use tapebox::{Command, Error, Runtime, Sandbox};
 
-use crate::run_options::{LimitOptions, Run, RunOptions, Shell};
+use crate::run_options::{Run, RunOptions, Shell};
 use crate::stream::Stream;
 use crate::{NOT_FOUND, NOT_RUNNABLE, console, prompt, signals};
 
-/// Enough to know that a file is over the library's limit, without reading all of a huge one.
-const MOST_READ: u64 = 257 << 20;
+/// No setting of the library's limit on wasm is higher.
+const LARGEST_PROGRAM: u64 = 512 << 20;
+const TIMED_OUT: u8 = 124;
 
 /// A program on the host that cannot be read.
 #[derive(Debug, thiserror::Error)]
@@ -35,8 +35,14 @@ impl Unreadable {
 }
 
 pub fn read_program(path: &Path) -> Result<Vec<u8>, Unreadable> {
+    read_within(path, None)
+}
+
+/// Reads enough for the library to see that a file is over the limit, but not all of a huge one.
+pub fn read_within(path: &Path, limit: Option<u64>) -> Result<Vec<u8>, Unreadable> {
+    let most = limit.unwrap_or(u64::MAX).min(LARGEST_PROGRAM) + 1;
     let mut bytes = Vec::new();
-    let read = File::open(path).and_then(|file| file.take(MOST_READ).read_to_end(&mut bytes));
+    let read = File::open(path).and_then(|file| file.take(most).read_to_end(&mut bytes));
     read.map(|_| bytes).map_err(|cause| Unreadable {
         path: path.to_owned(),
         cause,
@@ -48,7 +54,7 @@ pub fn tool(sandbox: &Sandbox, Run { options, command }: Run) -> anyhow::Result<
     let name = tool.to_string_lossy();
     // No tool has a slash in its name, so reading the file gives the more useful message.
     let command = match name.ends_with(".wasm") || name.contains('/') {
-        true => Command::wasm(name, read_program(tool.as_ref())?),
+        true => Command::wasm(name, read_within(tool.as_ref(), options.limits.max_wasm)?),
         false => Command::new(name),
     };
     execute(sandbox, with_stdin(command.args(arguments))?, &options)
@@ -102,7 +108,15 @@ pub fn execute(sandbox: &Sandbox, command: Command, options: &RunOptions) -> any
         io::stdout().is_terminal(),
         io::stderr().is_terminal(),
     );
-    let output = sandbox.run(command)?;
+    let output = match sandbox.run(command) {
+        Err(ref error @ Error::Undelivered { ref cause, .. })
+            if cause.kind() == ErrorKind::TimedOut =>
+        {
+            console::say(error);
+            return Ok(TIMED_OUT);
+        }
+        outcome => outcome?,
+    };
     if let Some(reason) = output.reason {
         console::say(format_args!("run {} {reason}", output.run));
     }
@@ -132,16 +146,6 @@ impl RunOptions {
         for (_, switch) in switches.into_iter().filter(|&(is_on, _)| is_on) {
             command = switch(command);
         }
-        command.limits(self.limits.limits())
-    }
-}
-
-impl LimitOptions {
-    pub fn limits(&self) -> Limits {
-        let timeout = self
-            .timeout
-            .map(|time| if time.is_zero() { Duration::MAX } else { time });
-        let limits = timeout.into_iter().fold(Limits::default(), Limits::timeout);
-        self.memory.into_iter().fold(limits, Limits::memory)
+        command.limits(self.call_limits.add_to(self.limits.limits()))
     }
 }

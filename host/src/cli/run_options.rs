@@ -5,8 +5,11 @@ use std::time::Duration;
 
 use clap::Args;
 use clap::builder::{OsStringValueParser, TypedValueParser};
+use tapebox::Limits;
 
 use crate::values;
+
+const LIMITS: &str = "Limits";
 
 #[derive(Args)]
 pub struct Run {
@@ -54,14 +57,107 @@ pub struct RunOptions {
     pub dry_run: bool,
     #[command(flatten)]
     pub limits: LimitOptions,
+    #[command(flatten)]
+    pub call_limits: CallLimitOptions,
 }
 
+// The limits that a replay has too.
 #[derive(Args, Clone)]
 pub struct LimitOptions {
     /// Wall time, or 0 for no limit [default for a run: 600]
-    #[arg(long, value_name = "SECONDS", value_parser = values::duration)]
-    pub timeout: Option<Duration>,
+    #[arg(long, help_heading = LIMITS, value_name = "SECONDS", value_parser = time_limit)]
+    timeout: Option<Duration>,
+    /// Computing, at about one unit for each wasm instruction [default for a run: 1e13]
+    #[arg(long, help_heading = LIMITS, value_name = "N", value_parser = count)]
+    fuel: Option<u64>,
     /// Memory for all processes together, such as 64M or 1GiB [default for a run: 1GiB]
-    #[arg(long, value_name = "SIZE", value_parser = values::size)]
-    pub memory: Option<u64>,
+    #[arg(long, help_heading = LIMITS, value_name = "SIZE", value_parser = values::size)]
+    memory: Option<u64>,
+    /// Elements of one wasm table [default for a run: 10M]
+    #[arg(long, help_heading = LIMITS, value_name = "N", value_parser = count)]
+    max_table: Option<u64>,
+    /// Processes alive at once [default for a run: 1024]
+    #[arg(long, help_heading = LIMITS, value_name = "N", value_parser = count)]
+    max_processes: Option<u64>,
+    /// The size of one program that is not bundled [default: 256MiB]
+    #[arg(long, help_heading = LIMITS, value_name = "SIZE", value_parser = values::size)]
+    pub max_wasm: Option<u64>,
+    /// Time to compile one such program, or 0 for no limit [default: --timeout, within 5 to 120]
+    #[arg(long, help_heading = LIMITS, value_name = "SECONDS", value_parser = time_limit)]
+    compile_timeout: Option<Duration>,
+    /// Memory to compile one such program [default: 4GiB]
+    #[arg(long, help_heading = LIMITS, value_name = "SIZE", value_parser = values::size)]
+    compile_memory: Option<u64>,
+}
+
+// The limits on calls, which a replay does not make.
+#[derive(Args, Clone)]
+pub struct CallLimitOptions {
+    /// What the run adds to the store, with its tape [default: 4GiB]
+    #[arg(long, help_heading = LIMITS, value_name = "SIZE", value_parser = values::size)]
+    max_store: Option<u64>,
+    /// Standard output and error together [default: 2GiB]
+    #[arg(long, help_heading = LIMITS, value_name = "SIZE", value_parser = values::size)]
+    max_output: Option<u64>,
+    /// System calls [default: 25M]
+    #[arg(long, help_heading = LIMITS, value_name = "N", value_parser = count)]
+    max_calls: Option<u64>,
+    /// Descriptors of one process [default: 1024]
+    #[arg(long, help_heading = LIMITS, value_name = "N", value_parser = count)]
+    max_descriptors: Option<u64>,
+    /// The length of a path, with its closing NUL [default: 4096]
+    #[arg(long, help_heading = LIMITS, value_name = "SIZE", value_parser = values::size)]
+    max_path: Option<u64>,
+    /// The arguments and variables of one program [default: 2MiB]
+    #[arg(long, help_heading = LIMITS, value_name = "SIZE", value_parser = values::size)]
+    max_arguments: Option<u64>,
+}
+
+impl LimitOptions {
+    pub fn limits(&self) -> Limits {
+        let times: [Setting<Duration>; _] = [
+            (self.timeout, Limits::timeout),
+            (self.compile_timeout, Limits::compile_timeout),
+        ];
+        let numbers: [Setting<u64>; _] = [
+            (self.fuel, Limits::fuel),
+            (self.memory, Limits::memory),
+            (self.max_table, Limits::max_table),
+            (self.max_processes, Limits::max_processes),
+            (self.max_wasm, Limits::max_wasm),
+            (self.compile_memory, Limits::compile_memory),
+        ];
+        set(set(Limits::default(), &times), &numbers)
+    }
+}
+
+impl CallLimitOptions {
+    pub fn add_to(&self, limits: Limits) -> Limits {
+        let numbers: [Setting<u64>; _] = [
+            (self.max_store, Limits::max_store),
+            (self.max_output, Limits::max_output),
+            (self.max_calls, Limits::max_calls),
+            (self.max_descriptors, Limits::max_descriptors),
+            (self.max_path, Limits::max_path),
+            (self.max_arguments, Limits::max_arguments),
+        ];
+        set(limits, &numbers)
+    }
+}
+
+/// An option's value, and the method that takes it.
+type Setting<T> = (Option<T>, fn(Limits, T) -> Limits);
+
+fn set<T: Copy>(limits: Limits, settings: &[Setting<T>]) -> Limits {
+    let apply = |limits, &(value, set): &Setting<T>| value.into_iter().fold(limits, set);
+    settings.iter().fold(limits, apply)
+}
+
+fn time_limit(text: &str) -> Result<Duration, &'static str> {
+    values::duration(text).map(|time| if time.is_zero() { Duration::MAX } else { time })
+}
+
+fn count(text: &str) -> Result<u64, &'static str> {
+    let parser = parse_size::Config::new().with_byte_suffix(parse_size::ByteSuffix::Deny);
+    (parser.parse_size(text)).map_err(|_| "expected a number such as 5000, 25M or 1e9")
 }

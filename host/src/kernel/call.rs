@@ -4,7 +4,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Text;
+use super::{Limit, Text};
 use crate::store::{Data, Entry, Kind, PayloadId, Time};
 use crate::vfs::{Errno, Stat};
 
@@ -16,9 +16,10 @@ pub(crate) type Answer = Result<Reply, Errno>;
 pub(crate) const MAX_TRANSFER: usize = 1 << 20;
 /// The most that one `Poll` waits for.
 pub(crate) const MAX_WAITS: usize = 4096;
-/// The most that a program's arguments and environment take together.
-pub(crate) const MAX_ARGUMENT_BYTES: usize = 2 << 20;
-pub(crate) const MAX_DESCRIPTORS: usize = 1024;
+/// The highest settings of the limits on arguments and on descriptors. The `wasi` layer refuses
+/// more by itself, since in a replay there is no kernel to ask.
+pub(crate) const MAX_ARGUMENT_BYTES: usize = 16 << 20;
+pub(crate) const MAX_DESCRIPTORS: usize = 1 << 16;
 
 #[derive(Debug)]
 pub(crate) enum Call {
@@ -363,6 +364,8 @@ pub(crate) struct Notes {
     pub path: Option<String>,
     /// The same for the new name of a rename or a link.
     pub to: Option<String>,
+    /// The same for the program that a script's `#!` line led to.
+    pub interpreter: Option<String>,
     pub stream: Option<Stream>,
     pub pipe: Option<u64>,
     /// Pipes that were closed for good with bytes unread.
@@ -386,8 +389,7 @@ pub(crate) enum Ending {
     Trap(String),
     StackOverflow,
     Signal(u8),
-    Timeout,
-    MemoryLimit,
+    Limit(Limit),
     /// Every process was waiting for another.
     Deadlock,
     Cancelled,
@@ -398,7 +400,7 @@ impl Ending {
     pub fn status(&self) -> u8 {
         match self {
             Self::Exit(code) => *code,
-            Self::Timeout => 124,
+            Self::Limit(Limit::Time) => 124,
             _ => 128 + self.signal(),
         }
     }
@@ -410,7 +412,7 @@ impl Ending {
             Self::Signal(signal) => *signal,
             Self::Trap(_) | Self::StackOverflow => super::signals::ABORT,
             Self::Cancelled => super::signals::INTERRUPT,
-            Self::Timeout | Self::MemoryLimit | Self::Deadlock => super::signals::KILL,
+            Self::Limit(_) | Self::Deadlock => super::signals::KILL,
         }
     }
 }

@@ -5,15 +5,19 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use super::pipe::Pipe;
-use super::{Description, Fd, Kernel, MAX_DESCRIPTORS, Reply, Status, Stream};
+use super::{Charge, Description, Fd, Holder, Kernel, MAX_DESCRIPTORS, Reply, Status, Stream};
 use crate::error::Result;
 use crate::store::{Entry, Kind};
 use crate::vfs::{Builtin, Device, Errno, Fallible, Located, Node, require, shown};
 
 /// Where every process finds `/`.
 pub(crate) const ROOT_FD: Fd = 3;
-/// Where a process finds what it was given as number 3, since `/` is there.
-const DISPLACED_FD: Fd = MAX_DESCRIPTORS as Fd;
+/// Where a process finds what it was given as number 3, since `/` is there. Nothing else gets
+/// a number so high, under any limit.
+const DISPLACED_FD: Fd = 2 * MAX_DESCRIPTORS as Fd;
+/// What the host keeps for an open file, and for an entry of a listing, beyond their names.
+const OPEN_BYTES: usize = 256;
+pub(super) const ENTRY_BYTES: usize = 64;
 
 pub(super) type Shared = Rc<RefCell<Open>>;
 
@@ -24,6 +28,7 @@ pub(super) struct Open {
     pub write: bool,
     pub status: Status,
     pub position: u64,
+    charge: Option<Charge>,
 }
 
 pub(super) enum Object {
@@ -47,7 +52,18 @@ impl Open {
             write,
             status: Status::default(),
             position: 0,
+            charge: None,
         }
+    }
+
+    /// Counts the path and the listing, as they are now, towards the run's memory.
+    pub fn recharge(&mut self) {
+        let mut bytes = OPEN_BYTES + self.located().map_or(0, |file| file.path.capacity());
+        if let Object::Directory { listing, .. } = &self.object {
+            let entries = listing.iter().map(|entry| entry.0.len() + ENTRY_BYTES);
+            bytes += entries.sum::<usize>();
+        }
+        self.charge.iter_mut().for_each(|charge| charge.set(bytes));
     }
 
     pub fn located(&self) -> Option<&Located> {
@@ -85,8 +101,8 @@ impl Table {
             .map_err(|_| Errno::NoEntry)
     }
 
-    pub fn require_room(&self, count: usize) -> Result<(), Errno> {
-        require(self.0.len() + count <= MAX_DESCRIPTORS, Errno::TooManyFiles)
+    pub fn len(&self) -> usize {
+        self.0.len()
     }
 
     /// The caller has checked for room.
@@ -145,7 +161,9 @@ impl Kernel<'_> {
         Ok(shared)
     }
 
-    pub(super) fn share(&mut self, open: Open) -> Shared {
+    pub(super) fn share(&mut self, mut open: Open) -> Shared {
+        open.charge = Some(self.account.charge(Holder::Host, 0));
+        open.recharge();
         if let Some(file) = open.located() {
             self.vfs.hold(file.node);
         }
@@ -237,7 +255,7 @@ impl Kernel<'_> {
 
     pub(super) fn duplicate(&mut self, fd: Fd) -> Fallible<Fd> {
         let open = self.opened(fd)?;
-        self.current.descriptors.require_room(1)?;
+        self.require_descriptors(1)?;
         Ok(self.current.descriptors.insert(open))
     }
 

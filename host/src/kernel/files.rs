@@ -4,7 +4,8 @@ use super::descriptors::{Object, Open, Shared};
 use super::{At, Attempt, Blocked, Kernel, NewTime, OpenFlags, Reply, Subject};
 use crate::store::{Inode, Kind, Time};
 use crate::vfs::{
-    Builtin, Errno, Fallible, Follow, Located, New, Node, Resolved, Stat, is_within, require, shown,
+    Builtin, Errno, Fallible, Fault, Follow, Located, New, Node, Resolved, Stat, is_within,
+    require, shown,
 };
 
 /// The inode numbers of pipes start after those of the run's three streams.
@@ -34,6 +35,15 @@ impl Kernel<'_> {
             Err(_) if path.starts_with('/') => format!("{}{path}", self.vfs.root().path),
             Err(_) => format!("{}/{path}", dir.path),
         });
+        let whole = match &resolved {
+            Ok(resolved) => self.vfs.inside(&resolved.path).len(),
+            Err(Fault::Guest(Errno::NameTooLong)) if !path.starts_with('/') => {
+                self.vfs.inside(&dir.path).len() + 1 + path.len()
+            }
+            Err(Fault::Guest(_)) => 0,
+            Err(Fault::Host(_)) => return resolved,
+        };
+        self.check_path_length(whole.max(path.len()))?;
         resolved
     }
 
@@ -65,7 +75,7 @@ impl Kernel<'_> {
             None if self.current.opening.is_some() => None,
             None => {
                 require(!(flags.create && flags.directory), Errno::Invalid)?;
-                self.current.descriptors.require_room(1)?;
+                self.require_descriptors(1)?;
                 Some(self.open_resolved(resolved?, flags)?)
             }
         };
@@ -125,7 +135,7 @@ impl Kernel<'_> {
                     node.stored()?;
                 }
                 if flags.truncate && !creates {
-                    self.vfs.resize(node, 0)?;
+                    self.resize(node, 0)?;
                 }
                 Object::File(located)
             }
@@ -210,6 +220,9 @@ impl Kernel<'_> {
 
     fn create(&mut self, at: &At, new: New) -> Fallible<()> {
         let resolved = self.resolve(at, Follow::Never);
+        if let New::Symlink { target } = new {
+            self.check_path_length(target.len())?;
+        }
         new.check(self.current.start.rules)?;
         self.vfs.create(&resolved?, new).map(drop)
     }
@@ -221,6 +234,7 @@ impl Kernel<'_> {
 
     pub(super) fn unlink(&mut self, at: &At) -> Fallible<()> {
         let resolved = self.resolve(at, Follow::Never)?;
+        self.empty_before_removal(&resolved)?;
         self.vfs.unlink(&resolved)
     }
 
@@ -241,17 +255,25 @@ impl Kernel<'_> {
     pub(super) fn rename(&mut self, from: &At, to: &At) -> Fallible<()> {
         let (from, to) = (self.resolve(from, Follow::Never), self.resolve_second(to));
         let (from, to) = (from?, to?);
+        // Nothing stops a stored file or link from replacing another file.
+        if let Ok((moved @ Node::Stored(_), kind)) = from.existing()
+            && kind != Kind::Directory
+            && to.found.is_some_and(|(replaced, _)| replaced != moved)
+        {
+            self.empty_before_removal(&to)?;
+        }
         self.vfs.rename(&from, &to)?;
         // Open files carry their paths, for the tape and for `..`.
         for shared in self
             .processes()
             .flat_map(|process| process.descriptors.files())
         {
-            if let Object::File(file) | Object::Directory { dir: file, .. } =
-                &mut shared.borrow_mut().object
+            let open = &mut *shared.borrow_mut();
+            if let Object::File(file) | Object::Directory { dir: file, .. } = &mut open.object
                 && is_within(&file.path, &from.path)
             {
                 file.path.replace_range(..from.path.len(), &to.path);
+                open.recharge();
             }
         }
         Ok(())

@@ -1,8 +1,9 @@
 //! Reading, writing and seeking through a descriptor.
 
-use super::descriptors::{Object, Open};
+use super::descriptors::{ENTRY_BYTES, Object, Open};
 use super::{
-    Attempt, Blocked, Fd, Kernel, MAX_TRANSFER, Place, Read, Reply, Whence, entry_size, signals,
+    Attempt, Blocked, Fd, Holder, Kernel, Limit, MAX_TRANSFER, Place, Read, Reply, Stream, Whence,
+    entry_size, signals,
 };
 use crate::store::{Data, Entry, Kind};
 use crate::vfs::{Device, Errno, Fallible, Fault, Located, Node, require};
@@ -81,7 +82,7 @@ impl Kernel<'_> {
                     true => self.vfs.inode(file.node)?.size,
                     false => offset.unwrap_or(open.position),
                 };
-                self.vfs.write(file.node, start, bytes)?;
+                self.write_file(file.node, start, bytes)?;
                 if place == Place::Position {
                     open.position = start + bytes.len() as u64;
                 }
@@ -90,12 +91,10 @@ impl Kernel<'_> {
             Object::Directory { .. } => return Err(Errno::BadDescriptor.into()),
             Object::Device(Device::Full, _) => return Err(Errno::NoSpace.into()),
             Object::Device(..) => Ok(bytes.len()),
-            Object::Stream(stream) => match self.stdio.write(*stream, bytes) {
-                Ok(true) => Ok(bytes.len()),
-                Ok(false) => Err(Blocked::ON_HOST),
-                Err(Errno::BrokenPipe) => return Err(self.broken_pipe()),
-                Err(errno) => return Err(errno.into()),
-            },
+            Object::Stream(stream) => {
+                self.require_store(bytes.len() as u64)?;
+                self.write_stream(*stream, bytes)?
+            }
             Object::Pipe(pipe) => {
                 let pipe = &mut *pipe.borrow_mut();
                 if !pipe.has_reader() {
@@ -106,6 +105,25 @@ impl Kernel<'_> {
             }
         };
         unless_nonblocking(written.map(Reply::Written), open.status.nonblocking)
+    }
+
+    /// Writes as much as the limit on output allows. If that is not all, the run stops.
+    fn write_stream(&mut self, stream: Stream, bytes: &[u8]) -> Fallible<Result<usize, Blocked>> {
+        let allowed = self.stdio.allowance(stream, self.account.budget());
+        let part = &bytes[..allowed.min(bytes.len() as u64) as usize];
+        if !part.is_empty() {
+            match self.stdio.write(stream, part) {
+                Ok(true) => {}
+                Ok(false) => return Ok(Err(Blocked::ON_HOST)),
+                Err(Errno::BrokenPipe) => return Err(self.broken_pipe()),
+                Err(errno) => return Err(errno.into()),
+            }
+        }
+        if part.len() < bytes.len() {
+            self.account.reach(Limit::Output);
+        }
+        require(!part.is_empty(), Errno::FileTooLarge)?;
+        Ok(Ok(part.len()))
     }
 
     fn broken_pipe(&mut self) -> Fault {
@@ -136,14 +154,14 @@ impl Kernel<'_> {
         require(len > 0, Errno::Invalid)?;
         let end = offset.checked_add(len).ok_or(Errno::FileTooLarge)?;
         if end > self.vfs.inode(file)?.size {
-            self.vfs.resize(file, end)?;
+            self.resize(file, end)?;
         }
         Ok(())
     }
 
     pub(super) fn truncate(&mut self, fd: Fd, size: u64) -> Fallible<()> {
         let file = self.writable_file(fd, Errno::Invalid)?;
-        self.vfs.resize(file, check_position(Some(size))?)
+        self.resize(file, check_position(Some(size))?)
     }
 
     fn writable_file(&mut self, fd: Fd, otherwise: Errno) -> Result<Node, Errno> {
@@ -164,12 +182,16 @@ impl Kernel<'_> {
         room: usize,
     ) -> Fallible<Vec<Entry>> {
         let shared = self.opened(fd)?;
-        let Object::Directory { dir, listing, .. } = &mut shared.borrow_mut().object else {
+        let open = &mut *shared.borrow_mut();
+        if let Object::Directory { dir, listing, .. } = &mut open.object
+            && (cookie == 0 || listing.is_empty())
+        {
+            *listing = self.list(dir)?;
+            open.recharge();
+        }
+        let Object::Directory { listing, .. } = &open.object else {
             return Err(Errno::NotDirectory.into());
         };
-        if cookie == 0 || listing.is_empty() {
-            *listing = self.list(dir)?;
-        }
         let mut used = 0;
         let fits = |entry: &&Entry| {
             let before = used;
@@ -187,9 +209,20 @@ impl Kernel<'_> {
             .collect())
     }
 
+    /// Stops the run, in place of a call that would need more memory than it has left.
+    pub(super) fn out_of_memory(&self) -> Fault {
+        self.account.reach(Limit::Memory);
+        Errno::NoSpace.into()
+    }
+
     fn list(&mut self, dir: &Located) -> Fallible<Vec<Entry>> {
         if self.vfs.is_removed(dir.node)? {
             return Ok(Vec::new());
+        }
+        if let Node::Stored(ino) = dir.node
+            && self.journal.db.listing_size(ino, ENTRY_BYTES)? > self.account.room(Holder::Host)
+        {
+            return Err(self.out_of_memory());
         }
         let mut listing = vec![
             Entry(".".into(), dir.node.ino(), Kind::Directory),

@@ -3,14 +3,19 @@
 //! The kernel never waits. A call that cannot finish yet says what it waits for, and is tried
 //! again. Until then it has no effect, except that opening a named pipe shows to the other end.
 
+mod account;
+mod budget;
 mod call;
 mod descriptors;
 mod files;
+mod growth;
 mod io;
 mod pipe;
 mod poll;
 mod process;
 mod random;
+mod refusals;
+mod resize;
 mod signals;
 mod spawn;
 mod state;
@@ -22,13 +27,18 @@ use std::collections::BTreeMap;
 use std::rc::Weak;
 use std::time::Instant;
 
+pub(crate) use self::account::{Account, Charge, Holder};
+pub use self::budget::Limit;
+pub(crate) use self::budget::{Alarm, Budget, size};
 pub(crate) use self::call::*;
 pub(crate) use self::descriptors::ROOT_FD;
+pub(crate) use self::growth::Growth;
 use self::pipe::Pipe;
 pub(crate) use self::pipe::dequeue;
 use self::process::Process;
 pub(crate) use self::process::{FIRST_PID, Start};
 use self::random::RandomPool;
+pub(crate) use self::refusals::argument_bytes;
 pub(crate) use self::signals::KILL;
 pub(crate) use self::spawn::{Executable, Loaded, Loader, MAX_PROGRAM_BYTES};
 pub(crate) use self::state::{Session, check_json};
@@ -46,6 +56,11 @@ pub(crate) struct Kernel<'a> {
     /// Whether processes get `/` as a descriptor.
     has_files: bool,
     session: Option<Session>,
+    account: Account,
+    alarm: Alarm,
+    growth: Growth,
+    /// For each kind of refusal.
+    has_warned: [bool; 3],
     started: Instant,
     random: RandomPool,
     /// The process whose call is being served. It is not in `others` meanwhile.
@@ -63,6 +78,8 @@ pub(crate) struct Kernel<'a> {
 pub(crate) enum Served {
     Answered(Answer, Notes),
     Blocked(Blocked),
+    /// The store has no room for the call's row, so it has had no effect that lasts.
+    Unrecordable,
 }
 
 /// What, besides another process, could let a call finish.
@@ -98,6 +115,9 @@ pub(crate) struct Machine<'a> {
     pub stdio: &'a mut Stdio,
     pub has_files: bool,
     pub session: Option<Session>,
+    pub account: Account,
+    pub alarm: Alarm,
+    pub growth: Growth,
 }
 
 impl<'a> Kernel<'a> {
@@ -110,9 +130,13 @@ impl<'a> Kernel<'a> {
             stdio: machine.stdio,
             has_files: machine.has_files,
             session: machine.session,
+            alarm: machine.alarm,
+            growth: machine.growth,
+            has_warned: [false; 3],
             started: Instant::now(),
             random: RandomPool::default(),
-            current: Process::first(start),
+            current: Process::first(start, &machine.account),
+            account: machine.account,
             others: BTreeMap::new(),
             last_pid: FIRST_PID,
             last_pipe: 0,
@@ -128,9 +152,17 @@ impl<'a> Kernel<'a> {
     /// Tries a call that `pid` first made at `since`.
     pub fn serve(&mut self, pid: Pid, call: &Call, since: Instant) -> Result<Served> {
         self.switch_to(pid);
+        if !self.may_record_call(call)? {
+            return Ok(Served::Unrecordable);
+        }
         let attempt = self.attempt(call, since);
+        let is_recordable = match &attempt {
+            Ok(Ok(reply)) => self.may_record_reply(reply)?,
+            _ => true,
+        };
         let notes = std::mem::take(&mut self.notes);
         match attempt {
+            _ if !is_recordable => Ok(Served::Unrecordable),
             Ok(Ok(reply)) => Ok(Served::Answered(Ok(reply), notes)),
             Ok(Err(blocked)) => Ok(Served::Blocked(blocked)),
             Err(Fault::Guest(errno)) => Ok(Served::Answered(Err(errno), notes)),
@@ -232,6 +264,7 @@ impl<'a> Kernel<'a> {
 
             Call::Refused { fd, errno, .. } => {
                 fd.map(|fd| self.opened(fd)).transpose()?;
+                self.explain_refused(call);
                 Err((*errno).into())
             }
         };

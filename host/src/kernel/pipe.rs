@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use std::rc::{Rc, Weak};
 
 use super::descriptors::{Object, Open, Shared};
-use super::{Kernel, OpenFlags, Reply};
+use super::{Charge, Holder, Kernel, OpenFlags, Reply};
 use crate::store::{Data, Ino, length_through};
 use crate::vfs::{Errno, Fallible, require};
 
@@ -19,6 +19,7 @@ pub(super) struct Pipe {
     bytes: VecDeque<u8>,
     readers: Ends,
     writers: Ends,
+    charge: Charge,
 }
 
 #[derive(Default)]
@@ -64,6 +65,7 @@ impl Pipe {
 
     pub fn write(&mut self, bytes: &[u8]) {
         self.bytes.extend(bytes);
+        self.charge.set(self.bytes.capacity());
     }
 
     pub fn read(&mut self, len: usize, until: Option<u8>) -> Data {
@@ -91,7 +93,7 @@ pub(crate) fn dequeue(queue: &mut VecDeque<u8>, len: usize) -> Data {
 
 impl Kernel<'_> {
     pub(super) fn pipe(&mut self) -> Fallible<Reply> {
-        self.current.descriptors.require_room(2)?;
+        self.require_descriptors(2)?;
         let pipe = self.new_pipe();
         let [reader, writer] = [true, false].map(|reads| {
             let end = self.open_end(&pipe, reads, !reads);
@@ -135,6 +137,7 @@ impl Kernel<'_> {
             bytes: VecDeque::new(),
             readers: Ends::default(),
             writers: Ends::default(),
+            charge: self.account.charge(Holder::Host, 0),
         }))
     }
 

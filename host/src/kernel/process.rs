@@ -8,7 +8,8 @@ use super::descriptors::{Object, Table};
 use super::pipe::Opening;
 use super::signals::{self, Signals};
 use super::{
-    Attempt, Blocked, Ended, Ending, Identity, Kernel, Notes, Pid, Reply, Stream, Text, poll,
+    Account, Attempt, Blocked, Charge, Ended, Ending, Holder, Identity, Kernel, Notes, Pid, Reply,
+    Stream, Text, poll,
 };
 use crate::error::Result;
 use crate::vfs::{Errno, Rules, require};
@@ -16,6 +17,10 @@ use crate::vfs::{Errno, Rules, require};
 pub(crate) const FIRST_PID: Pid = 1;
 const NO_PID: Pid = 0;
 const DEFAULT_UMASK: u32 = 0o022;
+/// The host's memory for a string or a descriptor, beyond the string's bytes.
+const ITEM_BYTES: usize = 48;
+/// How many children a process may leave unawaited before the oldest is forgotten.
+const MAX_ENDED: usize = 32_768;
 
 /// What a program is given when it starts.
 pub(crate) struct Start {
@@ -39,10 +44,11 @@ pub(super) struct Process {
     pub signals: Signals,
     /// Children that have ended and have not been waited for.
     ended: VecDeque<Ended>,
+    charge: Charge,
 }
 
 impl Process {
-    pub fn first(start: Start) -> Self {
+    pub fn first(start: Start, account: &Account) -> Self {
         Self {
             pid: FIRST_PID,
             parent: NO_PID,
@@ -53,6 +59,7 @@ impl Process {
             umask: DEFAULT_UMASK,
             signals: Signals::default(),
             ended: VecDeque::new(),
+            charge: account.charge(Holder::Host, 0),
         }
     }
 
@@ -67,7 +74,15 @@ impl Process {
             umask: self.umask,
             signals: self.signals.inherited(),
             ended: VecDeque::new(),
+            charge: self.charge.account().charge(Holder::Host, 0),
         }
+    }
+
+    /// Counts what the process was started with towards the run's memory.
+    pub fn recharge(&mut self) {
+        let strings = self.start.arguments.iter().chain(&self.start.environment);
+        let bytes: usize = strings.map(|text| text.0.len() + ITEM_BYTES).sum();
+        self.charge.set(bytes + self.descriptors.len() * ITEM_BYTES);
     }
 
     pub fn identity(&self) -> Identity {
@@ -121,6 +136,7 @@ impl Kernel<'_> {
             self.release(opening.end)?;
         }
         self.current.pid = NO_PID;
+        self.current.charge.set(0);
         let (parent, is_orphan) = (self.current.parent, self.current.is_orphan);
         for child in self
             .others
@@ -131,6 +147,9 @@ impl Kernel<'_> {
         }
         if !is_orphan && let Some(process) = self.process(parent) {
             let (status, signal) = (ending.status(), ending.signal());
+            if process.ended.len() == MAX_ENDED {
+                process.ended.pop_front();
+            }
             process.ended.push_back(Ended {
                 pid,
                 status,

@@ -3,13 +3,13 @@
 use std::rc::Rc;
 
 use super::descriptors::Table;
-use super::{FIRST_PID, Fd, Kernel, Launch, MAX_DESCRIPTORS, Pid, Start, Started, Text};
+use super::{FIRST_PID, Fd, Kernel, Launch, Limit, MAX_DESCRIPTORS, Pid, Start, Started, Text};
 use crate::error::Result;
 use crate::store::{Hash, Kind, PayloadId};
 use crate::vfs::{Builtin, Errno, Fallible, Follow, Located, Node, Rules, require};
 
-pub(crate) const MAX_PROGRAM_BYTES: u64 = 256 << 20;
-const MAX_PROCESSES: usize = 1024;
+/// The highest setting of the limit on wasm, which is the most that one payload holds.
+pub(crate) const MAX_PROGRAM_BYTES: u64 = 512 << 20;
 /// Linux's limits on a `#!` line, and on scripts that are each other's interpreters.
 const INTERPRETER_LINE: usize = 256;
 const MAX_INTERPRETERS: usize = 4;
@@ -17,7 +17,7 @@ const MAX_INTERPRETERS: usize = 4;
 pub(crate) enum Executable {
     /// A bundled or added tool.
     Tool(Hash),
-    Wasm(Vec<u8>),
+    Wasm(Hash, Vec<u8>),
 }
 
 #[derive(Clone, Copy)]
@@ -30,6 +30,12 @@ pub(crate) struct Loaded {
 pub(crate) trait Loader {
     /// None if the program cannot be run.
     fn load(&self, name: &str, executable: Executable) -> Result<Option<Loaded>>;
+
+    /// How much the wasm of bundled tools has added to the store.
+    fn bundled_bytes(&self) -> u64;
+
+    /// Tells the user what a guest learns only as an errno.
+    fn warn(&self, message: &str);
 }
 
 impl Kernel<'_> {
@@ -49,6 +55,7 @@ impl Kernel<'_> {
         process.start = Rc::new(start);
         process.signals = process.signals.inherited();
         let old = std::mem::replace(&mut process.descriptors, descriptors);
+        process.recharge();
         self.release_all(old)?;
         // A shell that the first process becomes is a new one, not the session's.
         self.session.take_if(|_| self.current.pid == FIRST_PID);
@@ -68,21 +75,25 @@ impl Kernel<'_> {
     }
 
     fn require_room_for_child(&self) -> Result<(), Errno> {
-        require(
-            self.others.len() + 1 < MAX_PROCESSES && self.last_pid < Pid::MAX,
-            Errno::Again,
-        )
+        let fits = (self.others.len() as u64 + 1) < self.account.budget().processes;
+        // A fork bomb would retry for as long as it was let.
+        if !fits {
+            self.account.reach(Limit::Processes);
+        }
+        require(fits && self.last_pid < Pid::MAX, Errno::Again)
     }
 
     fn add_child(&mut self, start: Rc<Start>, descriptors: Table) -> Pid {
         self.last_pid += 1;
-        let child = self.current.child(self.last_pid, start, descriptors);
+        let mut child = self.current.child(self.last_pid, start, descriptors);
+        child.recharge();
         self.others.insert(child.pid, child);
         self.last_pid
     }
 
     fn prepare(&mut self, launch: &Launch) -> Fallible<(Start, PayloadId, Table)> {
         require(self.has_files, Errno::NoEntry)?;
+        self.check_launch(launch)?;
         let mut numbered = Vec::new();
         for &(number, fd) in &launch.descriptors {
             require((number as usize) < MAX_DESCRIPTORS, Errno::BadDescriptor)?;
@@ -119,7 +130,9 @@ impl Kernel<'_> {
                 0 => self.resolve_from(base, &path, Follow::Always),
                 _ => self.vfs.resolve(base, &path, Follow::Always, Rules::Linux),
             };
-            let (file, kind) = resolved?.existing()?;
+            let resolved = resolved?;
+            let (file, kind) = resolved.existing()?;
+            self.notes.interpreter = Some(resolved.path).filter(|_| depth > 0);
             require(kind == Kind::File, Errno::Access)?;
             let executable = match (file, self.vfs.builtins()) {
                 (Node::Builtin(Builtin::Tool(index)), Some(builtins)) => {
@@ -140,16 +153,28 @@ impl Kernel<'_> {
                         path = interpreter.to_owned();
                         continue;
                     }
-                    require(inode.size <= MAX_PROGRAM_BYTES, Errno::FileTooLarge)?;
-                    Executable::Wasm(self.vfs.read(file, 0, inode.size as usize)?.to_vec())
+                    self.read_wasm(&path, file, inode.size)?
                 }
             };
-            return Ok(self
-                .loader
-                .load(&path, executable)?
-                .ok_or(Errno::NotExecutable)?);
+            let loaded = self.loader.load(&path, executable)?;
+            self.require_time()?;
+            return Ok(loaded.ok_or(Errno::NotExecutable)?);
         }
         Err(Errno::Loop.into())
+    }
+
+    fn read_wasm(&mut self, path: &str, file: Node, size: u64) -> Fallible<Executable> {
+        if let Err(reason) = self.account.budget().check_wasm(size) {
+            self.loader.warn(&format!("{path} cannot be run: {reason}"));
+            return Err(Errno::NotExecutable.into());
+        }
+        let wasm = self.vfs.read(file, 0, size as usize)?.to_vec();
+        let hash = blake3::hash(&wasm).into();
+        if self.journal.db.find_payload(&hash)?.is_none() {
+            self.require_store(size)?;
+            self.growth.add(size);
+        }
+        Ok(Executable::Wasm(hash, wasm))
     }
 }
 

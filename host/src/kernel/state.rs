@@ -2,7 +2,8 @@
 
 use serde::de::IgnoredAny;
 
-use super::{FIRST_PID, Kernel, Reply, Text};
+use super::growth::ELEMENT_BYTES;
+use super::{FIRST_PID, Holder, Kernel, Reply, Text};
 use crate::error::Result;
 use crate::store::{Data, Db};
 use crate::vfs::{Errno, Fallible, require};
@@ -35,6 +36,8 @@ impl Session {
 
 /// Deeper JSON is more than SQLite's JSON functions take.
 const MAX_JSON_DEPTH: usize = 1000;
+/// The journal has a value as a string in JSON, where one byte may become six.
+const JSON_ESCAPE: u64 = 6;
 
 pub(crate) fn check_json(text: &str) -> Result<(), String> {
     serde_json::from_str::<IgnoredAny>(text).map_err(|error| error.to_string())?;
@@ -78,6 +81,8 @@ impl Kernel<'_> {
             return Ok(());
         }
         require(!directory.contains('\0'), Errno::Invalid)?;
+        self.require_store(state.len() as u64)?;
+        self.growth.add(state.len() as u64);
         let db = self.journal.db;
         let (_, hash) = db.save_payload(&[directory.as_bytes(), b"\0", state].concat())?;
         db.set_shell_state(self.journal.run, &hash)?;
@@ -98,21 +103,25 @@ impl Kernel<'_> {
         Ok(Reply::Data(Data::new(value.into_bytes())))
     }
 
-    pub(super) fn set_key(&self, key: &str, value: Option<&str>) -> Fallible<()> {
+    pub(super) fn set_key(&mut self, key: &str, value: Option<&str>) -> Fallible<()> {
         self.require_keys()?;
         require(
             value.is_none_or(|json| check_json(json).is_ok()),
             Errno::Invalid,
         )?;
+        let old = self.journal.db.key(key)?.map_or(0, |old| old.len());
+        let bytes = (2 * key.len() + old + value.map_or(0, str::len)) as u64;
+        self.require_store(bytes)?;
+        self.growth.add(JSON_ESCAPE * bytes);
         let existed = self.journal.set_value(key, value)?;
         Ok(require(existed || value.is_some(), Errno::NoEntry)?)
     }
 
     pub(super) fn find_keys(&self, prefix: &str) -> Fallible<Reply> {
         self.require_keys()?;
-        let keys = self.journal.db.keys(prefix)?.into_iter();
-        Ok(Reply::Strings(
-            keys.map(|(key, _)| Text(key.into_bytes())).collect(),
-        ))
+        let room = self.account.room(Holder::Host);
+        let keys = self.journal.db.key_names(prefix, 2 * ELEMENT_BYTES, room)?;
+        let keys = keys.ok_or_else(|| self.out_of_memory())?.into_iter();
+        Ok(Reply::Strings(keys.map(|key| Text(key.into())).collect()))
     }
 }

@@ -7,8 +7,7 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread::{self, Thread};
 use std::time::Duration;
 
-use super::Stream;
-use crate::error::{OnHost, Result};
+use super::{Budget, Stream};
 use crate::store::Data;
 use crate::vfs::Errno;
 
@@ -21,6 +20,7 @@ const BACKLOG_BYTES: usize = 256 << 10;
 /// After a small delivery, the time for more writes to gather. Waking the thread for each would
 /// cost more than the call itself.
 const GATHER: Duration = Duration::from_micros(500);
+const POLL: Duration = Duration::from_millis(20);
 
 pub(crate) struct Stdio {
     input: Option<Input>,
@@ -28,15 +28,25 @@ pub(crate) struct Stdio {
     sinks: Option<[Sink; 2]>,
     output: Arc<Output>,
     terminals: [bool; 3],
+    /// For each sink, whether it keeps its bytes in memory, and how many it has been given.
+    is_captured: [bool; 2],
+    written: [u64; 2],
 }
 
 impl Stdio {
-    pub fn new(source: Option<Source>, sinks: [Sink; 2], terminals: [bool; 3]) -> Self {
+    pub fn new(
+        source: Option<Source>,
+        sinks: [Sink; 2],
+        is_captured: [bool; 2],
+        terminals: [bool; 3],
+    ) -> Self {
         Self {
             input: source.map(Input::new),
             sinks: Some(sinks),
             output: Arc::default(),
             terminals,
+            is_captured,
+            written: [0; 2],
         }
     }
 
@@ -69,6 +79,22 @@ impl Stdio {
         self.output.lock().has_room()
     }
 
+    pub fn written(&self) -> u64 {
+        self.written.iter().sum()
+    }
+
+    /// How much more may be written to the stream.
+    pub(super) fn allowance(&self, stream: Stream, budget: &Budget) -> u64 {
+        let left = budget.output - self.written();
+        match self.is_captured {
+            [true, true] => left.min(budget.captured - self.written()),
+            _ => match usize::from(stream == Stream::Stderr) {
+                sink if self.is_captured[sink] => left.min(budget.captured - self.written[sink]),
+                _ => left,
+            },
+        }
+    }
+
     /// Takes all the bytes, or returns false if it can take none yet.
     pub(super) fn write(&mut self, stream: Stream, bytes: &[u8]) -> Result<bool, Errno> {
         let sink = usize::from(stream == Stream::Stderr);
@@ -84,6 +110,7 @@ impl Stdio {
             _ => queue.segments.push((sink, bytes.to_vec())),
         }
         queue.backlog += bytes.len();
+        self.written[sink] += bytes.len() as u64;
         if std::mem::take(&mut queue.is_idle) || queue.backlog >= READ_BYTES {
             self.output.changed.notify_all();
         }
@@ -94,27 +121,21 @@ impl Stdio {
         Ok(true)
     }
 
-    /// Waits, for at most `patience`, until all output is delivered.
-    pub fn finish(self, patience: Duration) -> Result<()> {
+    /// Waits until all output is delivered, or `gives_up`. Returns whether it was.
+    pub fn finish(self, gives_up: impl Fn() -> bool) -> io::Result<bool> {
         let mut queue = self.output.lock();
         queue.is_closed = true;
         self.output.changed.notify_all();
-        let waited = self
-            .output
-            .changed
-            .wait_timeout_while(queue, patience, |queue| queue.backlog > 0);
-        let (mut queue, _) = waited.unwrap_or_else(PoisonError::into_inner);
-        for (failure, name) in queue
-            .failures
-            .iter_mut()
-            .zip(["standard output", "standard error"])
-        {
-            // A reader that has left wants no more, and no complaint.
-            if let Some(error) = failure.take_if(|error| error.kind() != ErrorKind::BrokenPipe) {
-                return Err(error).on_host(name);
-            }
+        while queue.backlog > 0 && !gives_up() {
+            let waited = self.output.changed.wait_timeout(queue, POLL);
+            (queue, _) = waited.unwrap_or_else(PoisonError::into_inner);
         }
-        Ok(())
+        let mut failures = queue.failures.iter_mut().filter_map(Option::take);
+        // A reader that has left wants no more, and no complaint.
+        match failures.find(|error| error.kind() != ErrorKind::BrokenPipe) {
+            Some(error) => Err(error),
+            None => Ok(queue.backlog == 0),
+        }
     }
 }
 

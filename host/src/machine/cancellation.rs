@@ -1,6 +1,9 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread::{self, Thread};
+use std::time::{Duration, Instant};
+
+use crate::kernel::Alarm;
 
 /// Stops runs from another thread. Each is recorded up to that point, and keeps its changes.
 ///
@@ -10,7 +13,7 @@ pub struct Cancellation(Arc<Shared>);
 
 #[derive(Debug, Default)]
 struct Shared {
-    is_cancelled: AtomicBool,
+    is_cancelled: Arc<AtomicBool>,
     schedulers: Mutex<Vec<Thread>>,
 }
 
@@ -22,6 +25,14 @@ impl Cancellation {
         let schedulers = self.schedulers();
         schedulers.iter().for_each(Thread::unpark);
         !schedulers.is_empty()
+    }
+
+    /// An alarm that rings on `cancel`, or when `time` has passed.
+    pub(crate) fn alarm(&self, time: Duration) -> Alarm {
+        Alarm {
+            deadline: Instant::now().checked_add(time),
+            is_cancelled: self.0.is_cancelled.clone(),
+        }
     }
 
     /// Makes `cancel` wake the calling thread, until the watch is dropped there.
@@ -39,12 +50,6 @@ impl Cancellation {
 }
 
 pub(super) struct Watch(Cancellation);
-
-impl Watch {
-    pub fn is_cancelled(&self) -> bool {
-        self.0.0.is_cancelled.load(Ordering::SeqCst)
-    }
-}
 
 impl Drop for Watch {
     fn drop(&mut self) {

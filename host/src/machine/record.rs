@@ -7,12 +7,11 @@ use std::time::{Duration, Instant};
 use foldhash::HashMap;
 
 use super::cancellation::Watch;
-use super::limits::Budget;
 use super::{Cancellation, Guests};
 use crate::error::Result;
-use crate::event::Event;
-use crate::kernel::{Blocked, Call, Ending, FIRST_PID, KILL, Kernel, Pid, Served};
+use crate::kernel::{Blocked, Call, Ending, FIRST_PID, KILL, Kernel, Limit, Loader, Pid, Served};
 use crate::tape::Recorder;
+use crate::vfs::Errno;
 use crate::wasi::Step;
 
 /// Fuel alone would let a process that does little but call keep its turn for long.
@@ -24,8 +23,7 @@ pub(crate) struct Scheduler<'a, 'db> {
     kernel: Kernel<'a>,
     guests: Guests<'a>,
     recorder: &'a mut Recorder<'db>,
-    cancellation: Watch,
-    deadline: Option<Instant>,
+    _cancellation: Watch,
     /// Calls that could not complete yet, and when each was made.
     waiting: HashMap<Pid, (Call, Instant)>,
     /// How the first process ended.
@@ -41,15 +39,13 @@ impl<'a, 'db> Scheduler<'a, 'db> {
         kernel: Kernel<'a>,
         guests: Guests<'a>,
         recorder: &'a mut Recorder<'db>,
-        budget: Budget,
         cancellation: &Cancellation,
     ) -> Self {
         Self {
             kernel,
             guests,
             recorder,
-            cancellation: cancellation.watch(),
-            deadline: Instant::now().checked_add(budget.time),
+            _cancellation: cancellation.watch(),
             waiting: HashMap::default(),
             first_ended: None,
             last_chance: None,
@@ -59,6 +55,7 @@ impl<'a, 'db> Scheduler<'a, 'db> {
 
     /// Runs every process to its end, and returns the run's ending.
     pub fn run(mut self) -> Result<Ending> {
+        let deadline = self.guests.programs.alarm.deadline;
         while self.guests.from(FIRST_PID).is_some() && !self.must_stop(Instant::now()) {
             let blocked = self.round()?;
             let next_progress = blocked.map_or(Some(Instant::now()), |all| all.until);
@@ -68,9 +65,10 @@ impl<'a, 'db> Scheduler<'a, 'db> {
             {
                 self.last_chance = Some(Instant::now() + GRACE);
             }
-            if self
-                .last_chance
-                .is_some_and(|last| next_progress.is_none_or(|next| next > last))
+            if self.stop.is_none()
+                && self
+                    .last_chance
+                    .is_some_and(|last| next_progress.is_none_or(|next| next > last))
             {
                 break;
             }
@@ -84,7 +82,7 @@ impl<'a, 'db> Scheduler<'a, 'db> {
                     until: None,
                     on_host: false,
                 }) => self.stop = Some(Ending::Deadlock),
-                Some(Blocked { until, .. }) => match until.into_iter().chain(self.deadline).min() {
+                Some(Blocked { until, .. }) => match until.into_iter().chain(deadline).min() {
                     Some(time) => {
                         thread::park_timeout(time.saturating_duration_since(Instant::now()))
                     }
@@ -124,16 +122,34 @@ impl<'a, 'db> Scheduler<'a, 'db> {
                 None => match self.guests.step(pid)? {
                     Some(Step::Call(call)) => (call, Instant::now()),
                     Some(Step::End(ending)) => return self.end(pid, ending).map(|()| None),
-                    Some(Step::Yield) | None => break,
+                    Some(Step::Yield) | None => {
+                        self.must_stop(Instant::now());
+                        break;
+                    }
                 },
             };
+            let account = &self.guests.programs.account;
+            if self.recorder.rows() >= account.budget().calls {
+                account.reach(Limit::Calls);
+            }
             if self.must_stop(since) {
                 break;
             }
             match self.kernel.serve(pid, &call, since)? {
                 Served::Answered(answer, notes) => {
-                    self.recorder.call(pid, &call, &answer, &notes, since)?;
-                    self.guests.answer(pid, &call, answer)?;
+                    let bytes = self.recorder.call(pid, &call, &answer, &notes, since)?;
+                    self.kernel.count_row(bytes, self.recorder.unwritten());
+                    let was_cut_short = matches!(answer, Err(Errno::Interrupted));
+                    self.guests.answer(pid, &call, answer, None)?;
+                    if (was_cut_short || account.reached().is_some())
+                        && self.must_stop(Instant::now())
+                    {
+                        break;
+                    }
+                }
+                Served::Unrecordable => {
+                    self.stop = Some(Ending::Limit(Limit::Store));
+                    break;
                 }
                 Served::Blocked(blocked) => {
                     self.waiting.insert(pid, (call, since));
@@ -148,10 +164,9 @@ impl<'a, 'db> Scheduler<'a, 'db> {
     }
 
     fn must_stop(&mut self, now: Instant) -> bool {
-        if self.cancellation.is_cancelled() {
-            self.stop.get_or_insert(Ending::Cancelled);
-        } else if self.deadline.is_some_and(|deadline| now >= deadline) {
-            self.stop.get_or_insert(Ending::Timeout);
+        if self.stop.is_none() {
+            let limit = self.guests.limit_reached(now).map(Ending::Limit);
+            self.stop = limit.or_else(|| self.guests.programs.alarm.ending(now));
         }
         self.stop.is_some()
     }
@@ -160,9 +175,10 @@ impl<'a, 'db> Scheduler<'a, 'db> {
         self.guests.remove(pid);
         self.waiting.remove(&pid);
         let notes = self.kernel.end(pid, &ending)?;
-        self.recorder.exit(pid, &ending, &notes)?;
+        let bytes = self.recorder.exit(pid, &ending, &notes)?;
+        self.kernel.count_row(bytes, self.recorder.unwritten());
         match ending {
-            Ending::MemoryLimit => self.stop = Some(ending),
+            Ending::Limit(_) => self.stop = Some(ending),
             _ if pid == FIRST_PID => self.first_ended = Some(ending),
             Ending::Trap(message) => self.warn(&format!("process {pid} trapped: {message}")),
             Ending::StackOverflow => self.warn(&format!("process {pid} overflowed its stack")),
@@ -186,6 +202,6 @@ impl<'a, 'db> Scheduler<'a, 'db> {
     }
 
     fn warn(&self, message: &str) {
-        (self.guests.programs.observer)(Event::Warning(message));
+        self.guests.programs.warn(message);
     }
 }

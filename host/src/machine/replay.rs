@@ -1,218 +1,243 @@
 //! Replay: the rows say which process goes next, and answer its calls. There is no kernel.
 
-use std::fmt;
-use std::io::{BufWriter, ErrorKind, Write};
+use std::io;
 use std::time::{Duration, Instant};
 
-use super::limits::Budget;
-use super::{Guests, Limits, Programs};
-use crate::error::{Error, OnHost, Result};
-use crate::event::Event;
-use crate::kernel::{Call, Ending, FIRST_PID, Notes, Pid, Sink, Stream};
+use super::echo::Echo;
+use super::verdict::describe;
+use super::{Difference, Guests, Programs, Verdict};
+use crate::error::{Error, Result};
+use crate::event::{Event, Observer};
+use crate::kernel::{
+    Alarm, Budget, Call, Charge, Ending, FIRST_PID, Holder, Limit, Notes, Pid, Reply, Sink,
+};
+use crate::runtime::{Program, Runtime};
 use crate::store::{Db, Hash, Row, Run, Seal};
-use crate::tape::{Cue, Mismatch, Player};
+use crate::tape::{Cue, Mismatch, Player, first_tool, started_tool};
 use crate::wasi::Step;
 
 const CALLS_BETWEEN_EVENTS: u64 = 1024;
 
-/// The outcome of a replay.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-#[must_use]
-pub enum Verdict {
-    /// Every call equalled its row, and the rows are those that were recorded.
-    #[non_exhaustive]
-    Identical {
-        /// How many calls there were.
-        calls: u64,
-    },
-    /// The replay left the tape.
-    Different(Difference),
+/// Programs to run in place of the recorded ones, by the names of their tools.
+pub(crate) type Substitutes = [(String, Program)];
+
+/// A run that can be replayed.
+pub(crate) struct Playback<'a> {
+    pub runtime: &'a Runtime,
+    pub db: &'a Db,
+    pub observer: &'a Observer,
+    pub run: &'a Run,
+    pub seal: &'a Seal,
+    pub program: &'a Hash,
+    pub budget: Budget,
 }
 
-/// The first place at which a replay left the tape.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Difference {
-    /// The run's id.
-    pub run: u64,
-    /// The call's number within the run, from 1.
-    pub call: u64,
-    /// The row that the tape has there.
-    pub recorded: String,
-    /// What the replay did instead.
-    pub happened: String,
-}
+impl Playback<'_> {
+    pub fn verdict(&self, substitutes: &Substitutes, sinks: [Sink; 2]) -> Result<Verdict> {
+        let (mut call, mut recorded) = (0, String::from("no row"));
+        let total = self.seal.call_count();
+        let programs = self.programs();
+        let play = || {
+            let mut replayer = self.replayer(&programs, substitutes, sinks)?;
+            let mismatch = self.db.scan_calls(self.seal.calls.clone(), |_, row| {
+                if call % CALLS_BETWEEN_EVENTS == 0 {
+                    (self.observer)(Event::Replaying {
+                        run: self.run.id,
+                        calls: call,
+                        total,
+                    });
+                }
+                call += 1;
+                let outcome = replayer.take(row);
+                if !matches!(outcome, Ok(None)) || call > total {
+                    recorded = describe(row);
+                }
+                outcome
+            })?;
+            replayer.echo.flush()?;
+            match mismatch {
+                Some(mismatch) => Ok(Some(mismatch)),
+                None => Ok(replayer.player.finish(self.seal)?.map(Mismatch::new)),
+            }
+        };
+        let mut mismatch = match play() {
+            Ok(None) => return Ok(Verdict::Identical { calls: total }),
+            Ok(Some(mismatch)) => mismatch,
+            Err(damage @ Error::Damaged { .. }) => Mismatch::new(damage.to_string()),
+            Err(error) => return Err(error),
+        };
+        if !substitutes.is_empty()
+            && mismatch.recorded_bytes.is_none()
+            && recorded.starts_with("sys.write ")
+        {
+            // The difference stands even if the old build cannot add to it.
+            mismatch.recorded_bytes = self.bytes_written_at(call).ok().flatten();
+        }
+        let difference = Difference::new(self.run.id, call.max(1), recorded, mismatch);
+        Ok(Verdict::Different(difference))
+    }
 
-impl fmt::Display for Difference {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let Self {
-            run,
-            call,
-            recorded,
-            happened,
-        } = self;
-        write!(
-            f,
-            "run {run} differs at call {call}\n  recorded: {recorded}\n  happened: {happened}"
+    /// The tape has only a digest of what went to a file or a pipe, so the recorded programs are
+    /// replayed up to that call.
+    fn bytes_written_at(&self, call: u64) -> Result<Option<Vec<u8>>> {
+        let programs = self.programs();
+        let sinks: [Sink; 2] = [Box::new(io::sink()), Box::new(io::sink())];
+        let mut replayer = self.replayer(&programs, &[], sinks)?;
+        let mut left = call;
+        let found = self.db.scan_calls(self.seal.calls.clone(), |_, row| {
+            left -= 1;
+            if left > 0 {
+                return Ok(replayer.take(row)?.map(|_| None));
+            }
+            if let Cue::Expect(pid, _) = replayer.player.cue(row)?
+                && let Some(Step::Call(Call::Write { bytes, .. })) = replayer.advance(pid)?
+            {
+                return Ok(Some(Some(bytes)));
+            }
+            Ok(Some(None))
+        });
+        found.map(Option::flatten)
+    }
+
+    fn programs(&self) -> Programs<'_> {
+        Programs::new(
+            self.runtime,
+            self.db,
+            self.observer,
+            self.budget,
+            Alarm::default(),
         )
+    }
+
+    fn replayer<'a>(
+        &'a self,
+        programs: &'a Programs<'a>,
+        substitutes: &'a Substitutes,
+        sinks: [Sink; 2],
+    ) -> Result<Replayer<'a>> {
+        let started = Instant::now();
+        let first = match substitute(substitutes, &first_tool(self.run)) {
+            Some(program) => program,
+            None => programs.with_id(self.db.payload_with_hash(self.program)?)?,
+        };
+        Ok(Replayer {
+            run: self.run.id,
+            guests: Guests::new(programs, first),
+            player: Player::new(self.db, self.run, self.seal)?,
+            substitutes,
+            echo: Echo::new(sinks),
+            pipes: programs.account.charge(Holder::Host, 0),
+            started,
+            echoing: Duration::ZERO,
+        })
     }
 }
 
-pub(crate) fn replay(
-    db: &Db,
-    programs: &Programs,
-    (run, seal, program): (&Run, &Seal, &Hash),
-    limits: &Limits,
-    sinks: [Sink; 2],
-) -> Result<Verdict> {
-    let (mut call, mut recorded) = (0, String::from("no row"));
-    let total = seal.call_count();
-    let play = || {
-        let budget = limits.for_replay(Duration::from_millis(seal.duration_ms));
-        let mut replayer = Replayer {
-            run: run.id,
-            guests: Guests::new(programs, db.payload_with_hash(program)?, budget.memory)?,
-            player: Player::new(db, run, seal)?,
-            echo: Echo {
-                sinks: sinks.map(BufWriter::new),
-                last: 0,
-            },
-            computed: Duration::ZERO,
-            budget,
-        };
-        let mismatch = db.scan_calls(seal.calls.clone(), |_, row| {
-            if call % CALLS_BETWEEN_EVENTS == 0 {
-                (programs.observer)(Event::Replaying {
-                    run: run.id,
-                    calls: call,
-                    total,
-                });
-            }
-            call += 1;
-            let outcome = replayer.take(row);
-            if !matches!(outcome, Ok(None)) || call > total {
-                recorded = describe(row);
-            }
-            outcome
-        })?;
-        replayer.echo.flush()?;
-        match mismatch {
-            Some(mismatch) => Ok(Some(mismatch)),
-            None => Ok(replayer.player.finish(seal)?.map(Mismatch::new)),
-        }
-    };
-    let mismatch = match play() {
-        Ok(None) => return Ok(Verdict::Identical { calls: total }),
-        Ok(Some(mismatch)) => mismatch,
-        Err(damage @ Error::Damaged { .. }) => Mismatch::new(damage.to_string()),
-        Err(error) => return Err(error),
-    };
-    Ok(Verdict::Different(Difference {
-        run: run.id,
-        call: call.max(1),
-        recorded: recorded + &mismatch.recorded_detail,
-        happened: mismatch.happened,
-    }))
-}
-
-fn describe(row: &Row) -> String {
-    let outcome = row.error.or(row.result).unwrap_or_default();
-    format!(
-        "{} {} = {outcome}",
-        row.name,
-        row.parameters.unwrap_or_default()
-    )
+fn substitute(substitutes: &Substitutes, tool: &str) -> Option<Program> {
+    let found = substitutes.iter().find(|(name, _)| name == tool);
+    found.map(|(_, program)| program.clone())
 }
 
 struct Replayer<'a> {
     run: u64,
     guests: Guests<'a>,
     player: Player<'a>,
+    substitutes: &'a Substitutes,
     echo: Echo,
-    budget: Budget,
-    /// Time in guests' own code. Compiling and a slow reader of the output do not count.
-    computed: Duration,
+    /// For the bytes that were written to pipes and not yet read.
+    pipes: Charge,
+    started: Instant,
+    /// Neither a slow reader of the output nor compiling counts towards the time limit.
+    echoing: Duration,
 }
 
 impl Replayer<'_> {
     fn take(&mut self, row: &Row) -> Result<Option<Mismatch>> {
-        Ok(match self.player.cue(row)? {
-            Cue::Expect(pid, notes) => self.expect(row, pid, &notes)?,
-            Cue::Drop(pid) => (!self.guests.remove(pid)).then(|| no_process(pid)),
-            Cue::End => (self.guests.from(FIRST_PID))
-                .map(|pid| Mismatch::new(format!("process {pid} has not ended"))),
-        })
+        let (pid, notes) = match self.player.cue(row)? {
+            Cue::Expect(pid, notes) => (pid, notes),
+            // A new build that no longer overflows its stack must not pass for the same.
+            Cue::Overflow(pid, notes) if !self.substitutes.is_empty() => (pid, notes),
+            Cue::Overflow(pid, _) | Cue::Drop(pid) => {
+                return Ok((!self.guests.remove(pid)).then(|| no_process(pid)));
+            }
+            Cue::End => {
+                let left = self.guests.from(FIRST_PID);
+                return Ok(left.map(|pid| Mismatch::new(format!("process {pid} has not ended"))));
+            }
+        };
+        let mut mismatch = self.expect(row, pid, &notes)?;
+        if let Some(mismatch) = &mut mismatch
+            && mismatch.recorded_bytes.is_none()
+        {
+            mismatch.recorded_bytes = self.player.recorded_output(row, &notes)?;
+        }
+        Ok(mismatch)
     }
 
     fn expect(&mut self, row: &Row, pid: Pid, notes: &Notes) -> Result<Option<Mismatch>> {
-        let call = loop {
-            if self.computed >= self.budget.time {
-                return Err(self.stopped(self.budget.out_of_time()));
+        let call = match self.advance(pid)? {
+            Some(Step::Call(call)) => call,
+            Some(Step::End(Ending::Limit(limit))) => return self.stopped(limit).map(Some),
+            Some(Step::End(ending)) => {
+                self.guests.remove(pid);
+                return Ok(self.player.exit(row, pid, &ending, notes));
             }
-            let started = Instant::now();
-            let step = self.guests.step(pid)?;
-            self.computed += started.elapsed();
-            match step {
-                None => return Ok(Some(no_process(pid))),
-                Some(Step::Yield) => {}
-                Some(Step::Call(call)) => break call,
-                Some(Step::End(Ending::MemoryLimit)) => {
-                    return Err(self.stopped(self.budget.out_of_memory()));
-                }
-                Some(Step::End(ending)) => {
-                    self.guests.remove(pid);
-                    return Ok(self.player.exit(row, pid, &ending, notes));
-                }
-            }
+            Some(Step::Yield) | None => return Ok(Some(no_process(pid))),
         };
         let answer = match self.player.answer(row, pid, &call, notes)? {
             Ok(answer) => answer,
             Err(mismatch) => return Ok(Some(mismatch)),
         };
-        if let (Call::Write { bytes, .. }, Ok(_), Some(stream)) = (&call, &answer, notes.stream) {
-            self.echo.write(stream, bytes)?;
+        self.pipes.set(self.player.queued_bytes());
+        if let (Call::Write { bytes, .. }, Ok(Reply::Written(count)), Some(stream)) =
+            (&call, &answer, notes.stream)
+        {
+            let started = Instant::now();
+            self.echo
+                .write(stream, bytes.get(..*count).unwrap_or(bytes))?;
+            self.echoing += started.elapsed();
         }
-        self.guests.answer(pid, &call, answer).map(|()| None)
+        let program = match answer {
+            Ok(Reply::Started(_)) if !self.substitutes.is_empty() => {
+                started_tool(row).and_then(|tool| substitute(self.substitutes, &tool))
+            }
+            _ => None,
+        };
+        self.guests.answer(pid, &call, answer, program)?;
+        Ok(None)
     }
 
-    fn stopped(&self, limit: String) -> Error {
-        Error::NotReplayable {
-            run: self.run,
-            reason: format!("the replay {limit}"),
+    /// Runs a process until it calls or ends, or the replay reaches a limit of its own.
+    fn advance(&mut self, pid: Pid) -> Result<Option<Step>> {
+        let programs = self.guests.programs;
+        loop {
+            let now = Instant::now();
+            let spent = (now - self.started).saturating_sub(self.echoing + programs.compile_time());
+            let late = (spent >= programs.account.budget().time).then_some(Limit::Time);
+            if let Some(limit) = self.guests.limit_reached(now).or(late) {
+                return Ok(Some(Step::End(Ending::Limit(limit))));
+            }
+            match self.guests.step(pid)? {
+                Some(Step::Yield) => {}
+                step => return Ok(step),
+            }
+        }
+    }
+
+    /// A new build that hangs or swells has left the tape. The recorded one may only need more room.
+    fn stopped(&self, limit: Limit) -> Result<Mismatch> {
+        let budget = self.guests.programs.account.budget();
+        let reason = format!("the replay {}", budget.explain(limit));
+        match self.substitutes {
+            [] => Err(Error::NotReplayable {
+                run: self.run,
+                reason,
+            }),
+            _ => Ok(Mismatch::new(reason)),
         }
     }
 }
 
 fn no_process(pid: Pid) -> Mismatch {
     Mismatch::new(format!("there is no process {pid}"))
-}
-
-/// Writes the run's output again, in its order.
-struct Echo {
-    sinks: [BufWriter<Sink>; 2],
-    last: usize,
-}
-
-impl Echo {
-    fn write(&mut self, stream: Stream, bytes: &[u8]) -> Result<()> {
-        let sink = usize::from(stream == Stream::Stderr);
-        if sink != self.last {
-            self.flush()?;
-            self.last = sink;
-        }
-        unless_reader_left(self.sinks[sink].write_all(bytes))
-    }
-
-    fn flush(&mut self) -> Result<()> {
-        unless_reader_left(self.sinks[self.last].flush())
-    }
-}
-
-/// The verdict is still wanted after `| head`.
-fn unless_reader_left(written: std::io::Result<()>) -> Result<()> {
-    match written {
-        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
-        other => other.on_host("the replay's output"),
-    }
 }

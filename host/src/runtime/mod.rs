@@ -2,10 +2,15 @@
 
 mod bundled;
 mod cache;
+mod child;
+mod compile;
+mod stacks;
 
 use std::fmt;
+use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::time::Instant;
 
 use foldhash::HashMap;
 use wasmtime::component::{self, Component};
@@ -13,9 +18,11 @@ use wasmtime::{Config, Engine, ExternType, Linker, Module};
 
 pub(crate) use self::bundled::{BUNDLED, Bundled};
 use self::cache::Cache;
+pub(crate) use self::compile::Terms;
+use self::stacks::Stacks;
+pub(crate) use self::stacks::resident_stack_bytes;
 use crate::error::{Error, Result};
-use crate::event::{Event, Observer};
-use crate::kernel::MAX_PROGRAM_BYTES;
+use crate::event::Observer;
 use crate::store::Hash;
 use crate::vfs::Rules;
 use crate::wasi::{self, Code, Process};
@@ -24,6 +31,9 @@ use crate::wasi::{self, Code, Process};
 const WASM_STACK: usize = 8 << 20;
 const HOST_STACK: usize = 1 << 20;
 const PROGRAMS_IN_MEMORY: usize = 128;
+/// What the host keeps for any instance, and for the fullest tables of a component's handles.
+const INSTANCE_BYTES: usize = 64 << 10;
+const HANDLE_BYTES: usize = 4 << 20;
 
 /// Compiles programs and keeps their code, in memory and in a cache on disk.
 ///
@@ -33,6 +43,8 @@ pub struct Runtime(Arc<Shared>);
 
 struct Shared {
     engine: Engine,
+    /// An engine that only child processes compile with, so that none finds its locks taken.
+    childs_engine: OnceLock<Engine>,
     cache: Cache,
     module_linker: OnceLock<Linker<Process>>,
     component_linker: OnceLock<component::Linker<Process>>,
@@ -44,6 +56,10 @@ pub(crate) struct Program {
     pub code: Code,
     pub rules: Rules,
     pub starts_programs: bool,
+    /// About what the host keeps for each instance, besides its memories and tables.
+    pub instance_bytes: usize,
+    /// The size of its native code, unless it is bundled.
+    pub code_bytes: Option<usize>,
 }
 
 enum Compiled {
@@ -64,69 +80,77 @@ impl Runtime {
     }
 
     fn with(cache_directory: Option<PathBuf>) -> Result<Self> {
-        let mut config = Config::new();
-        config
-            .consume_fuel(true)
-            .max_wasm_stack(WASM_STACK)
-            .async_stack_size(WASM_STACK + HOST_STACK)
-            // A replay on another processor must compute the same bits.
-            .cranelift_nan_canonicalization(true)
-            .relaxed_simd_deterministic(true)
-            .wasm_exceptions(true)
-            // Nothing reads backtraces, and their tables slow every start.
-            .wasm_backtrace_max_frames(None)
-            .generate_address_map(false)
-            .native_unwind_info(false);
-        let engine = Engine::new(&config).map_err(Error::engine)?;
+        let engine = Engine::new(&config()).map_err(Error::engine)?;
         Ok(Self(Arc::new(Shared {
             cache: Cache::new(cache_directory, &engine),
             engine,
+            childs_engine: OnceLock::new(),
             module_linker: OnceLock::new(),
             component_linker: OnceLock::new(),
             programs: Mutex::default(),
         })))
     }
 
-    /// The program with this hash. `wasm` is asked for its bytes only if it must be compiled.
+    /// The program with this hash, whose wasm has `size` bytes. `wasm` is asked for them only if
+    /// they must be compiled.
     pub(crate) fn program<W: AsRef<[u8]>>(
         &self,
         name: &str,
         hash: &Hash,
+        size: u64,
         wasm: impl FnOnce() -> Result<W>,
+        terms: Terms,
+    ) -> Result<Program> {
+        if let Some(module) = Bundled::with_hash(hash) {
+            return self.bundled(module, terms.observer);
+        }
+        (terms.budget.check_wasm(size)).map_err(|reason| not_runnable(name, reason))?;
+        let deadline = Instant::now().checked_add(terms.budget.compile_time);
+        let gives_up = || terms.alarm.has_rung() || deadline.is_some_and(|at| Instant::now() >= at);
+        let compile = || self.compile_foreign(name, wasm()?.as_ref(), &gives_up, terms);
+        self.load(name, hash, compile, &gives_up, terms.observer)
+    }
+
+    pub(crate) fn given(
+        &self,
+        name: &str,
+        hash: &Hash,
+        wasm: &[u8],
+        terms: Terms,
+    ) -> Result<Program> {
+        self.program(name, hash, wasm.len() as u64, || Ok(wasm), terms)
+    }
+
+    pub(crate) fn bundled(&self, module: &Bundled, observer: &Observer) -> Result<Program> {
+        let compile = || self.compile_bundled(module, observer);
+        let program = self.load(module.name, &module.hash, compile, &|| false, observer)?;
+        Ok(Program {
+            code_bytes: None,
+            instance_bytes: INSTANCE_BYTES,
+            ..program
+        })
+    }
+
+    fn load(
+        &self,
+        name: &str,
+        hash: &Hash,
+        compile: impl FnOnce() -> Result<Compiled>,
+        gives_up: &dyn Fn() -> bool,
         observer: &Observer,
     ) -> Result<Program> {
         if let Some(program) = self.programs().get(hash) {
             return Ok(program.clone());
         }
-        let not_runnable = |reason| Error::NotRunnable {
-            name: name.to_owned(),
-            reason,
-        };
-        let compile = || {
-            let wasm = wasm()?;
-            check_header(wasm.as_ref()).map_err(not_runnable)?;
-            observer(Event::Compiling {
-                name,
-                bytes: wasm.as_ref().len() as u64,
-            });
-            (self.compile(wasm.as_ref()))
-                .map_err(|error| not_runnable(format!("it is not valid wasm: {error:#}")))
-        };
-        let compiled =
-            self.0
-                .cache
-                .get_or_compile(&self.0.engine, hash, compile, &|| false, observer)?;
-        let program = self.link(&compiled).map_err(not_runnable)?;
+        let Shared { engine, cache, .. } = &*self.0;
+        let compiled = cache.get_or_compile(engine, hash, compile, gives_up, observer)?;
+        let program = (self.link(&compiled)).map_err(|reason| not_runnable(name, reason))?;
         let mut programs = self.programs();
         if programs.len() >= PROGRAMS_IN_MEMORY {
             programs.clear();
         }
         programs.insert(*hash, program.clone());
         Ok(program)
-    }
-
-    pub(crate) fn bundled(&self, module: &Bundled, observer: &Observer) -> Result<Program> {
-        self.program(module.name, &module.hash, || module.wasm(), observer)
     }
 
     /// Compiles the bundled tools that the cache lacks. In the middle of a run, that would look to
@@ -145,14 +169,6 @@ impl Runtime {
             .unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn compile(&self, wasm: &[u8]) -> wasmtime::Result<Compiled> {
-        // The two bytes after the version say which layer of the format follows.
-        match wasm.get(6..8) {
-            Some([1, 0]) => Component::new(&self.0.engine, wasm).map(Compiled::Component),
-            _ => Module::new(&self.0.engine, wasm).map(Compiled::Module),
-        }
-    }
-
     /// Fails with the reason why the program is not a command that can run here.
     fn link(&self, compiled: &Compiled) -> Result<Program, String> {
         const DEFINITIONS: &str = "each import is defined once";
@@ -164,6 +180,13 @@ impl Runtime {
         } = &*self.0;
         let missing_import =
             |error| format!("it needs an import that tapebox does not provide: {error:#}");
+        let len = |image: Range<*const u8>| image.end.addr() - image.start.addr();
+        // What is not code describes the globals, segments and functions that each instance gets.
+        let (code_bytes, text) = match compiled {
+            Compiled::Module(module) => (len(module.image_range()), module.text()),
+            Compiled::Component(component) => (len(component.image_range()), component.text()),
+        };
+        let instance_bytes = INSTANCE_BYTES + code_bytes - text.len();
         match compiled {
             Compiled::Module(module) => {
                 let linker =
@@ -190,6 +213,8 @@ impl Runtime {
                     },
                     starts_programs: own_imports()
                         .any(|import| matches!(import.name(), "spawn" | "exec")),
+                    instance_bytes,
+                    code_bytes: Some(code_bytes),
                 })
             }
             Compiled::Component(component) => {
@@ -203,6 +228,8 @@ impl Runtime {
                     code: Code::Component(linked, run),
                     rules: Rules::Wasi,
                     starts_programs: false,
+                    instance_bytes: instance_bytes + HANDLE_BYTES,
+                    code_bytes: Some(code_bytes),
                 })
             }
         }
@@ -215,16 +242,25 @@ impl fmt::Debug for Runtime {
     }
 }
 
-fn check_header(wasm: &[u8]) -> Result<(), String> {
-    match wasm {
-        _ if wasm.len() as u64 > MAX_PROGRAM_BYTES => Err(format!(
-            "it is larger than the limit of {} MiB",
-            MAX_PROGRAM_BYTES >> 20
-        )),
-        [0, b'a', b's', b'm', ..] => Ok(()),
-        [0x7f, b'E', b'L', b'F', ..] => {
-            Err("it is not wasm but a native program; build it for WASI".into())
-        }
-        _ => Err("it is not a wasm binary".into()),
-    }
+fn config() -> Config {
+    let mut config = Config::new();
+    config
+        .consume_fuel(true)
+        .max_wasm_stack(WASM_STACK)
+        .async_stack_size(WASM_STACK + HOST_STACK)
+        .with_host_stack(Arc::new(Stacks))
+        // A replay on another processor must compute the same bits.
+        .cranelift_nan_canonicalization(true)
+        .relaxed_simd_deterministic(true)
+        .wasm_exceptions(true)
+        // Nothing reads backtraces, and their tables slow every start.
+        .wasm_backtrace_max_frames(None)
+        .generate_address_map(false)
+        .native_unwind_info(false);
+    config
+}
+
+fn not_runnable(name: &str, reason: String) -> Error {
+    let name = name.to_owned();
+    Error::NotRunnable { name, reason }
 }

@@ -5,7 +5,7 @@ use std::fmt;
 use std::io::{Read, Write};
 
 use crate::kernel::{Sink, Source, Text};
-use crate::{Cancellation, Limits, State};
+use crate::{Cancellation, Limit, Limits, State};
 
 /// A program to run in a sandbox, with its surroundings.
 ///
@@ -172,6 +172,8 @@ pub struct Output {
     /// The program's own, or 124 after a timeout, 130 after cancellation, 134 after a trap and 137
     /// at another limit.
     pub exit_code: u8,
+    /// The limit that stopped the run, if one did.
+    pub limit: Option<Limit>,
     /// Why the run ended, unless the program exited.
     pub reason: Option<String>,
     /// Standard output, unless it was streamed.

@@ -1,18 +1,23 @@
 //! Replaying a run.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::io::{self, Write};
+use std::time::Duration;
 
 use super::Sandbox;
 use crate::error::{Error, Result};
-use crate::kernel::Sink;
-use crate::machine::{self, Limits, Programs, Verdict};
+use crate::kernel::{Alarm, Sink};
+use crate::machine::{Limits, Playback, Verdict};
+use crate::store::{Db, Hash, Run, Seal};
+use crate::tape::{first_tool, started_tool, tool_name};
 
 /// A run to replay. By default its output is checked and not written anywhere.
 #[must_use]
 pub struct Replay {
     run: u64,
     limits: Limits,
+    tools: Vec<(String, Vec<u8>)>,
     sinks: [Sink; 2],
 }
 
@@ -22,6 +27,7 @@ impl Replay {
         Self {
             run,
             limits: Limits::default(),
+            tools: Vec::new(),
             sinks: [Box::new(io::sink()), Box::new(io::sink())],
         }
     }
@@ -29,6 +35,16 @@ impl Replay {
     /// Replaces the default limits.
     pub fn limits(mut self, limits: Limits) -> Self {
         self.limits = limits;
+        self
+    }
+
+    /// Runs `wasm` wherever the run started the tool `name`, which must be one of
+    /// [`Sandbox::tools_of`]. The verdict then says whether the new build does just what the old one
+    /// did.
+    pub fn tool(mut self, name: &str, wasm: impl Into<Vec<u8>>) -> Self {
+        let name = tool_name(name);
+        self.tools.retain(|(other, _)| other != name);
+        self.tools.push((name.to_owned(), wasm.into()));
         self
     }
 
@@ -58,25 +74,65 @@ impl Sandbox {
     pub fn replay(&self, replay: Replay) -> Result<Verdict> {
         let store = self.read()?;
         let run = store.db.run(replay.run)?;
-        let refuse = |reason: &str| Error::NotReplayable {
-            run: run.id,
-            reason: reason.into(),
+        let (program, seal) = replayable(&run)?;
+        let budget = (replay.limits).for_replay(Duration::from_millis(seal.duration_ms))?;
+        let started = match replay.tools.is_empty() {
+            true => Vec::new(),
+            false => tools_of(&store.db, &run, seal)?,
         };
-        let program = run
-            .header
-            .program
-            .ok_or_else(|| refuse("it executed no wasm"))?;
-        let seal = run
-            .seal
-            .as_ref()
-            .ok_or_else(|| refuse("it did not finish, so its calls were not kept"))?;
-        let programs = Programs::new(&self.runtime, &store.db, &*self.observer);
-        machine::replay(
-            &store.db,
-            &programs,
-            (&run, seal, &program),
-            &replay.limits,
-            replay.sinks,
-        )
+        let mut substitutes = Vec::new();
+        for (name, wasm) in replay.tools {
+            if !started.contains(&name) {
+                return Err(Error::invalid(format!(
+                    "run {} did not start {name}, only {}",
+                    run.id,
+                    started.join(", ")
+                )));
+            }
+            let (label, hash) = (format!("the new {name}"), blake3::hash(&wasm).into());
+            let program = self.compile_given(&label, &hash, &wasm, &budget, &Alarm::default())?;
+            substitutes.push((name, program));
+        }
+        let playback = Playback {
+            runtime: &self.runtime,
+            db: &store.db,
+            observer: &*self.observer,
+            run: &run,
+            seal,
+            program,
+            budget,
+        };
+        playback.verdict(&substitutes, replay.sinks)
     }
+
+    /// The tools that a run started: that of its first process, and then the others by name. A
+    /// tool's name is the last part of its path, without `.wasm`; a script counts as its interpreter.
+    pub fn tools_of(&self, run: u64) -> Result<Vec<String>> {
+        let store = self.read()?;
+        let run = store.db.run(run)?;
+        tools_of(&store.db, &run, replayable(&run)?.1)
+    }
+}
+
+/// The run's first program and its seal, unless it cannot be replayed.
+fn replayable(run: &Run) -> Result<(&Hash, &Seal)> {
+    let reason = match (&run.header.program, &run.seal) {
+        (None, _) => "it executed no wasm",
+        (_, None) => "it did not finish, so its calls were not kept",
+        _ if run.collected => "gc has collected it, so what it read is gone",
+        (Some(program), Some(seal)) => return Ok((program, seal)),
+    };
+    Err(Error::NotReplayable {
+        run: run.id,
+        reason: reason.into(),
+    })
+}
+
+fn tools_of(db: &Db, run: &Run, seal: &Seal) -> Result<Vec<String>> {
+    let (first, mut others) = (first_tool(run), BTreeSet::new());
+    db.scan_calls(seal.calls.clone(), |_, row| {
+        others.extend(started_tool(row).filter(|tool| *tool != first));
+        Ok(None::<()>)
+    })?;
+    Ok([first].into_iter().chain(others).collect())
 }

@@ -1,32 +1,36 @@
 //! Setting a run up: its program, its view of the files, and its streams.
 
 use std::borrow::Cow;
-use std::io::{self, Write};
+use std::io::{self, ErrorKind, Write};
 use std::sync::{Arc, Mutex, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::{Command, Output, Sandbox};
 use crate::error::{Error, Result};
 use crate::kernel::{
-    Ending, Kernel, MAX_ARGUMENT_BYTES, Machine, Session, Sink, Start, Stdio, Text,
+    Alarm, Budget, Ending, Growth, Kernel, Limit, Loader, Machine, Session, Sink, Start, Stdio,
+    Text, argument_bytes, size,
 };
 use crate::machine::{Guests, Programs, Scheduler};
-use crate::runtime::Bundled;
+use crate::runtime::{Bundled, Program, Terms};
 use crate::store::{Hash, Header, Journal, State, Tree};
 use crate::tape::{Closing, Recorder};
 use crate::vfs::{Builtins, HOME, Vfs, shown};
 
 const PATH: &str = "/usr/local/bin:/usr/bin:/bin";
-/// How long a run that was cut short waits for a reader to take its last output.
+/// How long a run waits for a reader to take its last output, once its time is up.
 const LAST_OUTPUT_WAIT: Duration = Duration::from_secs(1);
 
 impl Sandbox {
     /// Runs a program as one durable transaction, with every call on the tape.
     ///
-    /// A program that cannot be found, compiled or linked is an error that changes nothing.
+    /// A program that cannot be found, compiled or linked is an error that changes nothing. So is
+    /// one whose run is cancelled while it is being compiled.
     pub fn run(&self, mut command: Command) -> Result<Output> {
-        command.check()?;
-        let mut program = self.compile(&command)?;
+        let mut budget = command.limits.for_run()?;
+        command.check(&budget)?;
+        let mut program = self.compile(&command, budget)?;
+        let is_captured = command.sinks.each_ref().map(Option::is_none);
         let captures = [Capture::default(), Capture::default()];
         let sink = |index: usize| {
             command.sinks[index]
@@ -34,7 +38,7 @@ impl Sandbox {
                 .unwrap_or_else(|| captures[index].sink())
         };
         let sinks = [0, 1].map(sink);
-        let mut stdio = Stdio::new(command.stdin.take(), sinks, command.terminals);
+        let mut stdio = Stdio::new(command.stdin.take(), sinks, is_captured, command.terminals);
 
         let store = self.write()?;
         if command.wasm.is_none() {
@@ -49,35 +53,57 @@ impl Sandbox {
             dry_run: command.dry_run,
             ..Header::new(&argv.collect::<Vec<_>>())
         };
+        let alarm = command.cancellation.alarm(budget.time);
         let (run, ending) = self.record(store, header, |_, journal, recorder| {
-            self.execute(&command, &program, journal, recorder, &mut stdio)
+            let programs = Programs::new(
+                &self.runtime,
+                journal.db,
+                &*self.observer,
+                budget,
+                alarm.clone(),
+            );
+            self.execute(
+                &command,
+                (&programs, &program),
+                journal,
+                recorder,
+                &mut stdio,
+            )
         })?;
 
-        let was_cut_short = matches!(ending, Ending::Timeout | Ending::Cancelled);
-        stdio.finish(if was_cut_short {
-            LAST_OUTPUT_WAIT
-        } else {
-            Duration::MAX
+        // For the message: short of the limit on all output, it was that on captured output.
+        if stdio.written() < budget.output {
+            budget.output = budget.captured;
+        }
+        deliver(stdio, &ending, &alarm, &budget).map_err(|cause| Error::Undelivered {
+            run,
+            exit_code: ending.status(),
+            cause,
         })?;
         let [stdout, stderr] = captures.map(Capture::take);
         Ok(Output {
             run,
             state: state(&ending),
             exit_code: ending.status(),
-            reason: reason(&ending, &command),
+            limit: match ending {
+                Ending::Limit(limit) => Some(limit),
+                _ => None,
+            },
+            reason: reason(&ending, &budget),
             stdout,
             stderr,
         })
     }
 
     /// Compiles the program before the writer lock is taken, and returns its hash.
-    fn compile(&self, command: &Command) -> Result<Hash> {
+    fn compile(&self, command: &Command, budget: Budget) -> Result<Hash> {
         let (name, observer) = (&command.name, &*self.observer);
+        let alarm = command.cancellation.alarm(Duration::MAX);
         let (hash, program) = if let Some(wasm) = &command.wasm {
             let hash = blake3::hash(wasm).into();
             (
                 hash,
-                self.runtime.program(name, &hash, || Ok(wasm), observer)?,
+                self.compile_given(name, &hash, wasm, &budget, &alarm)?,
             )
         } else if let Some(module) = Bundled::serving(name) {
             (module.hash, self.runtime.bundled(module, observer)?)
@@ -88,10 +114,8 @@ impl Sandbox {
                 other => other,
             })?;
             let hash = store.db.tool(name)?.ok_or_else(not_found)?;
-            (
-                hash,
-                Programs::new(&self.runtime, &store.db, observer).stored(name, &hash)?,
-            )
+            let programs = Programs::new(&self.runtime, &store.db, observer, budget, alarm);
+            (hash, programs.stored(name, &hash)?)
         };
         if program.starts_programs {
             self.runtime.warm_cache(observer)?;
@@ -99,17 +123,36 @@ impl Sandbox {
         Ok(hash)
     }
 
+    pub(super) fn compile_given(
+        &self,
+        name: &str,
+        hash: &Hash,
+        wasm: &[u8],
+        budget: &Budget,
+        alarm: &Alarm,
+    ) -> Result<Program> {
+        let observer = &*self.observer;
+        let terms = Terms {
+            budget,
+            alarm,
+            observer,
+        };
+        self.runtime.given(name, hash, wasm, terms)
+    }
+
     fn execute(
         &self,
         command: &Command,
-        program: &Hash,
+        (programs, program): (&Programs, &Hash),
         journal: Journal,
         recorder: &mut Recorder,
         stdio: &mut Stdio,
     ) -> Result<(Ending, Closing)> {
-        let programs = Programs::new(&self.runtime, journal.db, &*self.observer);
         let first = programs.add(&command.name, program, command.wasm.as_deref())?;
-        let mut vfs = view(command, journal)?;
+        let tree = Tree::new(journal)?;
+        let growth =
+            Growth::from_now(journal.db, &tree, programs.bundled_bytes(), command.dry_run)?;
+        let mut vfs = view(command, tree, journal)?;
         // Any other program could read the shell's variables, or plant a function for the next one.
         let mut session = (command.session.as_ref().filter(|_| command.is_shell()))
             .map(|name| Session::load(journal.db, name))
@@ -139,23 +182,23 @@ impl Sandbox {
         let machine = Machine {
             vfs,
             journal,
-            loader: &programs,
+            loader: programs,
             stdio,
             has_files: !command.no_fs,
             session,
+            account: programs.account.clone(),
+            alarm: programs.alarm.clone(),
+            growth,
         };
-        let budget = command.limits.for_run();
-        let guests = Guests::new(&programs, first.program, budget.memory)?;
+        let guests = Guests::new(programs, programs.with_id(first.program)?);
         let kernel = Kernel::new(machine, start);
-        let ending =
-            Scheduler::new(kernel, guests, recorder, budget, &command.cancellation).run()?;
+        let ending = Scheduler::new(kernel, guests, recorder, &command.cancellation).run()?;
         let closing = Closing {
             state: state(&ending),
             exit_code: ending.status(),
             cwd: Some(cwd),
             root,
-            timeout_ms: budget.time.as_millis().try_into().ok(),
-            memory: Some(budget.memory),
+            limits: Some(command.limits.for_row()),
         };
         Ok((ending, closing))
     }
@@ -190,16 +233,16 @@ impl Command {
         self.wasm.is_none() && matches!(self.name.as_str(), "sh" | "bash")
     }
 
-    fn check(&self) -> Result<()> {
+    fn check(&self, budget: &Budget) -> Result<()> {
         let names = || self.variables.iter().map(|(name, _)| name);
         let values = self.variables.iter().map(|(_, value)| value);
         let strings = || self.arguments.iter().chain(names()).chain(values.clone());
         let problem = if strings().any(|text| text.0.contains(&0)) {
             "an argument or a variable contains a NUL byte".into()
-        } else if strings().map(|text| text.0.len()).sum::<usize>() > MAX_ARGUMENT_BYTES {
+        } else if argument_bytes(strings()) > budget.arguments {
             format!(
-                "the arguments and variables exceed {} MiB",
-                MAX_ARGUMENT_BYTES >> 20
+                "the arguments and variables exceed the limit of {} (--max-arguments)",
+                size(budget.arguments)
             )
         } else if let Some(name) = names().find(|name| name.0.is_empty() || name.0.contains(&b'='))
         {
@@ -214,8 +257,8 @@ impl Command {
 }
 
 /// The files as the command is to see them.
-fn view<'db>(command: &Command, journal: Journal<'db>) -> Result<Vfs<'db>> {
-    let mut vfs = Vfs::new(Tree::new(journal)?);
+fn view<'db>(command: &Command, tree: Tree<'db>, journal: Journal) -> Result<Vfs<'db>> {
+    let mut vfs = Vfs::new(tree);
     if let Some(root) = &command.root {
         vfs.change_root(root).map_err(|fault| fault.at(root))?;
     }
@@ -252,22 +295,37 @@ fn environment(command: &Command, cwd: &str, has_home: bool) -> Vec<Text> {
     .collect()
 }
 
+/// Waits for the readers to take the run's last output, which counts towards its time.
+fn deliver(stdio: Stdio, ending: &Ending, alarm: &Alarm, budget: &Budget) -> io::Result<()> {
+    let started = Instant::now();
+    if stdio.finish(|| alarm.has_rung() && started.elapsed() >= LAST_OUTPUT_WAIT)? {
+        return Ok(());
+    }
+    match (ending, alarm.ending(Instant::now())) {
+        (Ending::Limit(Limit::Time) | Ending::Cancelled, _) => Ok(()),
+        (_, Some(Ending::Cancelled)) => Err(io::Error::other("it was cancelled")),
+        _ => Err(io::Error::new(
+            ErrorKind::TimedOut,
+            format!("the wait for its reader {}", budget.explain(Limit::Time)),
+        )),
+    }
+}
+
 fn state(ending: &Ending) -> State {
     match ending {
         Ending::Exit(_) | Ending::Signal(_) => State::Exited,
         Ending::Trap(_) | Ending::StackOverflow => State::Trapped,
-        Ending::Timeout => State::TimedOut,
-        Ending::MemoryLimit | Ending::Deadlock | Ending::Cancelled => State::Stopped,
+        Ending::Limit(Limit::Time) => State::TimedOut,
+        Ending::Limit(_) | Ending::Deadlock | Ending::Cancelled => State::Stopped,
     }
 }
 
-fn reason(ending: &Ending, command: &Command) -> Option<String> {
+fn reason(ending: &Ending, budget: &Budget) -> Option<String> {
     Some(match ending {
         Ending::Exit(_) | Ending::Signal(_) => return None,
         Ending::Trap(message) => format!("trapped: {message}"),
         Ending::StackOverflow => "trapped: stack overflow".into(),
-        Ending::Timeout => command.limits.for_run().out_of_time(),
-        Ending::MemoryLimit => command.limits.for_run().out_of_memory(),
+        Ending::Limit(limit) => budget.explain(*limit),
         Ending::Deadlock => "stopped at a deadlock: every process is waiting for another".into(),
         Ending::Cancelled => "was cancelled".into(),
     })

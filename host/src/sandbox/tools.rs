@@ -2,7 +2,8 @@
 
 use super::Sandbox;
 use crate::error::{Error, Result};
-use crate::machine::Programs;
+use crate::kernel::Alarm;
+use crate::machine::Limits;
 use crate::runtime::Bundled;
 use crate::vfs::check_name;
 
@@ -33,14 +34,10 @@ impl Sandbox {
             )));
         }
         let hash = blake3::hash(wasm).into();
-        self.runtime
-            .program(name, &hash, || Ok(wasm), &*self.observer)?;
+        let budget = Limits::default().for_run()?;
+        self.compile_given(name, &hash, wasm, &budget, &Alarm::default())?;
         let add = self.edit(&["tool", "add", name], |store, journal| {
-            Programs::new(&self.runtime, &store.db, &*self.observer).add(
-                name,
-                &hash,
-                Some(wasm),
-            )?;
+            store.db.save_payload(wasm)?;
             journal.set_tool(name, Some(&hash))
         });
         add.map(|(run, _)| run)

@@ -79,6 +79,12 @@ impl Data {
         })
     }
 
+    /// The most that putting this on the tape adds.
+    pub fn unsaved_bytes(&self) -> u64 {
+        let unsaved = (self.blocks.iter()).filter(|block| block.saved_as.get().is_none());
+        unsaved.map(|block| block.bytes.len() as u64).sum()
+    }
+
     pub fn to_vec(&self) -> Vec<u8> {
         self.slices().collect::<Vec<_>>().concat()
     }

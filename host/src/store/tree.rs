@@ -58,7 +58,9 @@ impl<'db> Tree<'db> {
         if let Some(&inode) = self.inodes.get(&ino) {
             return Ok(inode);
         }
-        let inode = (self.journal.db.read_inode(ino)?)
+        // The row of an inode that has been destroyed may still be there.
+        let row = (!self.unwritten.contains_key(&ino)).then(|| self.journal.db.read_inode(ino));
+        let inode = (row.transpose()?.flatten())
             .ok_or_else(|| Error::damaged(format!("inode {ino} is missing")))?;
         self.cache(ino, inode)?;
         Ok(inode)

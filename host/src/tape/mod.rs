@@ -6,14 +6,17 @@
 
 mod digest;
 mod parameters;
+mod pipes;
 mod player;
 mod recorder;
 mod results;
+mod tools;
 pub(crate) mod writers;
 
 pub(crate) use self::digest::verify;
 pub(crate) use self::player::{Cue, Mismatch, Player};
 pub(crate) use self::recorder::{Closing, Recorder};
+pub(crate) use self::tools::{first_tool, started_tool, tool_name};
 
 /// The name of the row that ends a run.
 pub(crate) const RUN_ROW: &str = "run";

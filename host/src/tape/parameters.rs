@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use crate::kernel::{
-    Answer, At, Call, Ending, Launch, Notes, OpenFlags, Pid, Place, Reply, Subject,
+    Answer, At, Call, Ending, Launch, Limit, Notes, OpenFlags, Pid, Place, Reply, Subject,
 };
 
 /// A JSON object that is being written. The buffer is reused from row to row.
@@ -42,8 +42,7 @@ impl Parameters {
             Ending::Trap(_) => self.put("cause", "trap"),
             Ending::StackOverflow => self.put("cause", "stack_overflow"),
             Ending::Signal(signal) => self.put("cause", "signal").put("signal", signal),
-            Ending::Timeout => self.put("cause", "timeout"),
-            Ending::MemoryLimit => self.put("cause", "memory_limit"),
+            Ending::Limit(limit) => self.put("cause", cause(*limit)),
             Ending::Deadlock => self.put("cause", "deadlock"),
             Ending::Cancelled => self.put("cause", "cancelled"),
         };
@@ -197,6 +196,7 @@ impl Parameters {
     fn end(&mut self, notes: &Notes) {
         self.some("path", &notes.path)
             .some("to", &notes.to)
+            .some("interpreter", &notes.interpreter)
             .some("stream", &notes.stream);
         self.some("pipe", &notes.pipe)
             .some("dropped", &notes.dropped);
@@ -263,6 +263,19 @@ impl Parameters {
     fn value(&mut self, value: &(impl Serialize + ?Sized)) -> &mut Self {
         serde_json::to_writer(&mut self.0, value).expect("plain data becomes JSON");
         self
+    }
+}
+
+fn cause(limit: Limit) -> &'static str {
+    match limit {
+        Limit::Time => "timeout",
+        Limit::Fuel => "fuel_limit",
+        Limit::Memory => "memory_limit",
+        Limit::Table => "table_limit",
+        Limit::Processes => "process_limit",
+        Limit::Store => "store_limit",
+        Limit::Output => "output_limit",
+        Limit::Calls => "call_limit",
     }
 }
 

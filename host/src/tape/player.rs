@@ -1,6 +1,5 @@
 //! Reads a run's rows back: it holds each call against its row, and gives the recorded answer.
 
-use std::collections::VecDeque;
 use std::sync::Arc;
 
 use foldhash::HashMap;
@@ -8,31 +7,32 @@ use serde::Deserialize;
 
 use super::digest::Digest;
 use super::parameters::Parameters;
+use super::pipes::Pipes;
 use super::results::{DONE, Received, RunResult};
 use super::{EXIT_ROW, RUN_ROW};
 use crate::error::{Error, Result};
-use crate::kernel::{Answer, Call, Ending, Notes, Pid, Reply, Stream, dequeue};
+use crate::kernel::{Answer, Call, Ending, MAX_TRANSFER, Notes, Pid, Reply, Stream};
 use crate::store::{Block, Data, Db, PayloadId, Row, Run, Seal};
 use crate::vfs::Errno;
 
 const CACHED_PAYLOAD_BYTES: usize = 32 << 20;
 /// Above what any one call receives: the chunks around a read, or one key's value.
 const MAX_RECEIVED_BYTES: usize = 512 << 20;
-/// How much of two differing outputs is shown.
-const EXCERPT: usize = 60;
 
 /// What a replay did, where the tape has something else.
 pub(crate) struct Mismatch {
-    /// Added to the row when it is shown.
-    pub recorded_detail: String,
     pub happened: String,
+    /// The bytes of the recorded call and of the replay's, where that is a write.
+    pub recorded_bytes: Option<Vec<u8>>,
+    pub written_bytes: Option<Vec<u8>>,
 }
 
 impl Mismatch {
     pub fn new(happened: impl Into<String>) -> Self {
         Self {
-            recorded_detail: String::new(),
             happened: happened.into(),
+            recorded_bytes: None,
+            written_bytes: None,
         }
     }
 }
@@ -43,6 +43,8 @@ pub(crate) enum Cue {
     Expect(Pid, Notes),
     /// Something outside the process ended it, at no particular point.
     Drop(Pid),
+    /// Its stack overflowed, which another engine may find at another point.
+    Overflow(Pid, Notes),
     End,
 }
 
@@ -53,7 +55,7 @@ pub(crate) struct Player<'db> {
     parameters: Parameters,
     payloads: HashMap<PayloadId, Arc<Block>>,
     cached_bytes: usize,
-    pipes: HashMap<u64, VecDeque<u8>>,
+    pipes: Pipes,
     stdout: RecordedOutput,
     stderr: RecordedOutput,
 }
@@ -74,7 +76,7 @@ impl<'db> Player<'db> {
             parameters: Parameters::default(),
             payloads: HashMap::default(),
             cached_bytes: 0,
-            pipes: HashMap::default(),
+            pipes: Pipes::default(),
             stdout: RecordedOutput::new(closing.stdout),
             stderr: RecordedOutput::new(closing.stderr),
         })
@@ -88,6 +90,7 @@ impl<'db> Player<'db> {
             cause: Option<&'a str>,
             path: Option<String>,
             to: Option<String>,
+            interpreter: Option<String>,
             stream: Option<Stream>,
             pipe: Option<u64>,
             #[serde(default)]
@@ -102,26 +105,40 @@ impl<'db> Player<'db> {
             cause,
             path,
             to,
+            interpreter,
             stream,
             pipe,
             dropped,
         } = parse(row.parameters)?;
-        for pipe in &dropped {
-            self.pipes.remove(pipe);
-        }
+        dropped.iter().for_each(|&pipe| self.pipes.remove(pipe));
+        let notes = Notes {
+            path,
+            to,
+            interpreter,
+            stream,
+            pipe,
+            dropped,
+        };
         Ok(match cause {
-            None | Some("exit" | "trap") => Cue::Expect(
-                pid,
-                Notes {
-                    path,
-                    to,
-                    stream,
-                    pipe,
-                    dropped,
-                },
-            ),
+            None | Some("exit" | "trap") => Cue::Expect(pid, notes),
+            Some("stack_overflow") => Cue::Overflow(pid, notes),
             Some(_) => Cue::Drop(pid),
         })
+    }
+
+    /// The memory that pipes' unread bytes take.
+    pub fn queued_bytes(&self) -> usize {
+        self.pipes.bytes()
+    }
+
+    /// What a row that the replay did not match wrote to standard output or error, if anything.
+    pub fn recorded_output(&mut self, row: &Row, notes: &Notes) -> Result<Option<Vec<u8>>> {
+        match (notes.stream, parse(row.result)) {
+            (Some(stream), Ok(Reply::Written(count))) => {
+                self.next_output(stream, count.min(MAX_TRANSFER)).map(Some)
+            }
+            _ => Ok(None),
+        }
     }
 
     pub fn answer(
@@ -135,22 +152,30 @@ impl<'db> Player<'db> {
         let name = self
             .parameters
             .set_call(self.run.id, pid, call, &answer, notes);
-        if let Some(mismatch) = self.compare(row, name) {
-            return Ok(Err(mismatch));
+        if !self.matches(row, name) {
+            // The notes are the recorded call's, and would mislead about another file.
+            if subject(row.parameters) != subject(Some(self.parameters.as_str())) {
+                (self.parameters).set_call(
+                    self.run.id,
+                    pid,
+                    call,
+                    &Ok(Reply::Done),
+                    &Notes::default(),
+                );
+            }
+            return Ok(Err(self.mismatch(name, call)));
         }
         if let (Call::Write { bytes, .. }, Ok(Reply::Written(count))) = (call, &answer) {
             let written = bytes.get(..*count).unwrap_or(bytes);
             if let Some(pipe) = notes.pipe {
-                self.pipes.entry(pipe).or_default().extend(written);
+                self.pipes.write(pipe, written);
             } else if let Some(stream) = notes.stream {
-                let output = if stream == Stream::Stderr {
-                    &mut self.stderr
-                } else {
-                    &mut self.stdout
-                };
-                let recorded = output.next(self.db, written.len())?;
+                let recorded = self.next_output(stream, written.len())?;
                 if recorded != written {
-                    return Ok(Err(self.different_output(name, &recorded, written)));
+                    return Ok(Err(Mismatch {
+                        recorded_bytes: Some(recorded),
+                        ..self.mismatch(name, call)
+                    }));
                 }
             }
         }
@@ -165,10 +190,12 @@ impl<'db> Player<'db> {
         notes: &Notes,
     ) -> Option<Mismatch> {
         self.parameters.set_exit(self.run.id, pid, ending, notes);
-        let mut mismatch = self.compare(row, EXIT_ROW)?;
+        if self.matches(row, EXIT_ROW) {
+            return None;
+        }
         self.parameters
             .set_exit(self.run.id, pid, ending, &Notes::default());
-        mismatch.happened = format!("{EXIT_ROW} {}", self.parameters.as_str());
+        let mut mismatch = Mismatch::new(format!("{EXIT_ROW} {}", self.parameters.as_str()));
         if let Ending::Trap(message) = ending {
             mismatch.happened += &format!(": {message}");
         }
@@ -183,26 +210,24 @@ impl<'db> Player<'db> {
         self.digest.contradiction(self.db, self.run, seal)
     }
 
-    fn compare(&self, row: &Row, name: &str) -> Option<Mismatch> {
-        let parameters = self.parameters.as_str();
-        (row.name != name || row.parameters != Some(parameters))
-            .then(|| Mismatch::new(format!("{name} {parameters}")))
+    fn matches(&self, row: &Row, name: &str) -> bool {
+        row.name == name && row.parameters == Some(self.parameters.as_str())
     }
 
-    fn different_output(&self, name: &str, recorded: &[u8], written: &[u8]) -> Mismatch {
-        let same = recorded
-            .iter()
-            .zip(written)
-            .take_while(|(a, b)| a == b)
-            .count();
-        let from = same.saturating_sub(EXCERPT / 4);
-        let excerpt = |bytes: &[u8]| {
-            let shown = &bytes[from..bytes.len().min(from + EXCERPT)];
-            format!(", writing \"{}\" from byte {from}", shown.escape_ascii())
-        };
+    fn mismatch(&self, name: &str, call: &Call) -> Mismatch {
         Mismatch {
-            recorded_detail: excerpt(recorded),
-            happened: format!("{name} {}{}", self.parameters.as_str(), excerpt(written)),
+            written_bytes: match call {
+                Call::Write { bytes, .. } => Some(bytes.clone()),
+                _ => None,
+            },
+            ..Mismatch::new(format!("{name} {}", self.parameters.as_str()))
+        }
+    }
+
+    fn next_output(&mut self, stream: Stream, len: usize) -> Result<Vec<u8>> {
+        match stream {
+            Stream::Stderr => self.stderr.next(self.db, len),
+            _ => self.stdout.next(self.db, len),
         }
     }
 
@@ -223,12 +248,7 @@ impl<'db> Player<'db> {
     fn data(&mut self, received: Received, notes: &Notes) -> Result<Data> {
         let Received { len, data, skip } = received;
         if let Some(pipe) = notes.pipe {
-            let mut queue = self.pipes.remove(&pipe).unwrap_or_default();
-            let data = dequeue(&mut queue, len);
-            if !queue.is_empty() {
-                self.pipes.insert(pipe, queue);
-            }
-            return Some(data)
+            return Some(self.pipes.read(pipe, len))
                 .filter(|data| data.len == len)
                 .ok_or_else(too_short);
         }
@@ -293,6 +313,12 @@ impl RecordedOutput {
             }
         }
     }
+}
+
+/// The parameters that say which files a call is about.
+fn subject(parameters: Option<&str>) -> [Option<serde_json::Value>; 4] {
+    let parameters: serde_json::Value = parse(parameters).unwrap_or_default();
+    ["fd", "as", "to_fd", "to_as"].map(|key| parameters.get(key).cloned())
 }
 
 fn parse<'a, T: Deserialize<'a>>(json: Option<&'a str>) -> Result<T> {

@@ -3,6 +3,7 @@
 use std::time::Instant;
 
 use serde::Serialize;
+use serde_json::{Map, Value};
 
 use super::digest::{Digest, chain};
 use super::parameters::Parameters;
@@ -15,6 +16,11 @@ use crate::store::{CallWriter, Db, Hash, Header, PayloadId, Row, Seal, State};
 
 /// The size of a file's chunks, so that `cat` of a file adds no payloads for its output.
 const OUTPUT_BLOCK: usize = 64 << 10;
+/// About how many rows wait in memory to be written together.
+const WAITING_ROWS: u64 = 64;
+/// What a row takes beyond its JSON, and a payload's id in the row that ends the run.
+const ROW_BYTES: usize = 48;
+const ID_BYTES: usize = 12;
 
 pub(crate) struct Recorder<'db> {
     db: &'db Db,
@@ -28,6 +34,9 @@ pub(crate) struct Recorder<'db> {
     named: Vec<Hash>,
     stdout: Output,
     stderr: Output,
+    rows: u64,
+    /// The bytes of the rows that may still be waiting.
+    recent_bytes: u64,
     pub writers: Writers,
 }
 
@@ -37,9 +46,7 @@ pub(crate) struct Closing {
     pub exit_code: u8,
     pub cwd: Option<String>,
     pub root: Option<String>,
-    /// The limits, in milliseconds and bytes.
-    pub timeout_ms: Option<u64>,
-    pub memory: Option<u64>,
+    pub limits: Option<Map<String, Value>>,
 }
 
 impl Closing {
@@ -49,8 +56,7 @@ impl Closing {
         exit_code: 0,
         cwd: None,
         root: None,
-        timeout_ms: None,
-        memory: None,
+        limits: None,
     };
 }
 
@@ -67,16 +73,28 @@ impl<'db> Recorder<'db> {
             named: Vec::new(),
             stdout: Output::default(),
             stderr: Output::default(),
+            rows: 0,
+            recent_bytes: 0,
             writers: Writers::default(),
         }
     }
 
     /// Whether a guest has made a call or ended.
     pub fn has_rows(&self) -> bool {
-        !self.parameters.as_str().is_empty()
+        self.rows > 0
     }
 
-    /// Records a call that began at `since` and has just been answered.
+    pub fn rows(&self) -> u64 {
+        self.rows
+    }
+
+    /// About how much has been recorded and is not in the store yet.
+    pub fn unwritten(&self) -> u64 {
+        self.recent_bytes + (self.stdout.unwritten() + self.stderr.unwritten()) as u64
+    }
+
+    /// Records a call that began at `since` and has just been answered. Returns the bytes that its
+    /// row and its output take.
     pub fn call(
         &mut self,
         pid: Pid,
@@ -84,28 +102,34 @@ impl<'db> Recorder<'db> {
         answer: &Answer,
         notes: &Notes,
         since: Instant,
-    ) -> Result<()> {
+    ) -> Result<u64> {
         let name = self.parameters.set_call(self.run, pid, call, answer, notes);
         self.writers.note(pid, call, answer, notes);
-        if let (Call::Write { bytes, .. }, Ok(_), Some(stream)) = (call, answer, notes.stream) {
+        let mut printed = 0;
+        if let (Call::Write { bytes, .. }, &Ok(Reply::Written(count)), Some(stream)) =
+            (call, answer, notes.stream)
+        {
             let output = if stream == Stream::Stderr {
                 &mut self.stderr
             } else {
                 &mut self.stdout
             };
-            output.append(self.db, bytes)?;
+            output.append(self.db, &bytes[..count])?;
+            printed = count as u64;
         }
-        match answer {
+        let row = match answer {
             Ok(Reply::Done) => self.row(name, None, Ok(DONE), since),
             Ok(reply) => {
                 let result = self.result(reply, notes)?;
                 self.row(name, None, Ok(&result), since)
             }
             Err(errno) => self.row(name, None, Err(errno.name()), since),
-        }
+        };
+        Ok(row? + printed)
     }
 
-    pub fn exit(&mut self, pid: Pid, ending: &Ending, notes: &Notes) -> Result<()> {
+    /// Returns the bytes that the row takes.
+    pub fn exit(&mut self, pid: Pid, ending: &Ending, notes: &Notes) -> Result<u64> {
         self.parameters.set_exit(self.run, pid, ending, notes);
         let result = match ending {
             Ending::Trap(message) => &crate::to_json(&serde_json::json!({ "message": message })),
@@ -126,10 +150,8 @@ impl<'db> Recorder<'db> {
             cwd: Option<&'a str>,
             #[serde(skip_serializing_if = "Option::is_none")]
             root: Option<&'a str>,
-            #[serde(skip_serializing_if = "Option::is_none")]
-            timeout_ms: Option<u64>,
-            #[serde(skip_serializing_if = "Option::is_none")]
-            memory: Option<u64>,
+            #[serde(flatten)]
+            limits: Option<&'a Map<String, Value>>,
             #[serde(skip_serializing_if = "crate::is_default")]
             dry_run: bool,
         }
@@ -139,8 +161,7 @@ impl<'db> Recorder<'db> {
             session: self.header.session.as_deref(),
             cwd: closing.cwd.as_deref(),
             root: closing.root.as_deref(),
-            timeout_ms: closing.timeout_ms,
-            memory: closing.memory,
+            limits: closing.limits.as_ref(),
             dry_run: self.header.dry_run,
         });
         let Closing {
@@ -190,14 +211,14 @@ impl<'db> Recorder<'db> {
         Ok(crate::to_json(&received))
     }
 
-    /// Without `parameters`, the row has those that were last set.
+    /// Without `parameters`, the row has those that were last set. Returns the bytes that it takes.
     fn row(
         &mut self,
         name: &'static str,
         parameters: Option<&str>,
         outcome: Result<&str, &'static str>,
         since: Instant,
-    ) -> Result<()> {
+    ) -> Result<u64> {
         let second = |moment: Instant| {
             let elapsed = moment.saturating_duration_since(self.started).as_millis() as u64;
             ((self.header.started_ms + elapsed) / 1000) as i64
@@ -213,7 +234,11 @@ impl<'db> Recorder<'db> {
         self.named
             .drain(..)
             .for_each(|hash| self.digest.add_payload(&hash));
-        self.writer.push(name, parameters, outcome, seconds)
+        self.writer.push(name, parameters, outcome, seconds)?;
+        let bytes = (ROW_BYTES + parameters.len() + outcome.map_or(0, str::len)) as u64;
+        self.rows += 1;
+        self.recent_bytes = self.recent_bytes - self.recent_bytes / WAITING_ROWS + bytes;
+        Ok(bytes)
     }
 }
 
@@ -225,6 +250,10 @@ struct Output {
 }
 
 impl Output {
+    fn unwritten(&self) -> usize {
+        self.rest.len() + self.saved.len() * ID_BYTES
+    }
+
     fn append(&mut self, db: &Db, mut bytes: &[u8]) -> Result<()> {
         while let Some((head, tail)) = bytes.split_at_checked(OUTPUT_BLOCK - self.rest.len()) {
             self.rest.extend_from_slice(head);

@@ -20,6 +20,8 @@ pub(super) struct Mailbox {
     pub answer: Option<Answer>,
     /// The memory that goes with a call to fork.
     pub snapshot: Option<Snapshot>,
+    /// How much of the guest's fuel the run's account has been told of.
+    pub fuel_counted: u64,
 }
 
 #[derive(Clone, Default)]

@@ -9,12 +9,16 @@ use wasmtime::{Engine, Instance, InstancePre, OutOfMemory, Store, Trap, Val, for
 
 use super::gate::Gate;
 use super::limiter::Limiter;
-use super::{Exit, MemoryBudget, Process};
+use super::{Exit, Process};
 use crate::error::{Error, Result};
-use crate::kernel::{Answer, Call, Ending};
+use crate::kernel::{Account, Answer, Call, Charge, Ending, Holder, Limit};
 
 /// About a millisecond of computing.
 const FUEL_PER_SLICE: u64 = 2_000_000;
+/// What a component may pass in one call, and the handles that it may hold, its own included. They
+/// must never shrink, or a recorded run could trap in its replay.
+const MAX_BYTES_OF_A_CALL: usize = 128 << 20;
+const MAX_HANDLES: usize = 100_000;
 pub(super) const STACK_POINTER: &str = "__stack_pointer";
 
 /// A program that is linked and ready to start.
@@ -44,26 +48,34 @@ pub(crate) enum Step {
 pub(crate) struct Guest {
     code: Code,
     gate: Gate,
-    budget: MemoryBudget,
+    /// For what the host keeps for an instance, whatever it does.
+    instance: Charge,
+    instance_bytes: usize,
     running: Pin<Box<dyn Future<Output = wasmtime::Result<u8>>>>,
 }
 
 impl Guest {
-    pub fn start(code: Code, budget: MemoryBudget) -> Self {
-        Self::new(code, budget, None)
+    pub fn start(code: Code, instance_bytes: usize, account: &Account) -> Self {
+        Self::new(code, instance_bytes, account, None)
     }
 
     /// The child of the call to fork that this guest is waiting in.
     pub fn fork(&self) -> Self {
         let snapshot = self.gate.mailbox().snapshot.take();
-        Self::new(self.code.clone(), self.budget.clone(), snapshot)
+        let account = self.instance.account();
+        Self::new(self.code.clone(), self.instance_bytes, account, snapshot)
     }
 
-    fn new(code: Code, budget: MemoryBudget, snapshot: Option<Snapshot>) -> Self {
+    fn new(
+        code: Code,
+        instance_bytes: usize,
+        account: &Account,
+        snapshot: Option<Snapshot>,
+    ) -> Self {
         let gate = Gate::default();
         let process = Process {
             gate: gate.clone(),
-            limiter: Limiter::new(budget.clone()),
+            limiter: Limiter::new(account),
             memory: None,
             is_allocating: false,
             resources: ResourceTable::new(),
@@ -72,7 +84,8 @@ impl Guest {
         Self {
             code,
             gate,
-            budget,
+            instance: account.charge(Holder::Host, instance_bytes),
+            instance_bytes,
             running,
         }
     }
@@ -89,14 +102,19 @@ impl Guest {
             .running
             .as_mut()
             .poll(&mut Context::from_waker(Waker::noop()));
+        let account = self.instance.account();
+        if let Some(limit) = account.reached() {
+            return Ok(Step::End(Ending::Limit(limit)));
+        }
         Ok(match outcome {
-            _ if self.budget.is_exceeded() => Step::End(Ending::MemoryLimit),
-            Poll::Pending => self
-                .gate
-                .mailbox()
-                .call
-                .take()
-                .map_or(Step::Yield, Step::Call),
+            Poll::Pending => {
+                let mut mailbox = self.gate.mailbox();
+                mailbox.call.take().map(Step::Call).unwrap_or_else(|| {
+                    mailbox.fuel_counted += FUEL_PER_SLICE;
+                    account.burn(FUEL_PER_SLICE);
+                    Step::Yield
+                })
+            }
             Poll::Ready(Ok(status)) => Step::End(Ending::Exit(status)),
             Poll::Ready(Err(error)) => Step::End(ending(error)?),
         })
@@ -112,27 +130,48 @@ impl Code {
     }
 }
 
+/// A store whose fuel is counted a slice at a time while it runs, and exactly when it is dropped.
+struct Fuelled {
+    store: Store<Process>,
+    given: u64,
+}
+
+impl Drop for Fuelled {
+    fn drop(&mut self) {
+        let burned = self.given - self.store.get_fuel().unwrap_or(self.given);
+        let process = self.store.data();
+        let counted = process.gate.mailbox().fuel_counted;
+        (process.limiter.account()).burn(burned.saturating_sub(counted));
+    }
+}
+
 async fn run(code: Code, process: Process, mut snapshot: Option<Snapshot>) -> wasmtime::Result<u8> {
     snapshot
         .iter_mut()
         .for_each(|snapshot| snapshot.charge = None);
-    let mut store = Store::new(code.engine(), process);
+    let mut fuelled = Fuelled {
+        given: process.limiter.account().fuel_left(),
+        store: Store::new(code.engine(), process),
+    };
+    let store = &mut fuelled.store;
     store.limiter(|process| &mut process.limiter);
-    store.set_fuel(u64::MAX)?;
+    store.set_fuel(fuelled.given)?;
     store.fuel_async_yield_interval(Some(FUEL_PER_SLICE))?;
+    store.set_hostcall_fuel(MAX_BYTES_OF_A_CALL);
+    store.set_max_component_handles(MAX_HANDLES);
     match code {
         Code::Module(module) => {
-            let instance = module.instantiate_async(&mut store).await?;
+            let instance = module.instantiate_async(&mut *store).await?;
             if let Some(snapshot) = snapshot {
-                return resume(&mut store, instance, snapshot).await;
+                return resume(store, instance, snapshot).await;
             }
-            let start = instance.get_typed_func::<(), ()>(&mut store, "_start")?;
-            start.call_async(&mut store, ()).await.map(|()| 0)
+            let start = instance.get_typed_func::<(), ()>(&mut *store, "_start")?;
+            start.call_async(&mut *store, ()).await.map(|()| 0)
         }
         Code::Component(component, run) => {
-            let instance = component.instantiate_async(&mut store).await?;
-            let run = instance.get_typed_func::<(), (Result<(), ()>,)>(&mut store, &run)?;
-            let (outcome,) = run.call_async(&mut store, ()).await?;
+            let instance = component.instantiate_async(&mut *store).await?;
+            let run = instance.get_typed_func::<(), (Result<(), ()>,)>(&mut *store, &run)?;
+            let (outcome,) = run.call_async(&mut *store, ()).await?;
             Ok(outcome.is_err().into())
         }
     }
@@ -176,6 +215,7 @@ fn ending(error: wasmtime::Error) -> Result<Ending> {
         error.is::<OutOfMemory>() || error.is::<io::Error>() || error.is::<rustix::io::Errno>();
     match error.downcast_ref::<Trap>() {
         Some(Trap::StackOverflow) => Ok(Ending::StackOverflow),
+        Some(Trap::OutOfFuel) => Ok(Ending::Limit(Limit::Fuel)),
         Some(trap) => Ok(Ending::Trap(trap.to_string())),
         None if is_the_hosts => Err(Error::engine(error)),
         None => Ok(Ending::Trap(format!("{error:#}"))),

@@ -1,76 +1,52 @@
-//! The memory limit, summed over a run's processes.
+//! The limits on memories and tables.
 //!
-//! Growth past it ends the run. Returning -1 instead would make what one process sees depend on how
+//! Growth past one ends the run. Returning -1 instead would make what one process sees depend on how
 //! the others happened to be scheduled.
-
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use wasmtime::ResourceLimiter;
 
-/// The bytes that a run may still take.
-#[derive(Clone)]
-pub(crate) struct MemoryBudget(Arc<Account>);
+use crate::kernel::{Account, Charge, Holder, Limit};
 
-struct Account {
-    left: AtomicU64,
-    /// Remembered, because the garbage collector's heap turns a refusal into an error of its own.
-    is_exceeded: AtomicBool,
-}
+/// What one process may make, beyond which it traps. These must never shrink, or a recorded run
+/// could trap in its replay.
+const MAX_MEMORIES: usize = 16;
+const MAX_TABLES: usize = 100;
+const MAX_INSTANCES: usize = 100;
+/// A memory takes gigabytes of the host's addresses, even if it is empty.
+const FURTHER_MEMORY_BYTES: usize = 1 << 20;
 
-impl MemoryBudget {
-    pub fn new(bytes: u64) -> Self {
-        Self(Arc::new(Account {
-            left: bytes.into(),
-            is_exceeded: false.into(),
-        }))
-    }
-
-    pub(super) fn is_exceeded(&self) -> bool {
-        self.0.is_exceeded.load(Ordering::Relaxed)
-    }
-
-    fn refuse(&self) -> wasmtime::Error {
-        self.0.is_exceeded.store(true, Ordering::Relaxed);
-        wasmtime::format_err!("the memory limit was reached")
-    }
-}
-
-/// One process's share of the budget.
+/// One process's share of the run's memory.
 pub(super) struct Limiter {
-    budget: MemoryBudget,
-    taken: u64,
+    own: Charge,
+    /// For each memory after the first.
+    further: Option<Charge>,
 }
 
 impl Limiter {
-    pub fn new(budget: MemoryBudget) -> Self {
-        Self { budget, taken: 0 }
-    }
-
-    /// Takes a further share of the same budget, unless that exceeds it.
-    pub fn charge(&self, bytes: usize) -> Option<Self> {
-        let mut share = Self::new(self.budget.clone());
-        share.grow(0, bytes, None, 1).is_ok().then_some(share)
-    }
-
-    fn grow(
-        &mut self,
-        from: usize,
-        to: usize,
-        maximum: Option<usize>,
-        unit: usize,
-    ) -> wasmtime::Result<bool> {
-        // The module's own maximum is the same in every replay.
-        if maximum.is_some_and(|maximum| to > maximum) {
-            return Ok(false);
+    pub fn new(account: &Account) -> Self {
+        Self {
+            own: account.charge(Holder::Guest, 0),
+            further: None,
         }
-        let bytes = to.saturating_sub(from).saturating_mul(unit) as u64;
-        let take = |left: u64| left.checked_sub(bytes);
-        let left = &self.budget.0.left;
-        left.fetch_update(Ordering::Relaxed, Ordering::Relaxed, take)
-            .map_err(|_| self.budget.refuse())?;
-        self.taken += bytes;
-        Ok(true)
+    }
+
+    pub fn account(&self) -> &Account {
+        self.own.account()
+    }
+
+    /// Takes a further share, unless that exceeds the limit.
+    pub fn charge(&self, bytes: usize) -> Option<Self> {
+        let mut share = Self::new(self.account());
+        share.own.add(bytes).then_some(share)
+    }
+}
+
+/// The account remembers which limit it was, because the garbage collector's heap turns a refusal
+/// into an error of its own.
+fn granted(fits: bool) -> wasmtime::Result<bool> {
+    match fits {
+        true => Ok(true),
+        false => Err(wasmtime::format_err!("a limit was reached")),
     }
 }
 
@@ -81,7 +57,17 @@ impl ResourceLimiter for Limiter {
         to: usize,
         maximum: Option<usize>,
     ) -> wasmtime::Result<bool> {
-        self.grow(from, to, maximum, 1)
+        // The module's own maximum is the same in every replay.
+        if maximum.is_some_and(|maximum| to > maximum) {
+            return Ok(false);
+        }
+        if from == 0 {
+            match &mut self.further {
+                Some(further) => drop(granted(further.add(FURTHER_MEMORY_BYTES))?),
+                None => self.further = Some(self.account().charge(Holder::Host, 0)),
+            }
+        }
+        granted(self.own.add(to.saturating_sub(from)))
     }
 
     fn table_growing(
@@ -90,7 +76,15 @@ impl ResourceLimiter for Limiter {
         to: usize,
         maximum: Option<usize>,
     ) -> wasmtime::Result<bool> {
-        self.grow(from, to, maximum, size_of::<usize>())
+        if maximum.is_some_and(|maximum| to > maximum) {
+            return Ok(false);
+        }
+        if to as u64 > self.account().budget().table {
+            self.account().reach(Limit::Table);
+            return granted(false);
+        }
+        let bytes = to.saturating_sub(from).saturating_mul(size_of::<usize>());
+        granted(self.own.add(bytes))
     }
 
     // The host's want of memory must not show as -1 either.
@@ -105,10 +99,16 @@ impl ResourceLimiter for Limiter {
             Ok(())
         }
     }
-}
 
-impl Drop for Limiter {
-    fn drop(&mut self) {
-        self.budget.0.left.fetch_add(self.taken, Ordering::Relaxed);
+    fn memories(&self) -> usize {
+        MAX_MEMORIES
+    }
+
+    fn tables(&self) -> usize {
+        MAX_TABLES
+    }
+
+    fn instances(&self) -> usize {
+        MAX_INSTANCES
     }
 }

@@ -19,7 +19,6 @@ use wasmtime::{Engine, Linker, Memory};
 use self::gate::Gate;
 pub(crate) use self::guest::{Code, Guest, Step};
 use self::limiter::Limiter;
-pub(crate) use self::limiter::MemoryBudget;
 
 /// The host's side of one instance.
 pub(crate) struct Process {

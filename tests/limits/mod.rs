@@ -1,6 +1,15 @@
-//! How a run ends: exit statuses, time and memory.
+//! How a run ends: exit statuses and limits. Time and linear memory are in this file.
+
+mod compiling;
+mod errnos;
+mod growth;
+mod held;
+mod stops;
 
 use std::process::Command;
+use std::sync::LazyLock;
+
+use tapebox::{Runtime, Sandbox};
 
 use crate::support::{Live, Outcome, Store, code_cache, module};
 
@@ -8,6 +17,43 @@ fn program(declarations: &str, body: &str) -> String {
     module(&format!(
         r#"(module {declarations} (func (export "_start") {body}))"#
     ))
+}
+
+fn sh(store: &Store, options: &[&str], script: &str) -> Outcome {
+    store.tapebox(&[&["sh"], options, &["-c", script]].concat())
+}
+
+fn sandbox(store: &Store) -> Sandbox {
+    static RUNTIME: LazyLock<Runtime> =
+        LazyLock::new(|| Runtime::with_cache(code_cache()).unwrap());
+    Sandbox::new(&RUNTIME, store.path())
+}
+
+/// Asserts that a limit stopped the store's last run, that the tape says so, and that the run
+/// replays to the same end.
+#[track_caller]
+fn assert_stopped(store: &Store, outcome: &Outcome, flag: &str, cause: &str) {
+    outcome.exits(137).says(&format!("({flag})"));
+    let run = store.log().pop().unwrap();
+    assert_eq!(run["state"], "stopped");
+    let last_exit = "SELECT parameters ->> 'cause' FROM tool_calls
+                     WHERE name = 'sys.exit' ORDER BY id DESC";
+    assert_eq!(store.value::<String>(last_exit), cause);
+    let replayed = store.tapebox(&["replay", &run["id"].to_string()]);
+    assert!(replayed.exits(0).stdout == outcome.stdout);
+    store.tapebox(&["check"]).ok();
+}
+
+/// Asserts that the first of the options stops a script, and that its earlier work is kept.
+#[track_caller]
+fn stop(options: &[&str], script: &str, cause: &str) -> Store {
+    let store = Store::new();
+    let script = format!("echo kept > /kept; echo printed; {script}");
+    let outcome = sh(&store, options, &script);
+    assert_stopped(&store, &outcome, options[0], cause);
+    assert_eq!(outcome.text(), "printed\n");
+    assert_eq!(store.read("/kept"), b"kept\n");
+    store
 }
 
 #[test]
