@@ -1,9 +1,11 @@
 //! Times the `tapebox` command as a whole process, with the tape on. `docs/performance.md` has the
 //! figures. An argument runs only the groups whose names contain it.
 
+mod history;
+
 use std::fs::{self, File};
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
@@ -19,12 +21,14 @@ fn main() {
         .find(|word| !word.starts_with('-'))
         .unwrap_or_default();
     type Group = fn(&Bench);
-    let groups: [(&str, Group); 5] = [
+    let groups: [(&str, Group); 7] = [
         ("start", start),
         ("calls", calls),
         ("large", large_file),
         ("processes", processes),
         ("stream", stream),
+        ("history room", history::room),
+        ("history depth", history::depth),
     ];
     for (_, group) in groups
         .into_iter()
@@ -111,10 +115,9 @@ fn calls(bench: &Bench) {
             wat::parse_str(text).unwrap(),
         )
         .unwrap();
-        let size = || fs::metadata(bench.0.path().join("agent.db")).unwrap().len();
-        let before = size();
+        let before = bench.size();
         let time = bench.median(3, &["run", "--session", name, "loop.wasm"]);
-        let bytes = (size() - before) / u64::from(3 * CALLS);
+        let bytes = (bench.size() - before) / u64::from(3 * CALLS);
         let replay = bench.once(&["replay", "--all", "--session", name]).time / 3;
         let (rate, ratio) = (
             f64::from(CALLS) / time.as_secs_f64(),
@@ -188,6 +191,10 @@ fn report(name: &str, figures: impl std::fmt::Display) {
     println!("{name:40} {figures}");
 }
 
+fn code_cache() -> PathBuf {
+    Path::new(env!("CARGO_TARGET_TMPDIR")).join("code-cache")
+}
+
 /// A directory for a store.
 struct Bench(TempDir);
 
@@ -208,6 +215,10 @@ impl std::fmt::Display for Cost {
 }
 
 impl Bench {
+    fn size(&self) -> u64 {
+        fs::metadata(self.0.path().join("agent.db")).unwrap().len()
+    }
+
     fn median(&self, repeats: usize, arguments: &[&str]) -> Duration {
         let mut times: Vec<_> = (0..repeats).map(|_| self.once(arguments).time).collect();
         times.sort();
@@ -224,10 +235,7 @@ impl Bench {
             .args(arguments)
             .current_dir(&self.0)
             .env("TAPEBOX_DB", "agent.db")
-            .env(
-                "TAPEBOX_CACHE",
-                Path::new(env!("CARGO_TARGET_TMPDIR")).join("code-cache"),
-            )
+            .env("TAPEBOX_CACHE", code_cache())
             .stdin(Stdio::null())
             .stdout(Stdio::null())
             .stderr(Stdio::null())
