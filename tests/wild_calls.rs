@@ -84,13 +84,28 @@ fn batches(seeds: u32) -> impl Iterator<Item = Range<u32>> {
 
 fn surround(command: Command, seed: u32) -> Command {
     let input = std::io::Cursor::new(noise(seed.into(), 70_000));
-    let command = (command.stdin(input).session("wild")).limits(Limits::default().timeout(TIMEOUT));
+    let command = (command.stdin(input).session("wild")).limits(limits(seed));
     match seed % 13 {
         0 | 1 => command.root("/jail"),
         2 => command.no_fs(),
         3 | 4 => command.dry_run(),
         5..9 => command.terminals(true, true, true),
         _ => command,
+    }
+}
+
+/// One run in ten has a limit that it is likely to meet.
+fn limits(seed: u32) -> Limits {
+    let limits = Limits::default().timeout(TIMEOUT).max_store(64 << 20);
+    match seed % 70 {
+        2 => limits.max_store(1 << 20),
+        12 => limits.max_descriptors(6).max_processes(2),
+        22 => limits.max_calls(200),
+        32 => limits.max_output(5000),
+        42 => limits.fuel(200_000),
+        52 => limits.memory(4 << 20),
+        62 => limits.max_path(16),
+        _ => limits,
     }
 }
 
