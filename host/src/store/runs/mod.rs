@@ -206,7 +206,7 @@ impl Db {
              FROM tape_runs {clauses}"
         );
         let mut runs = self.rows(&sql, params_from_iter(values), read_run)?;
-        runs.reverse();
+        runs.sort_by_key(|run| run.id);
         Ok(runs)
     }
 }
