@@ -146,7 +146,7 @@ fn nothing_is_collected_without_a_selection() {
     store.assert_unchanged_by(|| {
         store.tapebox(&["gc"]).exits(125).says("--all");
         store.tapebox(&["gc", "9"]).exits(125).says("no run 9");
-        store.tapebox(&["gc", "--all", "--session", "a"]).exits(125);
+        store.tapebox(&["gc", "--all", "1"]).exits(125);
     });
     store
         .tapebox(&["gc", "--until", "1d"])

@@ -1,6 +1,7 @@
 //! `archive` makes the tape small, and changes nothing that can be asked of it.
 
 mod blocks;
+mod library;
 mod policy;
 
 use std::fs;

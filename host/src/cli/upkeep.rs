@@ -48,7 +48,7 @@ pub struct Gc {
     #[command(flatten)]
     select: Select,
     /// Every run
-    #[arg(long, conflicts_with_all = SELECTING)]
+    #[arg(long, conflicts_with = "runs")]
     all: bool,
 }
 
@@ -60,7 +60,7 @@ pub struct Export {
     /// The new store, which must not exist
     file: PathBuf,
     /// Every run
-    #[arg(long, conflicts_with_all = SELECTING)]
+    #[arg(long, conflicts_with = "runs")]
     all: bool,
 }
 
