@@ -28,12 +28,23 @@ const COMMANDS: &[&[&str]] = &[
     &["kv", "list", "--json"],
     &["tool", "list"],
     &["sql", "SELECT * FROM tape_log, fs_config"],
+    &["log", "/top/dir/large"],
+    &["files"],
+    &["diff", "1.."],
+    &["fork", "out/past.db", "--at", "4"],
+    &["export", "4..5", "out/export.db"],
+    &["undo", "5"],
     &["sh", "--session", "work", "-c", WALK],
     &["sh", "--dry-run", "-c", CHANGE],
     &["run", "probe"],
     &["kv", "set", "k", "4"],
     &["put", "--delete", "source", "/top/dir"],
     &["sh", "-c", CHANGE],
+    &["diff", "6.."],
+    &["export", "6..", "out/later.db"],
+    &["undo", "6.."],
+    &["archive"],
+    &["gc", "..5"],
 ];
 
 /// A store with a row or more in every table, that is then changed by `sql`. In that, `@name` is
@@ -50,6 +61,7 @@ fn altered(sql: &str) -> Store {
         store.tapebox(&["sh", "--session", "work", "-c", make]).ok();
         let change = "cat /top/dir/small | wc -c >>/top/dir/large; kv set k 2";
         store.tapebox(&["sh", "-c", change]).ok();
+        store.tapebox(&["archive", "4"]).ok();
         fs::read(store.path()).unwrap()
     });
     let store = Store::new();
@@ -68,7 +80,7 @@ fn altered(sql: &str) -> Store {
 #[track_caller]
 fn confined(store: &Store, arguments: &[&str]) -> Outcome {
     let mut command = store.command(arguments);
-    limit(&mut command, Resource::Cpu, 30);
+    limit(&mut command, Resource::Cpu, 20);
     limit(&mut command, Resource::Data, 1 << 30);
     limit(&mut command, Resource::Nofile, 64);
     let outcome = Outcome::of(&mut command, b"");

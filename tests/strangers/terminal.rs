@@ -18,7 +18,7 @@ fn screen(store: &Store, arguments: &[&str]) -> String {
         .env("TAPEBOX_CACHE", code_cache())
         .env("SHELL", "/bin/sh");
     let shown = String::from_utf8(Outcome::of(&mut script, b"").stdout);
-    shown.unwrap().replace("\r\n", "\n")
+    shown.expect("only UTF-8 is shown").replace("\r\n", "\n")
 }
 
 #[track_caller]
@@ -52,6 +52,11 @@ fn through_a_listing() {
             &["log", "--json"],
             &["trace", "1"],
             &["trace", "1", "--json"],
+            &["log", "/"],
+            &["files"],
+            &["files", "--json"],
+            &["diff", "1..2"],
+            &["diff", "1", "--name-status"],
             &["kv", "list"],
             &["kv", "list", "--json"],
             &["kv", "get", WILD],
