@@ -52,6 +52,36 @@ const DAMAGE: &[(&str, &str)] = &[
         "chunk size",
     ),
     ("DELETE FROM fs_symlink", "no target"),
+    ("UPDATE fs_symlink SET target = ''", "an impossible one"),
+    (
+        "UPDATE fs_inode SET nlink = 0 WHERE ino = @dir",
+        "link count",
+    ),
+    (
+        "UPDATE fs_inode SET mtime = 'noon' WHERE ino = @file",
+        "no whole number",
+    ),
+    (
+        "UPDATE fs_inode SET mtime_nsec = 1e9 WHERE ino = @file",
+        "out of range",
+    ),
+    (
+        "UPDATE fs_inode SET uid = -1 WHERE ino = @file",
+        "out of range",
+    ),
+    (
+        "UPDATE fs_data SET data = 1 WHERE chunk_index = 1",
+        "wrong type",
+    ),
+    ("UPDATE kv_store SET created_at = 'noon'", "no whole number"),
+    (
+        "UPDATE tool_calls SET completed_at = NULL WHERE id = 1",
+        "duration",
+    ),
+    (
+        "UPDATE tool_calls SET duration_ms = 7 WHERE id = 1",
+        "duration",
+    ),
     ("UPDATE kv_store SET value = 'word'", "not JSON"),
     (
         "UPDATE tool_calls SET result = '' WHERE name = 'sys.open'",

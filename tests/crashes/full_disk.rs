@@ -151,6 +151,39 @@ fn sweep_get(disk: Disk) {
     store.assert_sound();
 }
 
+/// These keep the files as they are, and leave a new file whole or absent.
+fn sweep_upkeep(disk: Disk) {
+    let original = Store::new();
+    original.write("/file", noise(1, SIZE));
+    let exit = module(r#"(module (func (export "_start")))"#);
+    original.run(&[&exit]).ok();
+    original.write("/file", noise(2, SIZE));
+    let store = disk.store();
+    for arguments in [
+        &["archive"][..],
+        &["gc", "1.."],
+        &["fork", "new.db", "--at", "1"],
+        &["export", "2..", "new.db"],
+    ] {
+        let mut codes = BTreeSet::new();
+        for room in rooms().step_by(2) {
+            fs::copy(original.path(), store.path()).unwrap();
+            let outcome = disk.run(&store, room, store.command(arguments));
+            if outcome.code != 0 {
+                outcome.exits(125).says(disk.cause());
+            } else if arguments.contains(&"new.db") {
+                store.tapebox(&["--db", "new.db", "check"]).ok();
+                fs::remove_file(store.host("new.db")).unwrap();
+            }
+            codes.insert(outcome.code);
+            store.tapebox(&["check"]).ok();
+            assert_eq!(store.file_tables(), original.file_tables());
+            assert_eq!(names_in(&store.host("")), ["agent.db"]);
+        }
+        assert_eq!(codes, [0, 125].into());
+    }
+}
+
 /// The program's data fills the cache but compresses to nothing in the store.
 fn sweep_cache(disk: Disk) {
     let data = "x".repeat(2 * SIZE);
@@ -219,5 +252,6 @@ on_both_disks! {
     a_put: sweep_put,
     a_new_store: sweep_creation,
     a_get: sweep_get,
+    upkeep_and_copies: sweep_upkeep,
     the_code_cache: sweep_cache,
 }

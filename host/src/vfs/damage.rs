@@ -7,9 +7,9 @@ use std::hash::BuildHasher;
 use foldhash::HashMap;
 
 use super::resolve::check_path;
-use super::{Errno, MAX_FILE_SIZE, Node, Vfs, check_name, shown};
+use super::{Errno, Node, Vfs, check_name, shown};
 use crate::error::{Error, Result};
-use crate::store::{Ino, Inode, Kind, ROOT};
+use crate::store::{Db, Ino, Inode, Kind, ROOT};
 
 /// For each directory met so far, a hash of its parent and name.
 #[derive(Default)]
@@ -76,7 +76,7 @@ pub(super) fn check_target(ino: Ino, target: &str) -> Result<()> {
 
 pub(super) fn check_size(ino: Ino, inode: &Inode) -> Result<()> {
     match inode.size {
-        0..=MAX_FILE_SIZE => Ok(()),
+        0..=Db::MAX_FILE_SIZE => Ok(()),
         size => Err(Error::damaged(format!(
             "inode {ino} has the impossible size {size}"
         ))),

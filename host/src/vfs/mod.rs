@@ -20,11 +20,8 @@ pub(crate) use self::resolve::{Follow, MAX_PATH, Resolved, Rules, check_name, is
 use crate::error::Result;
 use crate::store::{Data, Db, Entry, Ino, Inode, Kind, ROOT, Time, Tree};
 
-/// Zeros take room in the store and time to write, so one call may add only so many.
-const MAX_HOLE: u64 = 1 << 30;
 /// What Linux's usual filesystems report.
 const DIRECTORY_SIZE: u64 = 4096;
-const MAX_FILE_SIZE: u64 = Db::MAX_FILE_SIZE;
 const TREE_DEVICE: u64 = 1;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -189,29 +186,18 @@ impl<'db> Vfs<'db> {
         Ok(data.take(data.length_through(delimiter)))
     }
 
+    /// The caller has bounded the hole that this may fill with zeros, as for `resize`.
     pub fn write(&mut self, file: Node, offset: u64, bytes: &[u8]) -> Fallible<()> {
         if !bytes.is_empty() {
-            let ino = self.growable(file, offset)?;
-            let end = offset + bytes.len() as u64;
-            require(end <= MAX_FILE_SIZE, Errno::FileTooLarge)?;
+            let ino = file.growing_to(offset.saturating_add(bytes.len() as u64))?;
             self.tree.write(ino, offset, bytes, Time::now())?;
         }
         Ok(())
     }
 
     pub fn resize(&mut self, file: Node, size: u64) -> Fallible<()> {
-        let ino = self.growable(file, size)?;
+        let ino = file.growing_to(size)?;
         Ok(self.tree.resize(ino, size, Time::now())?)
-    }
-
-    fn growable(&mut self, file: Node, end: u64) -> Fallible<Ino> {
-        let ino = file.stored()?;
-        let hole = end.saturating_sub(self.tree.inode(ino)?.size);
-        require(
-            hole <= MAX_HOLE && end <= MAX_FILE_SIZE,
-            Errno::FileTooLarge,
-        )?;
-        Ok(ino)
     }
 
     /// Changes a mode or times.
@@ -274,6 +260,11 @@ impl Node {
             Self::Stored(ino) => Ok(ino),
             Self::Builtin(_) => Err(Errno::ReadOnly),
         }
+    }
+
+    fn growing_to(self, end: u64) -> Result<Ino, Errno> {
+        let ino = self.stored()?;
+        require(end <= Db::MAX_FILE_SIZE, Errno::FileTooLarge).map(|()| ino)
     }
 }
 
