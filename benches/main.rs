@@ -2,6 +2,7 @@
 //! figures. An argument runs only the groups whose names contain it.
 
 mod history;
+mod upkeep;
 
 use std::fs::{self, File};
 use std::io::Write;
@@ -21,7 +22,7 @@ fn main() {
         .find(|word| !word.starts_with('-'))
         .unwrap_or_default();
     type Group = fn(&Bench);
-    let groups: [(&str, Group); 7] = [
+    let groups: [(&str, Group); 8] = [
         ("start", start),
         ("calls", calls),
         ("large", large_file),
@@ -29,6 +30,7 @@ fn main() {
         ("stream", stream),
         ("history room", history::room),
         ("history depth", history::depth),
+        ("archive", upkeep::archive),
     ];
     for (_, group) in groups
         .into_iter()

@@ -33,7 +33,11 @@ fn measure(bench: &Bench, name: &str) {
         let connection = Connection::open(bench.0.path().join("agent.db")).unwrap();
         connection.query_row(sql, [], |row| row.get(0)).unwrap()
     };
-    let size = |table| ask(format!("SELECT total(pgsize) FROM dbstat WHERE name = '{table}'"));
+    let size = |table| {
+        ask(format!(
+            "SELECT total(pgsize) FROM dbstat WHERE name = '{table}'"
+        ))
+    };
     let calls = ask("SELECT total(calls) FROM tape_log WHERE NOT archived".into());
     let (plain, earlier) = (size("tool_calls") / calls, size("tape_archive"));
     let cost = bench.once(&["archive"]);
@@ -48,7 +52,9 @@ fn measure(bench: &Bench, name: &str) {
 fn make_tree(top: &Path) {
     let mut random = Rng::with_seed(1);
     let word = |random: &mut Rng| -> String {
-        (0..random.usize(4..14)).map(|_| random.lowercase()).collect()
+        (0..random.usize(4..14))
+            .map(|_| random.lowercase())
+            .collect()
     };
     let mut directories = vec![top.to_owned()];
     for file in 0..FILES {
@@ -61,7 +67,9 @@ fn make_tree(top: &Path) {
         let extension = ["rs", "md", "json", "h"][random.usize(..4)];
         let path = directory.join(format!("{}.{extension}", word(&mut random)));
         let words = 1 << random.usize(2..11);
-        let mut text: Vec<_> = (0..random.usize(words..2 * words)).map(|_| word(&mut random)).collect();
+        let mut text: Vec<_> = (0..random.usize(words..2 * words))
+            .map(|_| word(&mut random))
+            .collect();
         text.extend((file % 20 == 0).then(|| "TODO".into()));
         fs::write(&path, text.join("\n")).unwrap();
         let modified = SystemTime::now() - Duration::from_nanos(random.u64(..1 << 55));

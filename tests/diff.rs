@@ -295,10 +295,26 @@ fn collecting_some_runs_leaves_the_diffs_of_the_others() {
 #[test]
 fn an_export_has_the_same_diffs() {
     let store = Store::new();
-    store.shell("mkdir d; seq 30000 > d/f; echo secret > d/moved; echo x > x; echo y > y");
-    (store.tapebox(&["sh", "--session", "s", "-c", "echo end >> d/f; mv x y"])).ok();
+    store.shell(
+        "mkdir d; seq 30000 > d/f; echo secret > d/moved; echo x > x; echo y > y; echo z > z",
+    );
+    (store.tapebox(&[
+        "sh",
+        "--session",
+        "s",
+        "-c",
+        "echo end >> d/f; mv x y; chmod 600 d/moved",
+    ]))
+    .ok();
     store.shell("echo z > d/z");
-    (store.tapebox(&["sh", "--session", "s", "-c", "mv d e; echo new > new"])).ok();
+    (store.tapebox(&[
+        "sh",
+        "--session",
+        "s",
+        "-c",
+        "chmod 700 d/moved; mv d e; echo new > new; ln z twin",
+    ]))
+    .ok();
     store.tapebox(&["export", "--session", "s", "out.db"]).ok();
     for run in ["2", "4"] {
         let there = store.tapebox(&["--db", "out.db", "diff", run]).ok();

@@ -56,8 +56,8 @@ impl Sandbox {
         let mut selected = Vec::new();
         for writes in (db.writes_to(&normal_path(path))?).chunk_by(|a, b| a.run == b.run) {
             let id = writes[0].run;
-            if let Some(run) = self.runs(&selection.clone().ids(id..=id))?.pop() {
-                selected.push((run, writes.to_vec()));
+            if let Some(run) = db.runs(&selection.clone().ids(id..=id))?.pop() {
+                selected.push((RunInfo::new(run)?, writes.to_vec()));
             }
         }
         Ok(selected)

@@ -2,10 +2,11 @@
 //!
 //! An outside writer changed them, or the runs that did were collected or not exported.
 
+use foldhash::HashMap;
 use rusqlite::params;
 use rusqlite::types::Value;
 
-use super::changes::path_changes;
+use super::changes::{PathChange, path_changes};
 use super::past::{Asked, Past, lost};
 use super::version::{Contents, Version};
 use crate::error::{Error, Result};
@@ -71,16 +72,9 @@ impl Db {
                     export.note_found(run.id, &item, &state)?;
                 }
             }
-            // A file that was only moved needs no bytes.
-            let was_written = |version: &Version| {
-                Ok::<_, Error>(here.body_of(version.ino)? != here.after().body_of(version.ino)?)
-            };
-            for (path, change) in &changes {
-                for version in change.old.iter().chain(&change.new) {
-                    let is_replaced = change.old.is_some() && change.new.is_some();
-                    if version.size() <= MAX_LENT_FILE && (is_replaced || was_written(version)?) {
-                        lend_bytes(&Contents::new(self, path, version)?, export)?;
-                    }
+            for (path, version) in printed(&changes) {
+                if version.size() <= MAX_LENT_FILE {
+                    lend_bytes(&Contents::new(self, path, version)?, export)?;
                 }
             }
         }
@@ -105,6 +99,30 @@ impl Db {
         self.execute(sql, params![run, kind, ino, item, state])
             .map(drop)
     }
+}
+
+/// The versions whose bytes a patch has, which it does not for a mere move or change of mode.
+fn printed(changes: &[(String, PathChange)]) -> Vec<(&str, &Version)> {
+    let (mut versions, mut gone) = (Vec::new(), HashMap::<_, Vec<_>>::default());
+    for (path, PathChange { old, new }) in changes {
+        if let (Some(old), None) = (old, new) {
+            (gone.entry((old.ino, &old.body)).or_default()).push((&**path, old));
+        }
+    }
+    for (path, PathChange { old, new }) in changes {
+        match (old, new) {
+            (Some(old), Some(new)) if old.body != new.body => {
+                versions.extend([(&**path, old), (path, new)]);
+            }
+            (None, Some(new)) => {
+                let source = gone.get_mut(&(new.ino, &new.body)).and_then(Vec::pop);
+                versions.extend(source.is_none().then_some((&**path, new)));
+            }
+            _ => {}
+        }
+    }
+    versions.extend(gone.into_values().flatten());
+    versions
 }
 
 /// What is lost here is lost there too, and `diff` says so.
