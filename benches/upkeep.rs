@@ -29,9 +29,9 @@ pub fn archive(bench: &Bench) {
 
 /// Counts whole pages of the two tables, as SQLite does.
 fn measure(bench: &Bench, name: &str) {
-    let ask = |sql| -> f64 {
+    let ask = |sql: String| -> f64 {
         let connection = Connection::open(bench.0.path().join("agent.db")).unwrap();
-        connection.query_row(sql, [], |row| row.get(0)).unwrap()
+        connection.query_row(&sql, [], |row| row.get(0)).unwrap()
     };
     let size = |table| {
         ask(format!(

@@ -9,7 +9,7 @@ pub use self::export::Exported;
 pub use self::gc::Collected;
 pub(super) use self::gc::{free_payloads, needed_payloads};
 use super::Sandbox;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::store::Store;
 pub use crate::store::upkeep::ArchivePolicy;
 
@@ -22,11 +22,11 @@ impl Sandbox {
 
     /// Gives free space back to the filesystem. `done` says what has been committed before.
     fn shrink(&self, store: &Store, done: &str) -> Result<()> {
-        let is_complete = store.db.vacuum().map_err(|error| Error::Database {
-            reason: format!(
-                "{done}, but the file still holds the old bytes until the same command succeeds, \
-                 which needs room for two more copies of the store: {error}"
-            ),
+        let is_complete = store.db.vacuum().inspect_err(|_| {
+            self.warn(&format!(
+                "{done}, but the file holds the old bytes until the same command succeeds, which \
+                 needs room for two more copies of the store"
+            ));
         })?;
         if !is_complete {
             self.warn("the file holds the old bytes until its last reader has closed it");
