@@ -11,7 +11,7 @@ mod player;
 mod recorder;
 mod results;
 mod tools;
-pub(crate) mod writers;
+mod writers;
 
 pub(crate) use self::digest::verify;
 pub(crate) use self::player::{Cue, Mismatch, Player};

@@ -37,7 +37,7 @@ pub(crate) struct Recorder<'db> {
     rows: u64,
     /// The bytes of the rows that may still be waiting.
     recent_bytes: u64,
-    pub writers: Writers,
+    writers: Writers<'db>,
 }
 
 /// What the row that ends a run says.
@@ -66,6 +66,7 @@ impl<'db> Recorder<'db> {
             db,
             run,
             digest: Digest::new(run, &header),
+            writers: Writers::new(db, run, &header),
             header,
             started: Instant::now(),
             writer: CallWriter::new(db),
@@ -75,7 +76,6 @@ impl<'db> Recorder<'db> {
             stderr: Output::default(),
             rows: 0,
             recent_bytes: 0,
-            writers: Writers::default(),
         }
     }
 
@@ -104,7 +104,7 @@ impl<'db> Recorder<'db> {
         since: Instant,
     ) -> Result<u64> {
         let name = self.parameters.set_call(self.run, pid, call, answer, notes);
-        self.writers.note(pid, call, answer, notes);
+        self.writers.note(pid, call, answer, notes)?;
         let mut printed = 0;
         if let (Call::Write { bytes, .. }, &Ok(Reply::Written(count)), Some(stream)) =
             (call, answer, notes.stream)
@@ -130,6 +130,7 @@ impl<'db> Recorder<'db> {
 
     /// Returns the bytes that the row takes.
     pub fn exit(&mut self, pid: Pid, ending: &Ending, notes: &Notes) -> Result<u64> {
+        self.writers.exit(pid);
         self.parameters.set_exit(self.run, pid, ending, notes);
         let result = match ending {
             Ending::Trap(message) => &crate::to_json(&serde_json::json!({ "message": message })),
