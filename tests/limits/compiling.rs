@@ -40,7 +40,7 @@ fn a_program_past_the_size_limit_is_not_run_even_if_it_is_compiled() {
         }
     });
     let script = "/file.wasm; echo $?; added; echo $?; /bin/echo bundled";
-    let outcome = sh(&store, &[&less], script);
+    let outcome = sh(&store, &[&less, "--max-calls=1000"], script);
     assert_eq!(outcome.says("--max-wasm").ok(), "126\n126\nbundled\n");
     store.assert_sound();
 }

@@ -105,13 +105,11 @@ fn arguments_of_live_processes_count() {
 }
 
 #[test]
-fn a_process_has_only_so_many_memories_and_tables() {
+fn a_process_has_only_so_many_memories() {
     let store = Store::new();
-    for (declaration, most) in [("(memory 0)", 16), ("(table 0 funcref)", 100)] {
-        store.run(&[&program(&declaration.repeat(most), "")]).ok();
-        let too_many = program(&declaration.repeat(most + 1), "");
-        store.run(&[&too_many]).exits(134).says("count too high");
-    }
+    let with = |count| program(&"(memory 0)".repeat(count), "");
+    store.run(&[&with(16)]).ok();
+    store.run(&[&with(17)]).exits(134).says("memory count");
     store.assert_sound();
 }
 

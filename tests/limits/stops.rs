@@ -9,7 +9,7 @@ use tapebox::{Command, Error, Limit, Limits, State};
 use super::{assert_stopped, program, sandbox, sh, stop};
 use crate::support::{Outcome, Store};
 
-/// Takes about 8 units of fuel for each round.
+/// Takes 7 units of fuel for each round.
 fn counting_to(rounds: u32) -> String {
     let next = "(local.tee $i (i32.add (local.get $i) (i32.const 1)))";
     let body = format!("(local $i i32) (loop (br_if 0 (i32.lt_u {next} (i32.const {rounds}))))");
@@ -24,15 +24,15 @@ fn fuel_stops_a_loop() {
 #[test]
 fn fuel_is_exact_for_less_than_a_time_slice() {
     let store = Store::new();
-    store.run(&["--fuel", "9000", &counting_to(1000)]).ok();
-    let outcome = store.run(&["--fuel", "7000", &counting_to(1000)]);
+    store.run(&["--fuel", "7100", &counting_to(1000)]).ok();
+    let outcome = store.run(&["--fuel", "6900", &counting_to(1000)]);
     assert_stopped(&store, &outcome, "--fuel", "fuel_limit");
 }
 
 #[test]
 fn fuel_is_summed_over_processes_that_each_use_less_than_a_slice() {
     let store = Store::new();
-    let million = counting_to(125_000);
+    let million = counting_to(143_000);
     store.tapebox(&["tool", "add", "million", &million]).ok();
     let script = "for i in {1..100}; do million; echo $i; done";
     let outcome = sh(&store, &["--fuel", "50M"], script);

@@ -64,7 +64,9 @@ fn history(sandbox: &Sandbox, session: &str) -> impl Iterator<Item = String> {
         run.session
             .filter(|name| name == session || name.starts_with(SESSION_PREFIX))?;
         let [_, option, script] = run.argv.try_into().ok()?;
-        (option == "-c").then_some(script)
+        // The editor draws an entry as it is, and the store may be a stranger's.
+        let is_plain = !script.contains(|c: char| c.is_control() && !"\n\t".contains(c));
+        (option == "-c" && is_plain).then_some(script)
     })
 }
 

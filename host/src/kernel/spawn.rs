@@ -156,9 +156,14 @@ impl Kernel<'_> {
                     self.read_wasm(&path, file, inode.size)?
                 }
             };
+            // On ENOEXEC a shell reads the file as a script, and a tool's only starts the tool again.
+            let errno = match executable {
+                Executable::Tool(_) => Errno::Access,
+                Executable::Wasm(..) => Errno::NotExecutable,
+            };
             let loaded = self.loader.load(&path, executable)?;
             self.require_time()?;
-            return Ok(loaded.ok_or(Errno::NotExecutable)?);
+            return Ok(loaded.ok_or(errno)?);
         }
         Err(Errno::Loop.into())
     }
