@@ -1,6 +1,9 @@
 //! Shell patterns, with `extglob`'s groups. A backslash in a pattern quotes the next character.
 
-use crate::text::{Bytes, characters, first_character, in_case, stack_is_low};
+use crate::text::{Bytes, characters, first_character, in_case};
+
+/// How deep groups may nest. Matching cannot fail, so it has to fit in the stack's reserve.
+const DEEPEST_GROUP: usize = 64;
 
 pub struct Pattern {
     tokens: Vec<Token>,
@@ -89,9 +92,9 @@ fn parse_set(mut text: &[u8]) -> Option<(Token, &[u8])> {
 }
 
 /// The alternatives of the group whose `(` came just before `text`, and what follows it.
-fn parse_group(text: &[u8]) -> Option<(Vec<Vec<Token>>, &[u8])> {
+fn split_group(text: &[u8]) -> Option<(Vec<&[u8]>, &[u8])> {
     let (mut alternatives, mut start, mut at, mut depth) = (Vec::new(), 0, 0, 0);
-    while !stack_is_low() {
+    loop {
         match *text.get(at)? {
             b'\\' => at += 1,
             b'[' if let Some((_, rest)) = parse_set(&text[at + 1..]) => {
@@ -103,32 +106,29 @@ fn parse_group(text: &[u8]) -> Option<(Vec<Vec<Token>>, &[u8])> {
                 alternatives.push(&text[start..at]);
                 start = at + 1;
                 if byte == b')' {
-                    return Some((
-                        alternatives
-                            .into_iter()
-                            .map(|text| parse(text, true))
-                            .collect(),
-                        &text[start..],
-                    ));
+                    return Some((alternatives, &text[start..]));
                 }
             }
             _ => {}
         }
         at += 1;
     }
-    None
 }
 
-fn parse(mut text: &[u8], extended: bool) -> Vec<Token> {
+fn parse(mut text: &[u8], extended: bool, depth: usize) -> Option<Vec<Token>> {
+    if depth > DEEPEST_GROUP {
+        return None;
+    }
     let mut tokens = Vec::new();
     while let Some(&byte) = text.split_off_first() {
         match byte {
             b'?' | b'*' | b'+' | b'@' | b'!'
                 if extended
                     && let Some((alternatives, rest)) =
-                        text.strip_prefix(b"(").and_then(parse_group) =>
+                        text.strip_prefix(b"(").and_then(split_group) =>
             {
-                tokens.push(Token::Group(byte, alternatives));
+                let parsed = alternatives.iter().map(|text| parse(text, true, depth + 1));
+                tokens.push(Token::Group(byte, parsed.collect::<Option<_>>()?));
                 text = rest;
             }
             b'?' => tokens.push(Token::Any),
@@ -151,7 +151,7 @@ fn parse(mut text: &[u8], extended: bool) -> Vec<Token> {
             }
         }
     }
-    tokens
+    Some(tokens)
 }
 
 /// Each position from `start` on at which a character starts, and the end.
@@ -162,11 +162,12 @@ pub fn boundaries(text: &[u8], start: usize) -> impl Iterator<Item = usize> {
 }
 
 impl Pattern {
-    pub fn new(text: &[u8], extended: bool, ignore_case: bool) -> Self {
-        Self {
-            tokens: parse(text, extended),
+    /// None if its groups nest too deeply.
+    pub fn new(text: &[u8], extended: bool, ignore_case: bool) -> Option<Self> {
+        Some(Self {
+            tokens: parse(text, extended, 0)?,
             ignore_case,
-        }
+        })
     }
 
     /// The text of a pattern that has no wildcards.
@@ -181,14 +182,15 @@ impl Pattern {
     /// Whether the pattern spells out a leading dot, as it must to match a hidden file.
     pub fn starts_with_dot(&self) -> bool {
         fn dotted(tokens: &[Token]) -> bool {
-            match tokens {
-                [Token::Literal(text), ..] => text[0] == b'.',
-                [Token::Group(kind, alternatives), rest @ ..] if *kind != b'!' => {
+            let is_optional = |token: &&Token| matches!(token, Token::Group(b'?' | b'*', _));
+            let optional = tokens.iter().take_while(is_optional).count();
+            tokens.iter().take(optional + 1).any(|token| match token {
+                Token::Literal(text) => text[0] == b'.',
+                Token::Group(kind, alternatives) if *kind != b'!' => {
                     alternatives.iter().any(|tokens| dotted(tokens))
-                        || b"?*".contains(kind) && dotted(rest)
                 }
                 _ => false,
-            }
+            })
         }
         dotted(&self.tokens)
     }
@@ -359,7 +361,8 @@ impl Pattern {
         }
         let mut fresh = once(&starts);
         while !fresh.is_empty() {
-            fresh.retain(|&end| reached.insert(end));
+            // Going on from a start again would double the work at each level of nesting.
+            fresh.retain(|&end| reached.insert(end) && starts.binary_search(&end).is_err());
             fresh.sort_unstable();
             fresh = if b"*+".contains(&kind) {
                 once(&fresh)

@@ -129,9 +129,13 @@ pub fn split_once(text: &[u8], separator: u8) -> Option<(&[u8], &[u8])> {
     Some((&text[..at], &text[at + 1..]))
 }
 
+/// How deep any tree may be. Printing and dropping one cannot fail, so the reserve of
+/// [`stack_is_low`] has room for that.
+pub const MOST_NESTING: u32 = 1024;
+
 /// Whether little of the stack is left. It lies first in memory, and grows towards address 0.
 pub fn stack_is_low() -> bool {
-    const RESERVE: usize = 192 << 10;
+    const RESERVE: usize = 448 << 10;
     let marker = 0u8;
     std::ptr::from_ref(std::hint::black_box(&marker)).addr() < RESERVE
 }

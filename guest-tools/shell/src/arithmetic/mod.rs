@@ -12,6 +12,8 @@ use crate::shell::{Flow, Interrupt, Shell};
 use crate::text::{Bytes, decimal, is_name_byte, show, stack_is_low};
 use crate::variables::Key;
 
+const TOO_DEEP: Mistake = Mistake("expression recursion level exceeded", 0);
+
 /// The value of text that is a plain decimal number, as most variables in arithmetic are.
 fn plain_number(text: &[u8]) -> Option<i64> {
     let (sign, digits) = text
@@ -97,6 +99,9 @@ impl Shell {
     }
 
     fn compute(&mut self, expression: &Expression, text: &[u8]) -> Flow<i64> {
+        if stack_is_low() {
+            return Err(self.arithmetic_error(text, &TOO_DEEP));
+        }
         Ok(match expression {
             Expression::Number(number) => *number,
             Expression::Variable(place) => {
@@ -170,10 +175,8 @@ impl Shell {
             return Ok(number);
         }
         let text = text.into_owned();
-        if self.arithmetic_depth == 1024 || stack_is_low() {
-            return Err(
-                self.arithmetic_error(&text, &Mistake("expression recursion level exceeded", 0))
-            );
+        if self.arithmetic_depth == 1024 {
+            return Err(self.arithmetic_error(&text, &TOO_DEEP));
         }
         self.arithmetic_depth += 1;
         let value = self.evaluate(&text);

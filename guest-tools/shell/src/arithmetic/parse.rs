@@ -2,7 +2,7 @@
 
 use crate::ast::Subscript;
 use crate::parser::parse_subscript;
-use crate::text::{is_name_byte, leading_name, stack_is_low};
+use crate::text::{MOST_NESTING, is_name_byte, leading_name, stack_is_low};
 
 pub enum Expression {
     Number(i64),
@@ -61,8 +61,6 @@ pub enum Binary {
 pub struct Mistake(pub &'static str, pub usize);
 
 type Parsed<T = Expression> = Result<T, Mistake>;
-
-const MOST_NESTING: u32 = 1024;
 
 pub fn parse(text: &[u8]) -> Parsed {
     let mut parser = Parser {

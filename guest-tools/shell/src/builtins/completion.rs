@@ -3,7 +3,6 @@
 use super::BUILTINS;
 use crate::options::Family;
 use crate::parser::KEYWORDS;
-use crate::pattern::Pattern;
 use crate::quoting::push_escaped;
 use crate::shell::{Flow, Shell};
 use crate::text::{Bytes, show};
@@ -51,7 +50,7 @@ pub fn history(shell: &mut Shell, arguments: &[Bytes]) -> Flow {
 }
 
 /// The paths that start with `prefix`.
-fn paths(shell: &mut Shell, prefix: &[u8]) -> Vec<Bytes> {
+fn paths(shell: &mut Shell, prefix: &[u8]) -> Flow<Vec<Bytes>> {
     let mut pattern = Vec::new();
     push_escaped(&mut pattern, prefix, b"\\*?[(");
     pattern.push(b'*');
@@ -59,7 +58,7 @@ fn paths(shell: &mut Shell, prefix: &[u8]) -> Vec<Bytes> {
     shell.options.set(crate::options::DOTGLOB, true);
     let paths = shell.glob(&pattern);
     shell.options = options;
-    paths.unwrap_or_default()
+    paths.map(Option::unwrap_or_default)
 }
 
 fn candidates(shell: &mut Shell, action: &[u8], prefix: &[u8]) -> Flow<Vec<Bytes>> {
@@ -94,7 +93,7 @@ fn candidates(shell: &mut Shell, action: &[u8], prefix: &[u8]) -> Flow<Vec<Bytes
             variables.into_iter().map(|entry| entry.0.into()).collect()
         }
         b"file" | b"directory" => {
-            let mut paths = paths(shell, prefix);
+            let mut paths = paths(shell, prefix)?;
             paths.retain(|path| {
                 action == b"file"
                     || shell
@@ -114,7 +113,7 @@ fn candidates(shell: &mut Shell, action: &[u8], prefix: &[u8]) -> Flow<Vec<Bytes
                 .unwrap_or_default()
                 .split(|&byte| byte == b':')
             {
-                for mut path in paths(shell, &[directory, b"/", prefix].concat()) {
+                for mut path in paths(shell, &[directory, b"/", prefix].concat())? {
                     if shell
                         .descriptors
                         .status(&path)
@@ -150,7 +149,7 @@ pub fn compgen(shell: &mut Shell, arguments: &[Bytes]) -> Flow {
     );
     words.retain(|word| word.starts_with(prefix));
     if let Some(pattern) = flags.value(b'G') {
-        words.extend(shell.glob(pattern).unwrap_or_else(|| {
+        words.extend(shell.glob(pattern)?.unwrap_or_else(|| {
             shell
                 .descriptors
                 .status(pattern)
@@ -175,11 +174,11 @@ pub fn compgen(shell: &mut Shell, arguments: &[Bytes]) -> Flow {
     }
     if let Some(filter) = flags.value(b'X') {
         let kept = filter.strip_prefix(b"!");
-        let pattern = Pattern::new(
+        let pattern = shell.pattern(
             kept.unwrap_or(filter),
             shell.options.has(crate::options::EXTGLOB),
             false,
-        );
+        )?;
         words.retain(|word| pattern.matches(word) == kept.is_some());
     }
     for word in &mut words {

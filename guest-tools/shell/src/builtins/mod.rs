@@ -279,11 +279,11 @@ fn help(shell: &mut Shell, arguments: &[Bytes]) -> Flow {
     let everything = [Vec::new()];
     let topics = Some(shell.flags(arguments, "dms")?.operands).filter(|topics| !topics.is_empty());
     shell.for_each(topics.unwrap_or(&everything), |shell, topic| {
-        let pattern = crate::pattern::Pattern::new(
+        let pattern = shell.pattern(
             &[topic, if named(topic).is_some() { b"" } else { b"*" }].concat(),
             false,
             false,
-        );
+        )?;
         let matching = BUILTINS
             .iter()
             .filter(|builtin| pattern.matches(builtin.name.as_bytes()));

@@ -2,7 +2,7 @@
 
 use crate::parser::{is_binary_test, is_unary_test};
 use crate::shell::{Flow, Shell, Status};
-use crate::text::{Bytes, integer, show, stack_is_low};
+use crate::text::{Bytes, MOST_NESTING, integer, show, stack_is_low};
 
 pub fn bracket(shell: &mut Shell, arguments: &[Bytes]) -> Flow {
     match arguments.split_last() {
@@ -50,7 +50,7 @@ fn by_count(shell: &mut Shell, mut arguments: &[Bytes]) -> Flow<bool> {
             format_args!("{}: binary operator expected", show(operator)),
         )),
         _ => {
-            let holds = alternatives(shell, &mut arguments)?;
+            let holds = alternatives(shell, &mut arguments, 0)?;
             match arguments.first() {
                 None => Ok(holds),
                 Some(extra) if extra.starts_with(b"-") => Err(shell.fail(
@@ -67,12 +67,12 @@ fn take(arguments: &mut &[Bytes], word: &[u8]) -> bool {
     arguments.first().is_some_and(|first| first == word) && arguments.split_off_first().is_some()
 }
 
-fn alternatives(shell: &mut Shell, arguments: &mut &[Bytes]) -> Flow<bool> {
+fn alternatives(shell: &mut Shell, arguments: &mut &[Bytes], depth: u32) -> Flow<bool> {
     let mut any = false;
     loop {
-        let mut all = term(shell, arguments)?;
+        let mut all = term(shell, arguments, depth)?;
         while take(arguments, b"-a") {
-            all &= term(shell, arguments)?;
+            all &= term(shell, arguments, depth)?;
         }
         any |= all;
         if !take(arguments, b"-o") {
@@ -81,15 +81,15 @@ fn alternatives(shell: &mut Shell, arguments: &mut &[Bytes]) -> Flow<bool> {
     }
 }
 
-fn term(shell: &mut Shell, arguments: &mut &[Bytes]) -> Flow<bool> {
-    if stack_is_low() {
+fn term(shell: &mut Shell, arguments: &mut &[Bytes], depth: u32) -> Flow<bool> {
+    if depth == MOST_NESTING || stack_is_low() {
         return Err(shell.fail(2, "expression nested too deeply"));
     }
     if take(arguments, b"!") {
-        return term(shell, arguments).map(|holds| !holds);
+        return term(shell, arguments, depth + 1).map(|holds| !holds);
     }
     if take(arguments, b"(") {
-        let holds = alternatives(shell, arguments)?;
+        let holds = alternatives(shell, arguments, depth + 1)?;
         return if take(arguments, b")") {
             Ok(holds)
         } else {

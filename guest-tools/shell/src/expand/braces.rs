@@ -1,13 +1,20 @@
 //! Brace expansion, which works on a word's source text.
 
 use crate::ast::Word;
-use crate::text::{Bytes, stack_is_low};
+use crate::text::{Bytes, MOST_NESTING, decimal, stack_is_low};
 
 /// More words than this would not fit in memory.
 const MOST_WORDS: usize = 1 << 24;
 
-/// The source of each resulting word, or nothing if there are too many.
+/// The source of each resulting word, or nothing if there are too many or the braces nest too deeply.
 pub fn expand(word: &Word) -> Option<Vec<Bytes>> {
+    word.braces
+        .iter()
+        .try_fold(0, |depth: u32, &at| match word.source[at] {
+            b'{' => (depth < MOST_NESTING).then_some(depth + 1),
+            b'}' => Some(depth.saturating_sub(1)),
+            _ => Some(depth),
+        })?;
     stretch(&word.source, &word.braces, 0, word.source.len())
 }
 
@@ -32,6 +39,9 @@ fn stretch(source: &[u8], mut marks: &[usize], mut start: usize, end: usize) -> 
                     marks[pair[0]] + 1,
                     marks[pair[1]],
                 )?);
+                if choices.len() > MOST_WORDS {
+                    return None;
+                }
             }
         } else if let Some(sequence) = Sequence::parse(&source[open + 1..marks[last]]) {
             choices = sequence.words()?;
@@ -132,7 +142,7 @@ impl Sequence {
                 self.first.wrapping_sub_unsigned(distance)
             };
             match self.width {
-                Some(width) => format!("{value:0width$}").into_bytes(),
+                Some(width) => zero_padded(value, width),
                 None if (value as u8).is_ascii_alphabetic() => vec![value as u8],
                 None if value as u8 == b'\\' => b"''".to_vec(),
                 None => vec![b'\\', value as u8],
@@ -140,4 +150,12 @@ impl Sequence {
         };
         Some((0..=steps).map(word).collect())
     }
+}
+
+/// `format!` takes no width above 65,535.
+fn zero_padded(value: i64, width: usize) -> Bytes {
+    let mut text = decimal(value);
+    let (sign, zeros) = (usize::from(value < 0), width.saturating_sub(text.len()));
+    text.splice(sign..sign, std::iter::repeat_n(b'0', zeros));
+    text
 }

@@ -66,7 +66,7 @@ fn descend(
 impl Shell {
     /// The paths that take the place of the field `text`, or nothing if it stays.
     pub(super) fn expand_glob(&mut self, pattern: &[u8], text: &[u8]) -> Flow<Option<Vec<Bytes>>> {
-        match self.glob(pattern) {
+        match self.glob(pattern)? {
             Some(paths) if paths.is_empty() && self.options.has(FAILGLOB) => {
                 Err(self.abort(format_args!("no match: {}", show(text))))
             }
@@ -76,23 +76,13 @@ impl Shell {
     }
 
     /// The matching paths in order, or nothing if the pattern has no wildcards.
-    pub fn glob(&self, pattern: &[u8]) -> Option<Vec<Bytes>> {
-        let compile = |text: &[u8]| {
-            Pattern::new(
-                text,
-                self.options.has(EXTGLOB),
-                self.options.has(NOCASEGLOB),
-            )
-        };
-        let mut components: Vec<_> = pattern
-            .split(|&byte| byte == b'/')
-            .map(|text| (text, compile(text)))
-            .collect();
+    pub fn glob(&mut self, pattern: &[u8]) -> Flow<Option<Vec<Bytes>>> {
+        let mut components = self.components(pattern)?;
         if components
             .iter()
             .all(|component| component.1.literal().is_some())
         {
-            return None;
+            return Ok(None);
         }
         let is_globstar = |text: &[u8]| text == b"**" && self.options.has(GLOBSTAR);
         components.dedup_by(|next, previous| is_globstar(next.0) && is_globstar(previous.0));
@@ -134,18 +124,27 @@ impl Shell {
                 && (!unchecked || path(name).and_then(tapebox_sys::link_status).is_ok())
         });
         for pattern in ignore_patterns(&ignored) {
-            let parts: Vec<_> = pattern.split(|&byte| byte == b'/').map(compile).collect();
+            let parts = self.components(pattern)?;
             paths.retain(|name| {
                 let names: Vec<_> = name.split(|&byte| byte == b'/').collect();
                 names.len() != parts.len()
                     || !parts
                         .iter()
                         .zip(names)
-                        .all(|(part, name)| part.matches(name))
+                        .all(|((_, part), name)| part.matches(name))
             });
         }
         paths.sort_unstable();
-        Some(paths)
+        Ok(Some(paths))
+    }
+
+    /// What stands between the slashes, as text and as a pattern.
+    fn components<'a>(&mut self, pattern: &'a [u8]) -> Flow<Vec<(&'a [u8], Pattern)>> {
+        let (extended, ignore_case) = (self.options.has(EXTGLOB), self.options.has(NOCASEGLOB));
+        pattern
+            .split(|&byte| byte == b'/')
+            .map(|text| Ok((text, self.pattern(text, extended, ignore_case)?)))
+            .collect()
     }
 
     fn matching(

@@ -141,11 +141,16 @@ impl Shell {
     /// The pattern of a `case` arm or of a replacement.
     pub fn expand_pattern(&mut self, parts: &[Part]) -> Flow<Pattern> {
         let text = self.expand_for(Purpose::Pattern, parts)?;
-        Ok(Pattern::new(
+        self.pattern(
             &text,
             self.options.has(EXTGLOB),
             self.options.has(NOCASEMATCH),
-        ))
+        )
+    }
+
+    pub fn pattern(&mut self, text: &[u8], extended: bool, ignore_case: bool) -> Flow<Pattern> {
+        Pattern::new(text, extended, ignore_case)
+            .ok_or_else(|| self.abort("pattern nested too deeply"))
     }
 
     /// Expands text as that of a here-document.

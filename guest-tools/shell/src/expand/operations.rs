@@ -35,11 +35,8 @@ impl Shell {
                 longest,
                 pattern,
             } => {
-                let pattern = Pattern::new(
-                    &self.expand_for(Purpose::Pattern, pattern)?,
-                    self.options.has(EXTGLOB),
-                    false,
-                );
+                let text = self.expand_for(Purpose::Pattern, pattern)?;
+                let pattern = self.pattern(&text, self.options.has(EXTGLOB), false)?;
                 value.map(|text| match (suffix, longest) {
                     (true, _) => {
                         text[..pattern.suffix(text, *longest).unwrap_or(text.len())].to_vec()
@@ -69,7 +66,7 @@ impl Shell {
                 } else {
                     self.expand_for(Purpose::Pattern, pattern)?
                 };
-                let pattern = Pattern::new(&text, self.options.has(EXTGLOB), false);
+                let pattern = self.pattern(&text, self.options.has(EXTGLOB), false)?;
                 value.map(|text| convert_case(text, *sign, *all, &pattern))
             }
             _ => value,

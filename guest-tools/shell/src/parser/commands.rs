@@ -129,7 +129,7 @@ impl Parser {
 
     fn stages(&mut self, stages: &mut Vec<Command>) -> Parsed<()> {
         loop {
-            let mut stage = self.command()?;
+            let mut stage = self.nested(Self::command)?;
             self.skip_blanks();
             let more = !self.rest().starts_with(b"||") && self.eat("|");
             if more && self.eat("&") {
@@ -149,7 +149,6 @@ impl Parser {
     }
 
     fn command(&mut self) -> Parsed<Command> {
-        self.check_depth()?;
         self.expand_aliases();
         if let Some(command) = self.compound()? {
             return Ok(command);
@@ -253,7 +252,7 @@ impl Parser {
                     ..Word::default()
                 };
                 if matches!(assignment.value, Assigned::Scalar(_)) && word.source.contains(&b'{') {
-                    word = super::parse_word(&word.source);
+                    word = self.reread(&word.source, 1, Self::lone_word);
                 }
                 word.assignment = Some(Box::new(assignment));
                 return Ok(word);
@@ -265,7 +264,7 @@ impl Parser {
                 {
                     return Ok(quoted_word(self.since(start)));
                 }
-                self.at = start;
+                self.rewind(start);
             }
             _ => {}
         }

@@ -59,7 +59,7 @@ impl Parser {
         let mut terms = Vec::new();
         while terms.is_empty() || self.operator("&&") {
             self.skip_newlines();
-            terms.push(self.term()?);
+            terms.push(self.nested(Self::term)?);
             self.skip_newlines();
         }
         Ok(if terms.len() == 1 {
@@ -70,9 +70,8 @@ impl Parser {
     }
 
     fn term(&mut self) -> Parsed<Condition> {
-        self.check_depth()?;
         if self.keyword("!") {
-            return Ok(Condition::Not(Box::new(self.term()?)));
+            return Ok(Condition::Not(Box::new(self.nested(Self::term)?)));
         }
         if self.operator("(") {
             let inner = self.alternatives()?;

@@ -1,23 +1,26 @@
 //! A recursive-descent parser over bytes. It hands out one complete command at a time and reads no
 //! further, since that command may define an alias, turn on `extglob`, or read the input itself.
 
+mod assignments;
 mod commands;
 mod compound;
 mod conditions;
+mod depth;
 mod parameters;
 mod redirects;
 mod words;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
+pub use assignments::{parse_array, parse_reference, parse_subscript};
 pub use commands::KEYWORDS;
 pub use conditions::{is_binary_test, is_unary_test};
-pub use words::{Quoting, parse_array, parse_reference, parse_subscript, parse_text, parse_word};
+pub use words::{Quoting, parse_text, parse_word};
 
 use crate::ast::{Command, Document};
 use crate::descriptors::File;
-use crate::text::{Bytes, show, stack_is_low};
+use crate::text::{Bytes, show};
 
 pub type Aliases = Rc<BTreeMap<Bytes, Bytes>>;
 type Parsed<T> = Result<T, Box<SyntaxError>>;
@@ -54,7 +57,8 @@ pub struct Parser {
     alias_continues: Option<usize>,
     substitution_depth: u32,
     /// Positions of `((` that turned out to open subshells, so that no text is tried twice.
-    not_arithmetic: Vec<usize>,
+    not_arithmetic: BTreeSet<usize>,
+    effort: depth::Effort,
 }
 
 fn is_metacharacter(byte: u8) -> bool {
@@ -78,7 +82,8 @@ impl Parser {
             expanding: Vec::new(),
             alias_continues: None,
             substitution_depth: 0,
-            not_arithmetic: Vec::new(),
+            not_arithmetic: BTreeSet::new(),
+            effort: depth::Effort::default(),
         }
     }
 
@@ -90,16 +95,23 @@ impl Parser {
     /// The commands up to the end of a line, or nothing at the end of the input.
     pub fn next_command(&mut self) -> Parsed<Option<Command>> {
         self.command_start = self.at;
+        self.effort = depth::Effort::default();
         self.skip_newlines();
         if self.peek().is_none() {
             return Ok(None);
         }
+        let command = self.whole_line();
+        self.check_effort()?;
+        command.map(Some)
+    }
+
+    fn whole_line(&mut self) -> Parsed<Command> {
         let command = self.list(false)?;
         if !self.newline() && self.peek().is_some() {
             return Err(self.unexpected());
         }
         self.read_documents();
-        Ok(Some(command))
+        Ok(command)
     }
 
     /// The text that the last `next_command` went through.
@@ -270,14 +282,6 @@ impl Parser {
         self.counted.1
     }
 
-    fn check_depth(&mut self) -> Parsed<()> {
-        if stack_is_low() {
-            Err(self.error("syntax error: nested too deeply".into()))
-        } else {
-            Ok(())
-        }
-    }
-
     fn error(&mut self, message: String) -> Box<SyntaxError> {
         Box::new(SyntaxError {
             message,
@@ -288,7 +292,7 @@ impl Parser {
 
     /// The input ended inside something that opened at `start`.
     fn unclosed(&mut self, closer: char, start: usize) -> Box<SyntaxError> {
-        self.at = start;
+        self.rewind(start);
         self.error(format!(
             "unexpected EOF while looking for matching `{closer}'"
         ))
@@ -314,7 +318,7 @@ impl Parser {
                 .map(|word| show(&word.source).into())
                 .unwrap_or_default(),
         };
-        self.at = start;
+        self.rewind(start);
         token
     }
 

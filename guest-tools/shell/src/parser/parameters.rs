@@ -57,8 +57,8 @@ impl Parser {
                 return Err(self.unclosed(')', start));
             }
         }
-        self.not_arithmetic.push(start);
-        self.at = start;
+        self.not_arithmetic.insert(start);
+        self.rewind(start);
         Ok(None)
     }
 

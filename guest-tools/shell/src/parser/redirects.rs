@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 use std::rc::Rc;
 
 use super::commands::quoted_word;
-use super::{Parsed, Parser, Quoting, parse_reference, parse_text};
+use super::{Parsed, Parser, Quoting, parse_reference};
 use crate::ast::{Document, Operator, Redirect, Subject, Word};
 use crate::text::{Bytes, digits, show};
 
@@ -59,7 +59,10 @@ impl Parser {
                 if document.quoted {
                     return quoted_word(source);
                 }
-                let parts = parse_text(&source, Quoting::Document, &self.dialect, line);
+                let dialect = self.dialect.clone();
+                let parts = self.reread(&source, line, |parser| {
+                    parser.all_parts(Quoting::Document, dialect)
+                });
                 Word {
                     parts,
                     source,

@@ -1,8 +1,8 @@
-//! Words, their quotes, and assignments.
+//! Words and their quotes.
 
 use super::{Dialect, Parsed, Parser, is_metacharacter};
-use crate::ast::{Arithmetic, Assigned, Assignment, Element, Part, Subscript, Word};
-use crate::text::{as_name, leading_name};
+use crate::ast::{Arithmetic, Part, Word};
+use crate::text::as_name;
 
 /// The rules for quotes and backslashes that hold in some stretch of text.
 #[derive(Clone, Copy, PartialEq)]
@@ -29,67 +29,12 @@ pub(super) enum End {
 
 /// The parts of all of `text`. A syntax error is kept for when they are expanded.
 pub fn parse_text(text: &[u8], quoting: Quoting, dialect: &Dialect, line: u32) -> Vec<Part> {
-    let mut parser = Parser::new(text.to_vec(), line);
-    parser.dialect = dialect.clone();
-    parser
-        .parts(quoting, End::At(b""))
-        .unwrap_or_else(|error| vec![Part::Invalid(error.message)])
+    Parser::new(text.to_vec(), line).all_parts(quoting, dialect.clone())
 }
 
 /// Parses the text of one word again.
 pub fn parse_word(source: &[u8]) -> Word {
-    let mut parser = Parser::new(source.to_vec(), 1);
-    parser.dialect.extglob = true;
-    parser.word().unwrap_or_else(|error| Word {
-        parts: vec![Part::Invalid(error.message)],
-        ..Word::default()
-    })
-}
-
-/// The subscript that `text` starts with, at its `[`, and its length with both brackets.
-pub fn parse_subscript(text: &[u8]) -> Option<(Subscript, usize)> {
-    let mut parser = Parser::new(text.to_vec(), 1);
-    parser
-        .subscript()
-        .ok()
-        .flatten()
-        .map(|subscript| (subscript, parser.at))
-}
-
-/// `name` or `name[subscript]`, as builtins and namerefs are given them.
-pub fn parse_reference(text: &[u8]) -> Option<(&str, Option<Subscript>)> {
-    let name = leading_name(text);
-    let rest = &text[name.len()..];
-    match rest {
-        _ if name.is_empty() => None,
-        [] => Some((name, None)),
-        [b'[', inside @ .., b']'] if !inside.is_empty() => {
-            let subscript = match parse_subscript(rest) {
-                Some((subscript, length)) if length == rest.len() => subscript,
-                Some(_) => return None,
-                // A key that was expanded already may hold a lone quote.
-                None => Subscript {
-                    parts: vec![Part::Quoted(inside.to_vec())],
-                    source: inside.to_vec(),
-                    ..Subscript::default()
-                },
-            };
-            Some((name, Some(subscript)))
-        }
-        _ => None,
-    }
-}
-
-/// The elements in `(...)`.
-pub fn parse_array(text: &[u8]) -> Parsed<Vec<Element>> {
-    let mut parser = Parser::new(text.to_vec(), 1);
-    parser.expect_operator("(")?;
-    let elements = parser.elements()?;
-    if parser.is_finished() {
-        Ok(elements)
-    } else {
-        Err(parser.unexpected())
-    }
+    Parser::new(source.to_vec(), 1).lone_word()
 }
 
 fn push(parts: &mut Vec<Part>, byte: u8, quoted: bool) {
@@ -101,6 +46,20 @@ fn push(parts: &mut Vec<Part>, byte: u8, quoted: bool) {
 }
 
 impl Parser {
+    pub(super) fn all_parts(&mut self, quoting: Quoting, dialect: Dialect) -> Vec<Part> {
+        self.dialect = dialect;
+        self.parts(quoting, End::At(b""))
+            .unwrap_or_else(|error| vec![Part::Invalid(error.message)])
+    }
+
+    pub(super) fn lone_word(&mut self) -> Word {
+        self.dialect.extglob = true;
+        self.word().unwrap_or_else(|error| Word {
+            parts: vec![Part::Invalid(error.message)],
+            ..Word::default()
+        })
+    }
+
     pub(super) fn at_word(&mut self) -> bool {
         self.skip_blanks();
         self.peek().is_some_and(|byte| !is_metacharacter(byte)) || self.at_process_substitution()
@@ -126,10 +85,10 @@ impl Parser {
         }
     }
 
-    fn word_until(&mut self, end: End) -> Parsed<Word> {
+    pub(super) fn word_until(&mut self, end: End) -> Parsed<Word> {
         let start = self.at;
         let mut braces = Vec::new();
-        let parts = self.scan(Quoting::None, end, &mut braces)?;
+        let parts = self.nested(|parser| parser.scan(Quoting::None, end, &mut braces))?;
         if braces.len() < 2 || !braces.iter().any(|&at| self.text[at] == b'{') {
             braces.clear();
         }
@@ -150,7 +109,7 @@ impl Parser {
     }
 
     pub(super) fn parts(&mut self, quoting: Quoting, end: End) -> Parsed<Vec<Part>> {
-        self.scan(quoting, end, &mut Vec::new())
+        self.nested(|parser| parser.scan(quoting, end, &mut Vec::new()))
     }
 
     fn scan(
@@ -159,7 +118,6 @@ impl Parser {
         mut end: End,
         braces: &mut Vec<usize>,
     ) -> Parsed<Vec<Part>> {
-        self.check_depth()?;
         let start = self.at;
         let unquoted = quoting == Quoting::None;
         let mut parts = Vec::new();
@@ -325,85 +283,5 @@ impl Parser {
             source: self.since(start),
             ..Arithmetic::default()
         })
-    }
-
-    /// `[subscript]`, if that is what follows.
-    pub(super) fn subscript(&mut self) -> Parsed<Option<Subscript>> {
-        if !self.eat("[") {
-            return Ok(None);
-        }
-        let start = self.at;
-        let parts = self.parts(Quoting::None, End::Balanced(b"]"))?;
-        let source = self.since(start);
-        if !self.eat("]") {
-            return Err(self.unclosed(']', start));
-        }
-        Ok(Some(Subscript {
-            parts,
-            source,
-            ..Subscript::default()
-        }))
-    }
-
-    /// An assignment, if one starts here. One that is `leading` may have blanks in its subscript.
-    pub(super) fn assignment(&mut self, leading: bool) -> Parsed<Option<Assignment>> {
-        let start = self.at;
-        let name = leading_name(self.rest()).to_owned();
-        if name.is_empty() {
-            return Ok(None);
-        }
-        self.at += name.len();
-        let subscript = match self.subscript() {
-            Err(error) if leading => return Err(error),
-            subscript => subscript.unwrap_or_default(),
-        };
-        let append = self.eat("+=");
-        if !append && !self.eat("=") {
-            self.at = start;
-            return Ok(None);
-        }
-        let value = if self.eat("(") {
-            Assigned::Array(self.elements()?)
-        } else {
-            Assigned::Scalar(self.parts(Quoting::None, End::Value)?)
-        };
-        Ok(Some(Assignment {
-            name,
-            subscript,
-            append,
-            value,
-            source: self.since(start),
-        }))
-    }
-
-    fn elements(&mut self) -> Parsed<Vec<Element>> {
-        let opening = self.at;
-        let mut elements = Vec::new();
-        loop {
-            self.skip_newlines();
-            if self.eat(")") {
-                return Ok(elements);
-            }
-            if self.peek().is_none() {
-                return Err(self.unclosed(')', opening));
-            }
-            let start = self.at;
-            let subscript = self.subscript().unwrap_or_default();
-            let append = subscript.is_some() && self.eat("+=");
-            elements.push(if append || subscript.is_some() && self.eat("=") {
-                Element {
-                    subscript,
-                    append,
-                    value: self.word_until(End::Value)?,
-                }
-            } else {
-                self.at = start;
-                Element {
-                    subscript: None,
-                    append,
-                    value: self.required_word()?,
-                }
-            });
-        }
     }
 }

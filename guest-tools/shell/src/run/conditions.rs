@@ -8,9 +8,8 @@ use crate::ast::{Command, Condition, Word};
 use crate::descriptors::path;
 use crate::expand::Purpose;
 use crate::options::{Family, NOCASEMATCH, XTRACE};
-use crate::pattern::Pattern;
 use crate::shell::{Flow, Interrupt, Shell, Status};
-use crate::text::{Bytes, single_byte_locale};
+use crate::text::{Bytes, single_byte_locale, stack_is_low};
 use crate::variables::Value;
 
 const CACHED_REGEXES: usize = 32;
@@ -25,6 +24,9 @@ impl Shell {
     }
 
     fn holds(&mut self, condition: &Condition, negated: bool) -> Flow<bool> {
+        if stack_is_low() {
+            return Err(self.abort("expression nested too deeply"));
+        }
         let holds = match condition {
             Condition::Not(inner) => return self.holds(inner, !negated),
             Condition::Parenthesized(inner) => self.holds(inner, false)?,
@@ -84,10 +86,8 @@ impl Shell {
         self.trace_test(negated, &[&left, operator, &right]);
         match purpose {
             Purpose::Pattern | Purpose::TracedPattern => {
-                Ok(
-                    Pattern::new(&right, true, self.options.has(NOCASEMATCH)).matches(&left)
-                        != (operator == b"!="),
-                )
+                let pattern = self.pattern(&right, true, self.options.has(NOCASEMATCH))?;
+                Ok(pattern.matches(&left) != (operator == b"!="))
             }
             Purpose::Regex => self.match_regex(&left, right),
             _ => match self.as_builtin("[[", |shell| {
