@@ -86,6 +86,22 @@ fn misuse(message: impl std::fmt::Display) -> Failure {
     Failure::usage(message).with_status(1)
 }
 
+/// Reads a file, which may lie on `AWKPATH` and have `.awk` left off its name.
+fn read_program(name: &str) -> Result<Vec<u8>, Failure> {
+    let read = |path: &str| {
+        std::fs::read(path).or_else(|error| std::fs::read(format!("{path}.awk")).or(Err(error)))
+    };
+    let mut content = read(if name == "-" { "/dev/stdin" } else { name });
+    if let (false, Ok(directories)) = (name.contains('/'), std::env::var("AWKPATH")) {
+        let found = directories
+            .split(':')
+            .find_map(|directory| read(&format!("{directory}/{name}")).ok());
+        content = found.map_or(content, Ok);
+    }
+    let subject = format!("fatal: cannot open source file `{name}' for reading");
+    content.map_err(|error| Failure::io(subject, &error))
+}
+
 fn awk(arguments: Arguments) -> Result<u8, Failure> {
     let mut options = Options::new(arguments, OPTIONS).stop_at_operand();
     let mut invocation = interpreter::Invocation {
@@ -134,7 +150,7 @@ fn awk(arguments: Arguments) -> Result<u8, Failure> {
         ));
     }
     invocation.operands.extend(operands);
-    let mut builder = parser::Builder::new();
+    let mut builder = parser::Builder::new(read_program);
     for (option, value) in &sources {
         match *option {
             "-f" => builder.add_file(value)?,

@@ -4,6 +4,7 @@ use std::ops::{Add, Div, Mul, Neg, Rem, Sub};
 use std::rc::Rc;
 
 use crate::object::Object;
+use crate::stack::descend;
 use crate::value::{Outcome, Value, fail};
 
 const LONGEST_STRING: usize = 1 << 30;
@@ -74,7 +75,9 @@ impl Mul for Value {
 fn merge(into: &mut Object, from: &Object) {
     for (key, value) in from.entries() {
         match (into.entry(key.clone()), value) {
-            (Value::Object(into), Value::Object(from)) => merge(Rc::make_mut(into), from),
+            (Value::Object(into), Value::Object(from)) => {
+                descend(|| merge(Rc::make_mut(into), from))
+            }
             (entry, _) => *entry = value.clone(),
         }
     }

@@ -8,6 +8,7 @@ mod arithmetic;
 mod builtins;
 mod engine;
 mod inputs;
+mod items;
 mod json;
 mod object;
 mod options;

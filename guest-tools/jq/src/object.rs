@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use foldhash::fast::FixedState;
 
+use crate::items::Items;
 use crate::value::Value;
 
 /// Up to this many keys, a search is quicker than a hash table is to build.
@@ -59,6 +60,12 @@ impl Object {
         self.index_new_entries();
     }
 
+    /// Moves out the values that hold others, for an object that is being dropped.
+    pub fn take_containers(&mut self) -> impl Iterator<Item = Value> {
+        let values = self.entries.drain(..).map(|(_, value)| value);
+        values.filter(|value| matches!(value, Value::Array(_) | Value::Object(_)))
+    }
+
     fn index_new_entries(&mut self) {
         if self.entries.len() > FEW {
             let start = self.positions.len();
@@ -69,6 +76,12 @@ impl Object {
                     .zip(start..),
             );
         }
+    }
+}
+
+impl Drop for Object {
+    fn drop(&mut self) {
+        drop(Items(self.take_containers().collect()));
     }
 }
 

@@ -122,7 +122,7 @@ pub fn set(value: &mut Value, path: &[Value], new: Value) -> Outcome<()> {
             None => fail("Out of bounds negative array index"),
             Some(LONGEST_ARRAY..) => fail("Array index too large"),
             Some(at) => {
-                let items = Rc::make_mut(items);
+                let items = &mut Rc::make_mut(items).0;
                 items.resize(items.len().max(at + 1), Value::Null);
                 set(&mut items[at], rest, new)
             }

@@ -4,8 +4,10 @@ use std::cmp::Ordering;
 use std::fmt::{self, Display};
 use std::rc::Rc;
 
+use crate::items::Items;
 use crate::json::{self, Style};
 use crate::object::Object;
+use crate::stack::descend;
 
 pub type Error = jaq_core::Error<Value>;
 pub type Outcome<T = Value> = Result<T, Error>;
@@ -18,7 +20,7 @@ pub enum Value {
     /// An integer too long for an `f64` keeps its digits until it is calculated with.
     Number(f64, Option<Rc<String>>),
     String(Rc<str>),
-    Array(Rc<Vec<Value>>),
+    Array(Rc<Items>),
     Object(Rc<Object>),
 }
 
@@ -164,24 +166,22 @@ impl Value {
 }
 
 fn first_difference<'a>(pairs: impl Iterator<Item = (&'a Value, &'a Value)>) -> Ordering {
-    pairs
-        .map(|(left, right)| left.order(right))
-        .find(|order| order.is_ne())
-        .unwrap_or(Ordering::Equal)
+    let mut orders = pairs.map(|(left, right)| left.order(right));
+    descend(|| orders.find(|order| order.is_ne())).unwrap_or(Ordering::Equal)
 }
 
 impl PartialEq for Value {
     fn eq(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::Number(number, _), _) if number.is_nan() => false,
-            (Self::Array(left), Self::Array(right)) => left == right,
-            (Self::Object(left), Self::Object(right)) => {
+            (Self::Array(left), Self::Array(right)) => descend(|| left == right),
+            (Self::Object(left), Self::Object(right)) => descend(|| {
                 left.entries().len() == right.entries().len()
                     && left
                         .entries()
                         .iter()
                         .all(|(key, value)| right.get(key) == Some(value))
-            }
+            }),
             _ => self.order(other).is_eq(),
         }
     }
@@ -222,7 +222,7 @@ conversions! {
     text: &str => Self::String(text.into()),
     text: String => Self::String(text.into()),
     text: Rc<str> => Self::String(text),
-    items: Vec<Value> => Self::Array(items.into()),
+    items: Vec<Value> => Self::Array(Items(items).into()),
 }
 
 impl FromIterator<Value> for Value {

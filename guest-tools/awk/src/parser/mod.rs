@@ -17,6 +17,8 @@ use crate::lexer::{self, Lexer, Token};
 use crate::stack::StackGuard;
 
 type Parsed<T> = Result<T, Failure>;
+/// Gives the text of a program's file.
+type ReadFile = fn(&str) -> Result<Vec<u8>, Failure>;
 
 /// How deep statements and expressions may nest, so that running them needs little stack.
 const DEEPEST: usize = 1000;
@@ -24,6 +26,7 @@ const SYNTAX_STATUS: u8 = 1;
 
 /// Gathers a program from its texts.
 pub struct Builder {
+    read_file: ReadFile,
     program: Program,
     slots: HashMap<String, usize, FixedState>,
     included: Vec<Vec<u8>>,
@@ -31,8 +34,9 @@ pub struct Builder {
 }
 
 impl Builder {
-    pub fn new() -> Self {
+    pub fn new(read_file: ReadFile) -> Self {
         let mut builder = Self {
+            read_file,
             program: Program::default(),
             slots: HashMap::default(),
             included: Vec::new(),
@@ -54,6 +58,7 @@ impl Builder {
             parameters: Vec::new(),
             section: "",
             depth: 0,
+            deepest: 0,
             loops: 0,
             switches: 0,
             print_start: None,
@@ -61,24 +66,13 @@ impl Builder {
         parser.items()
     }
 
-    /// Adds a file, which may lie on `AWKPATH` and have `.awk` left off its name.
     pub fn add_file(&mut self, name: &[u8]) -> Parsed<()> {
         let name = text(name);
-        let read = |path: &str| {
-            std::fs::read(path).or_else(|error| std::fs::read(format!("{path}.awk")).or(Err(error)))
-        };
-        let mut content = read(if name == "-" { "/dev/stdin" } else { &name });
-        if let (false, Ok(directories)) = (name.contains('/'), std::env::var("AWKPATH")) {
-            let found = directories
-                .split(':')
-                .find_map(|directory| read(&format!("{directory}/{name}")).ok());
-            content = found.map_or(content, Ok);
+        if self.stack.is_exhausted() {
+            let message = format_args!("error: {name}: includes are nested too deeply");
+            return Err(Failure::new(message).with_status(SYNTAX_STATUS));
         }
-        let subject = format!("fatal: cannot open source file `{name}' for reading");
-        self.add_text(
-            &name,
-            &content.map_err(|error| Failure::io(subject, &error))?,
-        )
+        self.add_text(&name, &(self.read_file)(&name)?)
     }
 
     pub fn include(&mut self, name: &[u8]) -> Parsed<()> {
@@ -136,6 +130,8 @@ struct Parser<'a> {
     /// The keyword that opened the item, such as `BEGIN` or `function`. Empty in a plain rule.
     section: &'static str,
     depth: usize,
+    /// The depth of the lowest leaf since the innermost [`Parser::nested`] began.
+    deepest: usize,
     loops: usize,
     switches: usize,
     /// Where the arguments of `print` start, while `>` and `|` would redirect it.
@@ -341,20 +337,22 @@ impl<'a> Parser<'a> {
         while self.accept("\n") || self.accept(";") {}
     }
 
-    /// Counts one more level of the tree, until the enclosing [`Parser::nested`] ends.
+    /// Counts a node that goes on top of all that the innermost [`Parser::nested`] has parsed.
     fn deepen(&mut self) -> Parsed<()> {
-        self.depth += 1;
-        if self.depth > DEEPEST || self.builder.stack.is_exhausted() {
+        self.deepest += 1;
+        if self.deepest > DEEPEST || self.builder.stack.is_exhausted() {
             return Err(self.error("the program is nested too deeply"));
         }
         Ok(())
     }
 
     fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
-        let depth = self.depth;
+        let outer = std::mem::replace(&mut self.deepest, self.depth);
         self.deepen()?;
+        self.depth += 1;
         let parsed = parse(self);
-        self.depth = depth;
+        self.depth -= 1;
+        self.deepest = self.deepest.max(outer);
         parsed
     }
 

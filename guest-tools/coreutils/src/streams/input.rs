@@ -29,9 +29,43 @@ struct Ahead {
     unread: Range<usize>,
 }
 
+type Rewrite = fn(&[u8]) -> Vec<u8>;
+
 thread_local! {
     static AHEAD: RefCell<BTreeMap<u32, Ahead>> = RefCell::default();
     static STDIN_ALLOWANCE: Cell<u64> = const { Cell::new(u64::MAX) };
+    static REWRITE_LIST: Cell<Option<Rewrite>> = const { Cell::new(None) };
+    static OPEN_LIST: Cell<Option<u32>> = const { Cell::new(None) };
+}
+
+/// For a command that reads lists of files, one at a time, and meanwhile the files in them: it gets
+/// each list as `rewrite` gives it. Standard input is never closed, so it is the last such list.
+pub fn rewrite_lists(rewrite: Rewrite) {
+    REWRITE_LIST.set(Some(rewrite));
+}
+
+fn read_list(file: u32, rewrite: Rewrite) -> Result<Ahead, Errno> {
+    let (mut list, mut buffer) = (Vec::new(), vec![0; BLOCK_SIZE]);
+    loop {
+        let part = IoVec {
+            start: buffer.as_mut_ptr(),
+            length: buffer.len(),
+        };
+        let mut length = 0;
+        // SAFETY: `part` describes a live slice.
+        match unsafe { read_from_host(file, &part, 1, &mut length) } {
+            SUCCESS if length == 0 => break,
+            SUCCESS => list.extend(&buffer[..length]),
+            errno => return Err(errno),
+        }
+    }
+    let mut block: Vec<_> = rewrite(&list).into_iter().map(MaybeUninit::new).collect();
+    let unread = 0..block.len();
+    block.resize(unread.end.max(BLOCK_SIZE), MaybeUninit::uninit());
+    Ok(Ahead {
+        block: block.into(),
+        unread,
+    })
 }
 
 /// Ends standard input after `length` bytes, for a command that would read more than it uses.
@@ -72,6 +106,13 @@ unsafe extern "C" fn __wrap___wasi_fd_read(
         .iter()
         .find(|part| part.length > 0);
     AHEAD.with_borrow_mut(|files| {
+        if let (Some(rewrite), None) = (REWRITE_LIST.get(), OPEN_LIST.get()) {
+            OPEN_LIST.set(Some(file));
+            match read_list(file, rewrite) {
+                Ok(list) => _ = files.insert(file, list),
+                Err(errno) => return errno,
+            }
+        }
         let is_small =
             |part: &&IoVec| IS_ON.load(Ordering::Relaxed) && part.length < BLOCK_SIZE / 2;
         let has_unread = files
@@ -151,6 +192,7 @@ unsafe extern "C" fn __wrap___wasi_fd_tell(file: u32, position: *mut u64) -> Err
 extern "C" fn __wrap___wasi_fd_close(file: u32) -> Errno {
     output::flush_file(file);
     AHEAD.with_borrow_mut(|files| files.remove(&file));
+    OPEN_LIST.set(OPEN_LIST.get().filter(|&list| list != file));
     let errno = __real___wasi_fd_close(file);
     filter::closed(file);
     errno

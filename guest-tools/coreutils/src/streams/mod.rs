@@ -12,7 +12,7 @@ mod rewrite;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 pub use filter::filter_new_files;
-pub use input::limit_stdin;
+pub use input::{limit_stdin, rewrite_lists};
 pub use output::{STDERR, STDOUT};
 pub use rewrite::rewrite_lines;
 

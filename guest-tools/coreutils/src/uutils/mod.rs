@@ -1,5 +1,6 @@
 //! Runs a command of uutils, in the setting that makes it agree with GNU's.
 
+mod checklists;
 mod floats;
 mod patterns;
 mod wording;
@@ -39,7 +40,7 @@ pub fn run(name: &str, main: Main, mut args: Vec<OsString>) -> i32 {
         Ok(()) => main(args),
         Err(failure) => {
             uucore::show_error!("{}", failure.message);
-            1
+            failure.status.map_or(1, i32::from)
         }
     }
 }
@@ -53,6 +54,7 @@ fn adapt(name: &str, args: &mut [OsString]) -> cli::Result {
             // It would panic.
             refuse(uu_date::uu_app(), args, &["set", "resolution"])
         }
+        "expr" => refuse_deep_expression(args),
         "nl" => patterns::respell_for_nl(args),
         "od" => {
             limit_od(args);
@@ -77,6 +79,10 @@ fn adapt(name: &str, args: &mut [OsString]) -> cli::Result {
         "split" => serve_filter(args),
         // It would invent a block size.
         "truncate" => refuse(uu_truncate::uu_app(), args, &["io-blocks"]),
+        _ if name.ends_with("sum") && name != "sum" => {
+            checklists::respell(name, args);
+            Ok(())
+        }
         _ => Ok(()),
     }
 }
@@ -182,6 +188,29 @@ fn refuse_huge_precision(format: Option<&OsString>) -> cli::Result {
     };
     if format.split('%').skip(1).any(is_huge) {
         return Err(Failure::new("a precision above 500 is not supported"));
+    }
+    Ok(())
+}
+
+/// uutils parses and drops an expression by recursion.
+fn refuse_deep_expression(args: &[OsString]) -> cli::Result {
+    const DEEPEST: usize = 250;
+    const MOST_WORDS: usize = 20_000;
+    // A keyword's operands end with the parentheses around it, if not before.
+    let (mut depth, mut outer) = (0, Vec::new());
+    for word in args {
+        match word.as_encoded_bytes() {
+            b"(" => {
+                outer.push(depth);
+                depth += 1;
+            }
+            b")" => depth = outer.pop().unwrap_or(depth),
+            b"index" | b"length" | b"match" | b"substr" => depth += 1,
+            _ => {}
+        }
+        if depth > DEEPEST || args.len() > MOST_WORDS {
+            return Err(Failure::new("the expression is nested too deeply").with_status(2));
+        }
     }
     Ok(())
 }

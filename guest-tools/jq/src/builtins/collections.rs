@@ -84,7 +84,7 @@ fn has(value: &Value, key: &Value) -> Outcome<bool> {
 }
 
 fn contains(whole: &Value, part: &Value) -> bool {
-    match (whole, part) {
+    crate::stack::descend(|| match (whole, part) {
         (Value::String(whole), Value::String(part)) => whole.contains(&**part),
         (Value::Array(whole), Value::Array(parts)) => parts
             .iter()
@@ -94,7 +94,7 @@ fn contains(whole: &Value, part: &Value) -> bool {
             .iter()
             .all(|(key, part)| whole.get(key).is_some_and(|value| contains(value, part))),
         _ => whole == part,
-    }
+    })
 }
 
 pub fn add(items: impl Iterator<Item = Value>) -> Outcome {

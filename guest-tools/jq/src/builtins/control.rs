@@ -56,6 +56,7 @@ pub fn natives() -> Vec<Native> {
         }),
     ]);
     natives.extend(path_natives());
+    natives.push(super::descent::native_descent());
     natives
 }
 

@@ -12,6 +12,7 @@ macro_rules! functions {
 
 mod collections;
 mod control;
+mod descent;
 mod formats;
 mod math;
 mod regex;

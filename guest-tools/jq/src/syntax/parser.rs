@@ -9,6 +9,8 @@ use super::{Definition, Mistake, Parsed, Pattern, Term};
 
 /// How deep a program's tree may be, since jaq compiles and runs it by recursion.
 const DEEPEST: usize = 600;
+/// jaq binds them by recursion too.
+const MOST_PARAMETERS: usize = 100;
 
 /// How tightly operators bind, loosest first.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -76,6 +78,10 @@ pub struct Parser {
     /// What follows the token.
     pub rest: &'static str,
     depth: usize,
+    /// The depth of the lowest leaf of the present expression.
+    deepest: usize,
+    /// From the second definition on, calls can nest without any function calling itself.
+    has_definitions: bool,
     /// The name in every call so far.
     pub calls: Vec<&'static str>,
 }
@@ -89,6 +95,8 @@ impl Parser {
             token,
             rest,
             depth: 0,
+            deepest: 0,
+            has_definitions: false,
             calls: Vec::new(),
         }
     }
@@ -114,7 +122,19 @@ impl Parser {
     }
 
     pub fn binary(&mut self, loosest: Level) -> Parsed<Term> {
+        self.nested(|parser| parser.operators(loosest))
+    }
+
+    /// Parses a part of the tree, whose levels do not count towards its siblings.
+    pub fn nested(&mut self, parse: impl FnOnce(&mut Self) -> Parsed<Term>) -> Parsed<Term> {
         let depth = self.depth;
+        let outer = std::mem::replace(&mut self.deepest, depth);
+        let term = parse(self);
+        (self.depth, self.deepest) = (depth, self.deepest.max(outer));
+        term
+    }
+
+    fn operators(&mut self, loosest: Level) -> Parsed<Term> {
         self.deepen()?;
         let mut left = self.operand()?;
         let mut previous = None;
@@ -137,7 +157,6 @@ impl Parser {
                 _ => lower::binary(left, joining, self.binary(right_level)?),
             };
         }
-        self.depth = depth;
         Ok(left)
     }
 
@@ -198,12 +217,18 @@ impl Parser {
             })?;
             self.expect(")")?;
         }
+        if args.len() > MOST_PARAMETERS {
+            return Err(self.mistake(format!(
+                "a function takes at most {MOST_PARAMETERS} parameters"
+            )));
+        }
         self.expect(":")?;
+        let follows_others = std::mem::replace(&mut self.has_definitions, true);
         let earlier_calls = self.calls.len();
         let mut body = self.pipeline()?;
         self.expect(";")?;
         let calls = &self.calls[earlier_calls..];
-        if calls.contains(&name) {
+        if calls.contains(&name) || follows_others && !calls.is_empty() {
             body = lower::pipe(lower::call("!check_stack", []), body);
         }
         // In jq, the parameter `$x` is also the filter `x`.
@@ -265,7 +290,9 @@ impl Parser {
     /// Counts one more level of the tree, until the enclosing expression ends.
     pub fn deepen(&mut self) -> Parsed<()> {
         self.depth += 1;
-        if self.depth > DEEPEST || crate::stack::is_exhausted() {
+        // The new node may go on top of all that the expression has so far.
+        self.deepest += 1;
+        if self.deepest > DEEPEST || crate::stack::is_exhausted() {
             return Err(self.mistake("the program is nested too deeply".into()));
         }
         Ok(())

@@ -77,7 +77,7 @@ impl Parser {
             }
             (_, "\"") => self.string(None),
             _ if self.accept(".") => Ok(Term::Id),
-            _ if self.accept("..") => Ok(Term::Recurse),
+            _ if self.accept("..") => Ok(lower::call("!..", [])),
             _ if self.accept("(") => self.closed_by(")"),
             _ if self.accept("[") => Ok(Term::Arr(if self.accept("]") {
                 None
@@ -127,6 +127,7 @@ impl Parser {
 
     fn conditional(&mut self) -> Parsed<Term> {
         let branches = self.separated("elif", |parser| {
+            parser.deepen()?;
             Ok((parser.closed_by("then")?, parser.pipeline()?))
         })?;
         let otherwise = if self.accept("else") {
@@ -185,8 +186,7 @@ impl Parser {
                 Some(value) if self.token != ":" => value,
                 _ => {
                     self.expect(":")?;
-                    let stages = self.separated("|", |parser| parser.binary(Level::Alternative))?;
-                    stages.into_iter().reduce(lower::pipe).unwrap_or_default()
+                    self.nested(Self::entry_value)?
                 }
             };
             entries.push((key, Some(value)));
@@ -195,6 +195,16 @@ impl Parser {
             }
         }
         Ok(lower::object(entries))
+    }
+
+    /// A pipeline without commas.
+    fn entry_value(&mut self) -> Parsed<Term> {
+        let mut value = self.binary(Level::Alternative)?;
+        while self.accept("|") {
+            self.deepen()?;
+            value = lower::pipe(value, self.binary(Level::Alternative)?);
+        }
+        Ok(value)
     }
 
     /// A key in an object or a pattern.
