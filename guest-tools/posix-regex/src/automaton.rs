@@ -55,7 +55,7 @@ impl Automaton {
         let mut translator = Translator {
             builder: Builder::new(),
             reverse,
-            wide_words: alphabet.wide_words,
+            alphabet,
             ascii_only: false,
         };
         let mut looks = LookMatcher::new();
@@ -123,7 +123,7 @@ impl Automaton {
 struct Translator {
     builder: Builder,
     reverse: bool,
-    wide_words: bool,
+    alphabet: Alphabet,
     /// Whether the states are right for ASCII text only.
     ascii_only: bool,
 }
@@ -250,8 +250,14 @@ impl Translator {
             Anchor::NoWordBefore => Look::WordStartHalfAscii,
             Anchor::NoWordAfter => Look::WordEndHalfAscii,
         };
-        self.ascii_only |= self.wide_words
-            && !matches!(look, Look::Start | Look::End | Look::StartLF | Look::EndLF);
+        self.ascii_only |= match anchor {
+            Anchor::TextStart | Anchor::TextEnd | Anchor::LineStart | Anchor::LineEnd => false,
+            Anchor::WordBoundary | Anchor::WordStart | Anchor::WordEnd => self.alphabet.wide_words,
+            // These would hold between the bytes of one character.
+            Anchor::NoWordBoundary | Anchor::NoWordBefore | Anchor::NoWordAfter => {
+                self.alphabet.utf8
+            }
+        };
         self.builder
             .add_look(next, if self.reverse { look.reversed() } else { look })
             .ok()

@@ -149,7 +149,8 @@ impl Node {
         1 + self.children().iter().map(Self::depth).max().unwrap_or(0)
     }
 
-    /// The number of nodes once intervals are written out.
+    /// The number of nodes once intervals are written out. A long text counts as several, since
+    /// it is copied too.
     pub fn size(&self) -> usize {
         let inner = self
             .children()
@@ -158,6 +159,7 @@ impl Node {
             .fold(1, usize::saturating_add);
         match self {
             Self::Repeat { min, max, .. } => inner.saturating_mul(max.unwrap_or(min + 1)),
+            Self::Text { bytes, .. } => 1 + bytes.len() / 32,
             _ => inner,
         }
     }
