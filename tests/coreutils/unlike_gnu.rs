@@ -96,10 +96,10 @@ fn shuffles_keep_every_line() {
 }
 
 #[test]
-fn the_system_is_described_as_it_is() {
+fn the_system_is_linux_on_wasm() {
     let sandbox = Sandbox::new("");
     let facts = ["uname", "uname -sm", "arch", "nproc"].map(|line| sandbox.stdout(line));
-    assert_eq!(facts, ["WASI\n", "WASI wasm32\n", "wasm32\n", "1\n"]);
+    assert_eq!(facts, ["Linux\n", "Linux wasm32\n", "wasm32\n", "1\n"]);
 }
 
 #[test]

@@ -1,4 +1,5 @@
-//! `uname` and `arch`. They describe the sandbox, which is the same on every host.
+//! `uname` and `arch`. They describe the sandbox, which is the same on every host. Its name is
+//! `Linux`, since scripts choose between GNU's tools and BSD's by that.
 
 use tapebox_toolkit::Arguments;
 
@@ -25,7 +26,7 @@ const UNAME: Syntax<Asked> = Syntax {
         Opt::flag("-a --all", "the same as -snrvmo", |s| s.all = true),
         Opt::flag(
             "-s --kernel-name",
-            "the name of the system interface",
+            "the kernel whose behaviour the sandbox follows",
             |s| s.kernel_name = true,
         ),
         Opt::flag("-n --nodename", "the host name", |s| s.nodename = true),
@@ -67,7 +68,7 @@ pub fn uname(arguments: Arguments) -> Result {
     let mut asked = Asked::default();
     limit_operands(&UNAME.parse(arguments, &mut asked)?, 0)?;
     let facts = [
-        (asked.all || asked.kernel_name, "WASI"),
+        (asked.all || asked.kernel_name, "Linux"),
         (asked.all || asked.nodename, "tapebox"),
         (asked.all || asked.kernel_release, "0.1"),
         (asked.all || asked.kernel_version, "preview1"),

@@ -341,6 +341,7 @@ impl<'a> Job<'a, '_> {
         let mut number = 0;
         while let Some(mut hunk) = hunk::read(reader, self.header.format)? {
             number += 1;
+            super::leftovers::warn_of_any(reader, self.header.format, number);
             if self.reversed {
                 hunk.reverse();
             }

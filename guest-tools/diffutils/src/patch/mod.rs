@@ -8,6 +8,7 @@ mod files;
 mod header;
 mod hunk;
 mod job;
+mod leftovers;
 mod reader;
 mod rejects;
 mod settings;
