@@ -7,16 +7,17 @@ mod output;
 mod parse;
 mod run;
 mod script;
+mod settings;
 mod source;
 mod substitute;
 
 use std::io::{Read, Write};
 
-use tapebox_posix_regex::{self as regex, Dialect, Syntax};
 use tapebox_toolkit::{
     Arguments, Failure, Input, Options, Spec, Stdout, Takes, Tool, describe, text,
 };
 
+use crate::settings::Settings;
 use crate::source::Source;
 
 const HELP: &str = include_str!("help.txt");
@@ -39,35 +40,6 @@ const OPTIONS: &[Spec] = &[
     ("--help", Takes::Nothing),
     ("--version", Takes::Nothing),
 ];
-
-#[derive(Default)]
-struct Settings {
-    quiet: bool,
-    extended: bool,
-    separate: bool,
-    unbuffered: bool,
-    sandbox: bool,
-    follow_links: bool,
-    /// The backup's suffix, which is empty if there is to be none.
-    in_place: Option<Vec<u8>>,
-    line_end: u8,
-    wrap_at: u64,
-}
-
-impl Settings {
-    fn regex_options(&self) -> regex::Options {
-        let syntax = if self.extended {
-            Syntax::Extended
-        } else {
-            Syntax::Basic
-        };
-        regex::Options {
-            dialect: Dialect::Sed,
-            line_end: self.line_end,
-            ..regex::Options::new(syntax)
-        }
-    }
-}
 
 fn main() {
     tapebox_toolkit::main(&[Tool {

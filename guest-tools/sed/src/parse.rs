@@ -5,9 +5,9 @@ use std::fmt::Display;
 use tapebox_posix_regex::{Error, Options, Regex};
 use tapebox_toolkit::{Failure, text};
 
-use crate::Settings;
 use crate::address::{Address, Selection};
 use crate::script::{Action, Command, Pattern, Portion, Script, Substitution};
+use crate::settings::Settings;
 use crate::source::Source;
 use crate::substitute::{Replacement, Transliteration, unescape};
 

@@ -1,0 +1,35 @@
+//! What the parsers of awk and sed take from `tapebox-toolkit`, which builds only for WASI. Here
+//! messages are put together and then go nowhere.
+
+use std::borrow::Cow;
+use std::fmt::Display;
+use std::hint::black_box;
+
+pub struct Failure(pub String);
+
+impl Failure {
+    pub fn new(message: impl Display) -> Self {
+        Self(message.to_string())
+    }
+
+    pub fn unsupported(what: impl Display) -> Self {
+        Self::new(what)
+    }
+
+    #[must_use]
+    pub fn with_status(self, _: u8) -> Self {
+        self
+    }
+}
+
+pub fn tool_name() -> &'static str {
+    "fuzz"
+}
+
+pub fn warn(message: impl Display) {
+    black_box(message.to_string());
+}
+
+pub fn text(bytes: &[u8]) -> Cow<'_, str> {
+    String::from_utf8_lossy(bytes)
+}
