@@ -168,7 +168,7 @@ fn slow_store() -> Store {
 /// Asserts that the time limit cuts the last step short, and returns the size of `/big`.
 #[track_caller]
 fn size_after_timeout(store: &Store, steps: &[&str]) -> u64 {
-    let outcome = store.syscalls(&["--timeout", "1"], steps);
+    let outcome = store.syscalls(&["--timeout", "0.5"], steps);
     outcome.exits(124).says("--timeout");
     let rows = store.rows(2);
     assert_eq!(rows[rows.len() - 3].error.as_deref(), Some("EINTR"));
@@ -190,7 +190,7 @@ fn the_time_limit_holds_while_a_file_grows() {
 
 #[track_caller]
 fn assert_removal_is_cut_short(step: &str) {
-    const SIZE: u64 = 8_000_000;
+    const SIZE: u64 = 3_200_000;
     let store = slow_store();
     store.execute(&format!(
         "UPDATE fs_inode SET size = {SIZE} WHERE ino = 2;

@@ -1,25 +1,24 @@
 //! Setting a run up: its program, its view of the files, and its streams.
 
-use std::borrow::Cow;
-use std::io::{self, ErrorKind, Write};
-use std::sync::{Arc, Mutex, PoisonError};
-use std::time::{Duration, Instant};
+mod outcome;
 
+use std::borrow::Cow;
+use std::time::Duration;
+
+use self::outcome::{Capture, deliver, reason, state};
 use super::{Command, Output, Sandbox};
 use crate::error::{Error, Result};
 use crate::kernel::{
-    Alarm, Budget, Ending, Growth, Kernel, Limit, Loader, Machine, Session, Sink, Start, Stdio,
-    Text, argument_bytes, size,
+    Alarm, Budget, Ending, Growth, Kernel, Loader, Machine, Session, Start, Stdio, Text,
+    argument_bytes, size,
 };
 use crate::machine::{Guests, Programs, Scheduler};
 use crate::runtime::{Bundled, Program, Terms};
-use crate::store::{Hash, Header, Journal, State, Tree};
+use crate::store::{Hash, Header, Journal, Tree};
 use crate::tape::{Closing, Recorder};
 use crate::vfs::{Builtins, HOME, Vfs, shown};
 
 const PATH: &str = "/usr/local/bin:/usr/bin:/bin";
-/// How long a run waits for a reader to take its last output, once its time is up.
-const LAST_OUTPUT_WAIT: Duration = Duration::from_secs(1);
 
 impl Sandbox {
     /// Runs a program as one durable transaction, with every call on the tape.
@@ -53,22 +52,12 @@ impl Sandbox {
             dry_run: command.dry_run,
             ..Header::new(&argv.collect::<Vec<_>>())
         };
-        let alarm = command.cancellation.alarm(budget.time);
-        let (run, ending) = self.record(store, header, |_, journal, recorder| {
-            let programs = Programs::new(
-                &self.runtime,
-                journal.db,
-                &*self.observer,
-                budget,
-                alarm.clone(),
-            );
-            self.execute(
-                &command,
-                (&programs, &program),
-                journal,
-                recorder,
-                &mut stdio,
-            )
+        let (run, (ending, alarm)) = self.record(store, header, |_, journal, recorder| {
+            let (alarm, observer) = (command.cancellation.alarm(budget.time), &*self.observer);
+            let programs = Programs::new(&self.runtime, journal.db, observer, budget, alarm);
+            let (ending, closing) =
+                self.execute(&command, &programs, &program, journal, recorder, &mut stdio)?;
+            Ok(((ending, programs.alarm), closing))
         })?;
 
         // For the message: short of the limit on all output, it was that on captured output.
@@ -143,7 +132,8 @@ impl Sandbox {
     fn execute(
         &self,
         command: &Command,
-        (programs, program): (&Programs, &Hash),
+        programs: &Programs,
+        program: &Hash,
         journal: Journal,
         recorder: &mut Recorder,
         stdio: &mut Stdio,
@@ -293,67 +283,4 @@ fn environment(command: &Command, cwd: &str, has_home: bool) -> Vec<Text> {
     .chain(given())
     .map(|(name, value)| Text([name, b"=", value].concat()))
     .collect()
-}
-
-/// Waits for the readers to take the run's last output, which counts towards its time.
-fn deliver(stdio: Stdio, ending: &Ending, alarm: &Alarm, budget: &Budget) -> io::Result<()> {
-    let started = Instant::now();
-    if stdio.finish(|| alarm.has_rung() && started.elapsed() >= LAST_OUTPUT_WAIT)? {
-        return Ok(());
-    }
-    match (ending, alarm.ending(Instant::now())) {
-        (Ending::Limit(Limit::Time) | Ending::Cancelled, _) => Ok(()),
-        (_, Some(Ending::Cancelled)) => Err(io::Error::other("it was cancelled")),
-        _ => Err(io::Error::new(
-            ErrorKind::TimedOut,
-            format!("the wait for its reader {}", budget.explain(Limit::Time)),
-        )),
-    }
-}
-
-fn state(ending: &Ending) -> State {
-    match ending {
-        Ending::Exit(_) | Ending::Signal(_) => State::Exited,
-        Ending::Trap(_) | Ending::StackOverflow => State::Trapped,
-        Ending::Limit(Limit::Time) => State::TimedOut,
-        Ending::Limit(_) | Ending::Deadlock | Ending::Cancelled => State::Stopped,
-    }
-}
-
-fn reason(ending: &Ending, budget: &Budget) -> Option<String> {
-    Some(match ending {
-        Ending::Exit(_) | Ending::Signal(_) => return None,
-        Ending::Trap(message) => format!("trapped: {message}"),
-        Ending::StackOverflow => "trapped: stack overflow".into(),
-        Ending::Limit(limit) => budget.explain(*limit),
-        Ending::Deadlock => "stopped at a deadlock: every process is waiting for another".into(),
-        Ending::Cancelled => "was cancelled".into(),
-    })
-}
-
-/// Collects a stream that the caller gave no sink for.
-#[derive(Clone, Default)]
-struct Capture(Arc<Mutex<Vec<u8>>>);
-
-impl Capture {
-    fn sink(&self) -> Sink {
-        Box::new(self.clone())
-    }
-
-    fn take(self) -> Vec<u8> {
-        std::mem::take(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner))
-    }
-}
-
-impl Write for Capture {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.0
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .write(bytes)
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
 }
