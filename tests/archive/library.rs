@@ -3,7 +3,9 @@
 use std::ops::ControlFlow;
 use std::time::{Duration, SystemTime};
 
-use tapebox::{ArchivePolicy, Command, Error, Replay, Runtime, Sandbox, Selection, ToolCall, Verdict};
+use tapebox::{
+    ArchivePolicy, Command, Error, Replay, Runtime, Sandbox, Selection, ToolCall, Verdict,
+};
 
 use crate::support::{Store, code_cache};
 
@@ -12,7 +14,9 @@ fn sandbox_with_runs(store: &Store) -> (Runtime, Sandbox) {
     let runtime = Runtime::with_cache(code_cache()).unwrap();
     let sandbox = Sandbox::new(&runtime, store.path());
     for session in ["odd", "even", "odd", "even"] {
-        sandbox.run(Command::new("echo").args([session]).session(session)).unwrap();
+        sandbox
+            .run(Command::new("echo").args([session]).session(session))
+            .unwrap();
         sandbox.record_tool_call(&ToolCall::new("search")).unwrap();
     }
     (runtime, sandbox)
@@ -39,7 +43,12 @@ fn each_part_of_a_selection_narrows_it() {
         (all().until(at(4)).until(at(9)).last(2), &[2, 3]),
         (all().ids(..3).since(at(2)), &[2]),
     ] {
-        let ids: Vec<_> = sandbox.runs(&selection).unwrap().iter().map(|run| run.id).collect();
+        let ids: Vec<_> = sandbox
+            .runs(&selection)
+            .unwrap()
+            .iter()
+            .map(|run| run.id)
+            .collect();
         assert_eq!(ids, expected, "{selection:?}");
     }
 }
@@ -57,7 +66,10 @@ fn each_operation_reports_what_it_did() {
     assert_eq!((collected.runs, collected.payloads), (2, 1));
     assert_eq!(collected.size, store.path().metadata().unwrap().len());
     let runs = sandbox.runs(&all().last(2)).unwrap();
-    let marks: Vec<_> = runs.iter().map(|run| [run.archived, run.collected, run.replayable]).collect();
+    let marks: Vec<_> = runs
+        .iter()
+        .map(|run| [run.archived, run.collected, run.replayable])
+        .collect();
     assert_eq!(marks, [[true, false, true], [false, true, false]]);
 
     let file = store.host("export.db");

@@ -84,7 +84,11 @@ impl Selection {
         // SQLite would rather read every run than sort the few of a period.
         let is_period = self.since.or(self.until).is_some();
         let is_by_time = is_period && self.sessions.is_empty() && self.end.is_none();
-        let order = if is_by_time { "started_ms DESC, id" } else { "id" };
+        let order = if is_by_time {
+            "started_ms DESC, id"
+        } else {
+            "id"
+        };
         values.push(number(self.newest.unwrap_or(u64::MAX)));
         (format!("{sql} ORDER BY {order} DESC LIMIT ?"), values)
     }
