@@ -140,7 +140,7 @@ fn search_leads_to_the_row_in_any_run() {
     assert_eq!(page.rows("#wanted"), ["2|+|quince"]);
     page.click(".matches a", "only those");
     assert_eq!(page.texts(".row mark"), ["quince"]);
-    assert_eq!(length(&mut page), 1);
+    assert_eq!(page.rows(".row"), ["/notes", "2|+|quince"]);
 
     search(&mut page, "absent");
     let mut sections = page.texts(".hit .tag");

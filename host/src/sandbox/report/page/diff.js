@@ -131,8 +131,14 @@ const DIFF = {
   },
   table(run) {
     const rows = run.changes.patch.files.flatMap(diffLines);
+    let file = 0;
+    const headings = rows.map(({ kind }, row) => {
+      if (kind === "file") file = row;
+      return file;
+    });
     return {
       length: rows.length,
+      heading: (row) => headings[row],
       text: (row) => rows[row].text,
       where(row) {
         const { kind, file, before, after } = rows[row];

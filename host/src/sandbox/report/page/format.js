@@ -39,7 +39,7 @@ function duration(ms) {
  */
 function moment(ms) {
   const iso = new Date(ms).toJSON() ?? "";
-  return { day: iso.slice(0, 10), time: iso.slice(11, 19), fraction: iso.slice(19, 23) };
+  return { day: iso.slice(0, 10), time: iso.slice(11, 19) };
 }
 
 /**

@@ -11,8 +11,12 @@ class RunList {
   selected;
   box = byId("runs");
 
-  /** @param {(run: Run) => void} choose */
-  constructor(choose) {
+  /**
+   * @param {Run[]} all
+   * @param {(run: Run) => void} choose
+   */
+  constructor(all, choose) {
+    this.spansDays = new Set(all.map((run) => moment(run.started_ms).day)).size > 1;
     this.choose = choose;
     this.box.addEventListener("scroll", () => this.draw());
     new ResizeObserver(() => this.draw()).observe(this.box);
@@ -80,6 +84,7 @@ class RunList {
     const ending = runEnding(run);
     const changed = run.changes.list.length + run.changes.left_out;
     const matches = this.matches?.get(run);
+    const { day, time } = moment(run.started_ms);
     const row = el(
       "div",
       `run ${ending.tone}`,
@@ -94,7 +99,7 @@ class RunList {
       el(
         "span",
         "about",
-        el("span", "", moment(run.started_ms).time),
+        el("span", "", this.spansDays ? `${day.slice(5)} ${time}` : time),
         ending.tone !== "good" && el("b", "ending", ending.label),
         matches ? el("b", "", count(matches, "match", "matches")) : null,
         run.dry_run && el("span", "", "dry run"),

@@ -56,7 +56,7 @@ class Report {
   /** @param {Run[]} runs at least one, oldest first */
   constructor(runs) {
     this.runs = runs;
-    this.list = new RunList((run) => this.choose(run));
+    this.list = new RunList(runs, (run) => this.choose(run));
     this.timeline = new Timeline(runs, (run) => this.choose(run));
     addEventListener("hashchange", () => this.show());
     addEventListener("keydown", (event) => this.shortcut(event));

@@ -123,8 +123,9 @@ function sectionPage(section, run, place, pattern) {
     ROWS_PER_PAGE,
     only ? 0 : place.row,
   );
-  const rows = items.map((item) => {
-    const row = only ? only[item] : item;
+  const onPage = items.map((item) => (only ? only[item] : item));
+  const withHeadings = new Set(onPage.flatMap((row) => [table.heading?.(row) ?? row, row]));
+  const rows = [...withHeadings].map((row) => {
     const element = table.render(row, pattern);
     if (row === place.row) element.id = "wanted";
     return element;

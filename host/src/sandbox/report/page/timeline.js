@@ -156,6 +156,7 @@ class Timeline {
     const [width, height] = [Math.max(1, right - left), this.lanes.length * LANE];
     const band = svg("rect", { class: "pause", x: left, y: 0, width, height, rx: 3 });
     const middle = { x: left + width / 2, y: height / 2 + 4, "text-anchor": "middle" };
-    return width > 70 ? [band, svg("text", middle, `${duration(ms)} idle`)] : [band];
+    const text = width > 80 ? `${duration(ms)} idle` : duration(ms);
+    return width > 44 ? [band, svg("text", middle, text)] : [band];
   }
 }

@@ -101,6 +101,8 @@ interface Table {
   render(row: number, pattern: RegExp | null): HTMLElement;
   /** Where a row is, for a list of matches. */
   where?(row: number): string;
+  /** The row that heads a row's group, which is shown wherever that row is. */
+  heading?(row: number): number;
 }
 
 /** One tab of a run. */
