@@ -279,6 +279,22 @@ fn says_why_a_run_has_less_to_show() {
 }
 
 #[test]
+fn a_diff_that_an_outside_writer_spoiled_gives_the_reason() {
+    let store = Store::new();
+    store.shell("echo kept > a; echo lost > b");
+    store.execute(
+        "UPDATE fs_data SET data = CAST('else\n' AS BLOB) WHERE data = CAST('lost\n' AS BLOB)",
+    );
+    let mut page = open(&store, "reported 1 run");
+    assert_eq!(page.rows(".diff .added"), ["1|+|kept"]);
+    let note = page.texts(".note").concat();
+    assert!(
+        note.starts_with("The rest of the diff cannot be shown: run 1: what /b held"),
+        "{note}"
+    );
+}
+
+#[test]
 fn long_output_and_patches_keep_exact_counts_of_what_is_left_out() {
     const LINES: usize = 30_000;
     let store = Store::new();

@@ -99,7 +99,8 @@ function diffLines({ text, left_out }) {
 /** @param {Run} run */
 function changesProblem(run) {
   if (run.collected) return note("The run was collected by tapebox gc, so its diff is gone.");
-  return run.changes_problem && note(`The diff cannot be shown: ${run.changes_problem}.`);
+  const what = run.changes.patch.files.length ? "The rest of the diff" : "The diff";
+  return run.changes_problem && note(`${what} cannot be shown: ${run.changes_problem}.`);
 }
 
 /** @type {Section} */
