@@ -180,10 +180,11 @@ fn missing_payloads() {
 }
 
 /// Each page of the chain lists the next 400 times, and the last lists the table's one real page.
-#[test]
-fn a_table_whose_pages_repeat_without_end() {
+fn with_endless_table(table: &str) -> Store {
     let store = altered("");
-    let root: usize = store.value("SELECT rootpage FROM sqlite_schema WHERE name = 'tape_runs'");
+    let root: usize = store.value(&format!(
+        "SELECT rootpage FROM sqlite_schema WHERE name = '{table}'"
+    ));
     let mut file = fs::read(store.path()).unwrap();
     let leaf = file[(root - 1) * 4096..][..4096].to_vec();
     let interior = |child: usize| {
@@ -198,8 +199,26 @@ fn a_table_whose_pages_repeat_without_end() {
     file.extend((pages + 2..pages + 7).flat_map(interior).chain(leaf));
     file[28..32].copy_from_slice(&(pages as u32 + 6).to_be_bytes());
     fs::write(store.path(), file).unwrap();
+    store
+}
+
+#[test]
+fn a_table_whose_pages_repeat_without_end() {
+    let store = with_endless_table("tape_runs");
     confined(&store, &["log"]).exits(125).says("damaged");
     confined(&store, &["check"]).exits(1);
+    // A writer looks over what an outsider has changed.
+    let outcome = confined(&with_endless_table("fs_inode"), &["run", "true"]);
+    outcome.exits(125).says("far more work");
+}
+
+#[test]
+fn the_users_own_sql_may_take_any_effort() {
+    let store = Store::new();
+    store.write("/file", "");
+    let count = "WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 3e6)
+                 SELECT count(*) FROM n";
+    assert_eq!(store.tapebox(&["sql", count]).ok(), "3000000\n");
 }
 
 #[test]

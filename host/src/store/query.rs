@@ -44,6 +44,7 @@ impl Db {
         sql: &str,
         mut visit: impl FnMut(&[String], &[SqlValue]) -> ControlFlow<()>,
     ) -> Result<()> {
+        self.allow_any_effort();
         self.show_whole_tape()?;
         // SQLite counts ATTACH as read-only, though it can create a file.
         (self.connection.set_limit(Limit::SQLITE_LIMIT_ATTACHED, 0)).map_err(failure)?;

@@ -17,7 +17,7 @@ use self::damage::Places;
 pub(crate) use self::errno::{Errno, Fallible, Fault, require};
 pub(crate) use self::names::New;
 pub(crate) use self::resolve::{Follow, MAX_PATH, Resolved, Rules, check_name, is_within};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::store::{Data, Db, Entry, Ino, Inode, Kind, ROOT, Time, Tree};
 
 /// What Linux's usual filesystems report.
@@ -168,10 +168,22 @@ impl<'db> Vfs<'db> {
     }
 
     /// Visits the bytes that a file has in the store, with their offsets. The rest of it is holes.
-    pub fn scan(&mut self, ino: Ino, visit: impl FnMut(u64, &[u8]) -> Result<()>) -> Result<()> {
+    pub fn scan(
+        &mut self,
+        ino: Ino,
+        mut visit: impl FnMut(u64, &[u8]) -> Result<()>,
+    ) -> Result<()> {
         damage::check_size(ino, &self.tree.inode(ino)?)?;
         self.tree.flush()?;
-        self.tree.scan_chunks(ino, visit)
+        let mut last = None;
+        self.tree.scan_chunks(ino, |offset, bytes| {
+            if last.replace(offset) >= Some(offset) {
+                return Err(Error::damaged(format!(
+                    "inode {ino} has chunks out of order"
+                )));
+            }
+            visit(offset, bytes)
+        })
     }
 
     /// Reads through `delimiter`, but not past the end of a chunk.

@@ -1,17 +1,19 @@
 //! The connection: its settings, transactions and errors.
 
-use std::fs::{self, File};
+mod create;
+mod effort;
+
 use std::io::{self, ErrorKind};
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 
 use rusqlite::config::DbConfig;
 use rusqlite::{CachedStatement, Connection, ErrorCode, OpenFlags, OptionalExtension, Params};
 use rustix::fs::{Access, access};
-use tempfile::TempPath;
 
+use self::effort::Effort;
 use crate::error::{Error, OnHost, Result};
 
 /// Long enough for another SQLite connection to finish a commit or to close. Writers of tapebox
@@ -24,11 +26,9 @@ const LONG_LOG: i64 = 4096;
 const MANY_ROWS: usize = 1 << 16;
 const LEAST_ROW: u64 = 8;
 
-const DRAFT_SUFFIX: &str = "-tapebox-draft";
-const SQLITE_SUFFIXES: [&str; 3] = ["-wal", "-shm", "-journal"];
-
 pub(crate) struct Db {
     pub(super) connection: Connection,
+    effort: Arc<Effort>,
 }
 
 /// Whether a commit must survive the loss of power, or only the death of the process.
@@ -52,35 +52,10 @@ impl Db {
         )
     }
 
-    /// Makes the store under another name, so that no reader and no crash finds half of one.
-    fn create(path: &Path) -> Result<()> {
-        let draft = super::beside(path, DRAFT_SUFFIX);
-        // The log of a store that was deleted would be applied to the new one.
-        remove_logs(path)?;
-        remove_logs(&draft)?;
-        remove_if_present(&draft)?;
-        let draft = TempPath::try_from_path(draft).on_host(path)?;
-        let filled = Self::fill(&draft);
-        filled.and(remove_logs(&draft))?;
-        (File::open(&draft).and_then(|file| file.sync_all())).on_host(path)?;
-        (draft.persist_noclobber(path)).on_host(path)
-    }
-
-    fn fill(draft: &Path) -> Result<()> {
-        let mut options = File::options();
-        let options = options.write(true).create_new(true).mode(0o644);
-        // Unlike SQLite, this says why a file cannot be made.
-        options.open(draft).on_host(draft)?;
-        let db = Self::open(draft, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
-        db.batch("PRAGMA synchronous = OFF")?;
-        super::schema::prepare_for_writing(&db, draft)?;
-        db.batch("PRAGMA synchronous = OFF")?;
-        db.checkpoint()?.then_some(()).ok_or(Error::Locked)
-    }
-
     pub(super) fn in_memory() -> Result<Self> {
         let connection = Connection::open_in_memory().map_err(failure)?;
-        Ok(Self { connection })
+        let effort = Arc::default();
+        Ok(Self { connection, effort })
     }
 
     /// A new store that is in no file.
@@ -103,7 +78,8 @@ impl Db {
             let escaped: String = (path.as_os_str().as_bytes().iter())
                 .map(|byte| format!("%{byte:02x}"))
                 .collect();
-            Self::open(
+            Self::open_as(
+                path,
                 format!("file:{escaped}?immutable=1").as_ref(),
                 OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI,
             )
@@ -111,20 +87,33 @@ impl Db {
     }
 
     fn open(path: &Path, flags: OpenFlags) -> Result<Self> {
-        let connection = Connection::open_with_flags(path, flags | OpenFlags::SQLITE_OPEN_NO_MUTEX)
-            .map_err(failure)?;
+        Self::open_as(path, path, flags)
+    }
+
+    fn open_as(path: &Path, name: &Path, flags: OpenFlags) -> Result<Self> {
+        let mut connection =
+            Connection::open_with_flags(name, flags | OpenFlags::SQLITE_OPEN_NO_MUTEX)
+                .map_err(failure)?;
         let configure = || {
             // A store is data: nothing in its schema may act on our behalf.
             connection.set_db_config(DbConfig::SQLITE_DBCONFIG_DEFENSIVE, true)?;
             connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_TRIGGER, false)?;
             connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_FKEY, false)?;
             connection.set_db_config(DbConfig::SQLITE_DBCONFIG_TRUSTED_SCHEMA, false)?;
+            // Otherwise a cached statement is planned again for each value that is bound.
+            connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
             connection.execute_batch("PRAGMA cell_size_check = ON")?;
             connection.set_prepared_statement_cache_capacity(64);
             connection.busy_timeout(OTHER_PROGRAM_WAIT)
         };
         configure().map_err(failure)?;
-        Ok(Self { connection })
+        let effort = Effort::bound(&mut connection, path).map_err(failure)?;
+        Ok(Self { connection, effort })
+    }
+
+    /// For the user's own SQL, which may take as long as it likes.
+    pub(super) fn allow_any_effort(&self) {
+        self.effort.unbind();
     }
 
     /// Runs `work` in one transaction, which an error rolls back.
@@ -166,10 +155,12 @@ impl Db {
     }
 
     pub(super) fn batch(&self, sql: &str) -> Result<()> {
+        self.effort.restart();
         self.connection.execute_batch(sql).map_err(failure)
     }
 
     pub(super) fn statement(&self, sql: &str) -> Result<CachedStatement<'_>> {
+        self.effort.restart();
         self.connection.prepare_cached(sql).map_err(failure)
     }
 
@@ -215,7 +206,7 @@ impl Db {
         let mut rows = Vec::new();
         for row in statement.query_map(params, read).map_err(failure)? {
             rows.push(row.map_err(failure)?);
-            // A b-tree that lists its pages many times has rows without end.
+            // The bound on effort alone would let endless rows fill the memory first.
             if rows.len().is_multiple_of(MANY_ROWS)
                 && rows.len() as u64 * LEAST_ROW > self.file_size()?
             {
@@ -235,17 +226,6 @@ fn check_file(path: &Path, wanted: Access) -> Result<()> {
     path.is_file().then_some(()).ok_or_else(refusal)
 }
 
-fn remove_logs(store: &Path) -> Result<()> {
-    (SQLITE_SUFFIXES.iter()).try_for_each(|suffix| remove_if_present(&super::beside(store, suffix)))
-}
-
-fn remove_if_present(path: &Path) -> Result<()> {
-    match fs::remove_file(path) {
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
-        outcome => outcome.on_host(path),
-    }
-}
-
 /// Not a `From` impl, which would make rusqlite part of the public API.
 pub(super) fn failure(error: rusqlite::Error) -> Error {
     use rusqlite::Error::{
@@ -260,6 +240,9 @@ pub(super) fn failure(error: rusqlite::Error) -> Error {
     match (error.sqlite_error_code(), &error) {
         (Some(ErrorCode::DiskFull | ErrorCode::SystemIoFailure), _) if lacks_room => {
             Error::Full { cause }
+        }
+        (Some(ErrorCode::OperationInterrupted), _) => {
+            Error::damaged("a query took far more work than the file's size explains")
         }
         (Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked), _) => Error::Locked,
         (Some(ErrorCode::DatabaseCorrupt), _)
