@@ -132,32 +132,36 @@ impl Sandbox {
     /// was made or removed with nothing in it.
     pub fn changes(&self, diff: &Diff) -> Result<Vec<Change>> {
         let db = &self.read()?.db;
-        list_changes(db, &db.runs(&diff.selection)?, diff)
+        let changes = diff.changes(db, &db.runs(&diff.selection)?)?;
+        Ok(list(&changes, diff).collect())
     }
 
     /// Writes what runs changed as a patch for `git apply`. Lines that start with `#` come first
     /// for what git cannot express: keys, tools, empty directories and most mode bits.
     pub fn diff(&self, diff: &Diff, mut out: impl Write) -> Result<()> {
         let db = &self.read()?.db;
-        write_patch(db, &db.runs(&diff.selection)?, diff, &mut out)
+        let changes = diff.changes(db, &db.runs(&diff.selection)?)?;
+        patch::write(db, &changes, diff, &mut out)
     }
 }
 
-/// Takes `runs` in place of the selection of `diff`.
-pub(in crate::sandbox) fn write_patch(
+/// Works out one run's changes once, gives each to `visit`, and writes them as a patch for reading.
+pub(in crate::sandbox) fn list_and_write(
     db: &Db,
-    runs: &[Run],
-    diff: &Diff,
+    run: &Run,
+    visit: impl FnMut(Change),
     out: &mut dyn Write,
 ) -> Result<()> {
-    patch::write(db, &diff.changes(db, runs)?, diff, out)
+    let diff = Diff::new(Selection::default()).without_binary();
+    let changes = diff.changes(db, std::slice::from_ref(run))?;
+    list(&changes, &diff).for_each(visit);
+    patch::write(db, &changes, &diff, out)
 }
 
-/// Takes `runs` in place of the selection of `diff`.
-pub(in crate::sandbox) fn list_changes(db: &Db, runs: &[Run], diff: &Diff) -> Result<Vec<Change>> {
-    let changes = diff.changes(db, runs)?;
-    let change = |(mut path, steps): (String, Vec<PathChange>)| {
+fn list(changes: &Changes, diff: &Diff) -> impl Iterator<Item = Change> {
+    changes.paths.iter().filter_map(|(path, steps)| {
         let (old, new) = (&steps.first()?.old, &steps.last()?.new);
+        let mut path = path.clone();
         if (old.iter().chain(new)).all(|version| version.body == Body::Directory) {
             path = below(&path, "");
         }
@@ -166,6 +170,5 @@ pub(in crate::sandbox) fn list_changes(db: &Db, runs: &[Run], diff: &Diff) -> Re
         }
         let kind = ChangeKind::new(old.is_some(), new.is_some());
         Some(Change { path, kind })
-    };
-    Ok(changes.paths.into_iter().filter_map(change).collect())
+    })
 }

@@ -7,7 +7,7 @@ mod patch;
 mod undo;
 
 pub use self::diff::{Change, ChangeKind, Diff};
-pub(super) use self::diff::{list_changes, write_patch};
+pub(super) use self::diff::list_and_write;
 pub use self::files::FileUse;
 pub(super) use self::files::path_read_by;
 pub use self::undo::Undone;

@@ -1,15 +1,13 @@
 //! What a run changed, by the journal: the paths, and the patch.
 
-use std::slice;
-
 use serde::Serialize;
 
-use super::budget::Budget;
+use super::budget::{Budget, Share};
 use super::patch::{Patch, PatchWriter};
 use super::text::cost;
 use crate::error::Result;
-use crate::sandbox::history::{ChangeKind, Diff, list_changes, write_patch};
-use crate::store::{Db, Run, Selection};
+use crate::sandbox::history::{Change, ChangeKind, list_and_write};
+use crate::store::{Db, Run};
 
 /// What an entry takes in JSON, without its path.
 const ENTRY_BYTES: usize = 16;
@@ -24,17 +22,18 @@ pub(super) struct Changes {
 
 impl Changes {
     pub fn load(&mut self, db: &Db, run: &Run, budget: &mut Budget) -> Result<()> {
-        let (runs, diff) = (slice::from_ref(run), Diff::new(Selection::default()));
-        for change in list_changes(db, runs, &diff)? {
+        let mut patch = Patch::default();
+        let mut writer = PatchWriter::new(&mut patch, &mut budget.patches);
+        let add = |change: Change| {
             let kind = match change.kind {
                 ChangeKind::Added => "added",
                 ChangeKind::Modified => "modified",
                 ChangeKind::Deleted => "deleted",
             };
-            self.add(change.path, kind, budget);
-        }
-        let mut writer = PatchWriter::new(&mut self.patch, &mut budget.patches);
-        let written = write_patch(db, runs, &diff.without_binary(), &mut writer);
+            self.add(change.path, kind, &mut budget.changes);
+        };
+        let written = list_and_write(db, run, add, &mut writer);
+        self.patch = patch;
         if self.patch.stopped { Ok(()) } else { written }
     }
 
@@ -42,14 +41,14 @@ impl Changes {
     pub fn load_written(&mut self, db: &Db, run: u64, budget: &mut Budget) -> Result<()> {
         if self.list.is_empty() && self.left_out == 0 {
             for path in db.written_paths(run)? {
-                self.add(path, "written", budget);
+                self.add(path, "written", &mut budget.changes);
             }
         }
         Ok(())
     }
 
-    fn add(&mut self, path: String, kind: &'static str, budget: &mut Budget) {
-        match budget.changes.take(ENTRY_BYTES + cost(&path)) {
+    fn add(&mut self, path: String, kind: &'static str, share: &mut Share) {
+        match share.take(ENTRY_BYTES + cost(&path)) {
             true => self.list.push((path, kind)),
             false => self.left_out += 1,
         }
