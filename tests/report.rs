@@ -168,9 +168,13 @@ fn works_by_keyboard_in_a_narrow_dark_window() {
     });
     assert_ne!(light, dark);
     page.resize(340, 700);
-    ["Tab", "Tab", "Tab", "Home"].map(|key| page.press(key));
+    ["Tab", "Tab", "Tab", "Home"]
+        .iter()
+        .for_each(|key| page.press(key));
     assert_eq!(page.texts("h2"), ["Run 1"]);
-    ["ArrowDown", "j", "k"].map(|key| page.press(key));
+    ["ArrowDown", "j", "k"]
+        .iter()
+        .for_each(|key| page.press(key));
     assert_eq!(page.texts("h2"), ["Run 2"]);
     let tabs = page.texts(".tab");
     for (number, tab) in (1..=7).zip(tabs) {

@@ -9,7 +9,6 @@ mod undo;
 pub use self::diff::{Change, ChangeKind, Diff};
 pub(super) use self::diff::list_and_write;
 pub use self::files::FileUse;
-pub(super) use self::files::path_read_by;
 pub use self::undo::Undone;
 
 /// The form that paths have on the tape. Links are not followed, since they change over time.

@@ -176,9 +176,7 @@ fn label(text: Option<&str>, budget: &mut Budget) -> Option<Words> {
 fn problem(outcome: Result<()>) -> Result<Option<String>> {
     match outcome {
         Ok(()) => Ok(None),
-        Err(error @ (Error::Database { .. } | Error::Locked { .. } | Error::Host { .. })) => {
-            Err(error)
-        }
+        Err(error @ (Error::Database { .. } | Error::Locked | Error::Host { .. })) => Err(error),
         Err(error) => Ok(Some(error.to_string())),
     }
 }
