@@ -6,8 +6,8 @@ mod fork;
 mod patch;
 mod undo;
 
-pub use self::diff::{Change, ChangeKind, Diff};
 pub(super) use self::diff::list_and_write;
+pub use self::diff::{Change, ChangeKind, Diff};
 pub use self::files::FileUse;
 pub use self::undo::Undone;
 
