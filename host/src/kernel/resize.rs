@@ -8,7 +8,7 @@ use crate::vfs::{Errno, Fallible, Node, Resolved, require};
 const STEP_BYTES: u64 = 8 << 20;
 const STEP_CHUNKS: u64 = 4096;
 /// Another writer's file may be a huge hole, which costs nothing but the steps.
-const MAX_STEPS: u64 = 1 << 16;
+const MAX_STEPS: u64 = 1 << 10;
 
 impl Kernel<'_> {
     pub(super) fn resize(&mut self, file: Node, target: u64) -> Fallible<()> {
