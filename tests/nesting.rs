@@ -185,7 +185,13 @@ fn shell_recursion() {
     ];
     assert_refused(BASH, 1, 2, message, &texts);
     assert_refused(BASH, 1, 0, message, &["a='${a@P}'; echo ${a@P}"]);
-    assert_refused(BASH, 1, 1, "level exceeded", &["declare -n a='b[a]'; echo $a"]);
+    assert_refused(
+        BASH,
+        1,
+        1,
+        "level exceeded",
+        &["declare -n a='b[a]'; echo $a"],
+    );
     let bounded = [
         "f() { if (($1)); then f $(($1 - 1)); else echo 1; fi; }; f 1000",
         "shopt -s expand_aliases; alias a=b b=a; a() { echo 1; }\na",
@@ -221,7 +227,7 @@ fn shell_trees_at_the_bottom_of_a_recursion() {
     ] {
         let outcome = run(&store, script, template, depth);
         assert_eq!(outcome.ok(), "gone\n");
-            }
+    }
 }
 
 #[test]
@@ -259,11 +265,15 @@ fn awk_recursion() {
         "function f() { f() } BEGIN { f() }",
         "function f() { return «1+(»f()«)» } BEGIN { f() }",
         "function f() { «if (1) for (;;) »f() } BEGIN { f() }",
-        "function f() { x = «sprintf(1, substr(1, »1«))»; f() } BEGIN { f() }",
         "function f(a, b, c, d) { PROCINFO[\"sorted_in\"] = \"f\"; for (k in A) ; }
          BEGIN { A[1]; A[2]; f() }",
     ];
     assert_refused(AWK, 300, 2, "nested too deeply", &endless);
+    let large_frames = ["«gensub(1, 1, 1, »1«)»", "«(1, »1«) in a»", "«a[1, »1«]»"].map(|deep| {
+        format!("function f(n) {{ if (n % 100 == 0) x = {deep}; f(n + 1) }} BEGIN {{ f() }}")
+    });
+    let large_frames = large_frames.each_ref().map(String::as_str);
+    assert_refused(AWK, 980, 2, "nested too deeply", &large_frames);
     let deep_array = "function f(a, n) { a«[1]»[2]; if (n) f(a«[1]», n - 1) }
         BEGIN { f(all, 600); delete all; print 1 }";
     assert_eq!(run(&Store::new(), AWK, deep_array, 300).ok(), "1\n");
@@ -381,7 +391,10 @@ fn jq_values_and_recursion() {
     ]
     .map(deep);
     assert_refused(JQ, 1, 5, "too deep", &walks.each_ref().map(String::as_str));
-    let long = ["def f: 1; «def g: [f]; def f: [g]; »f", "def f: [[[[[[f]]]]]]; f"];
+    let long = [
+        "def f: 1; «def g: [f]; def f: [g]; »f",
+        "def f: [[[[[[f]]]]]]; f",
+    ];
     assert_refused(JQ, 2000, 5, "too deep", &long);
     assert_refused(JQ, 2000, 3, "parameters", &["def f(«a;»a): 1; f(«1;»1)"]);
     assert_refused(JQ, 1, 5, "(not a string)", &[&deep("deep([.]) | error")]);

@@ -41,6 +41,7 @@ impl Interpreter<'_> {
     #[inline(never)]
     pub(super) fn builtin(&mut self, builtin: Builtin, arguments: &[Expr]) -> Outcome<Value> {
         use Builtin::*;
+        self.check_stack()?;
         let number = match builtin {
             Substr => return self.substring(arguments),
             Gensub => return self.gensub(arguments),

@@ -291,6 +291,7 @@ impl Interpreter<'_> {
 
     #[inline(never)]
     fn join(&mut self, expression: &Expr) -> Outcome<Value> {
+        self.check_stack()?;
         let mut text = self.take_buffer();
         self.push_text(expression, &mut text)?;
         let value = Value::string(&text);

@@ -262,6 +262,15 @@ impl Interpreter<'_> {
         self.report("warning", &message);
     }
 
+    /// For the expressions whose frames are too large for the stack's reserve to hold many.
+    #[inline]
+    fn check_stack(&self) -> Outcome<()> {
+        if self.stack.is_exhausted() {
+            return Err(self.fatal("calls and expressions are nested too deeply"));
+        }
+        Ok(())
+    }
+
     #[cold]
     #[inline(never)]
     fn fatal(&self, message: impl Display) -> Jump {
