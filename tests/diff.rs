@@ -106,6 +106,34 @@ fn git_applies_changes_of_type_and_moved_directories() {
 }
 
 #[test]
+fn changes_made_while_a_directory_was_elsewhere_are_found() {
+    let (store, _) = patch_of(
+        "mkdir d; echo 1 > d/f; echo 2 > d/gone",
+        "mv d e; echo 3 >> e/f; rm e/gone; echo 4 > e/new; mv e d",
+    );
+    assert_eq!(names(&store, &["2"]), "M\t/d/f\nD\t/d/gone\nA\t/d/new\n");
+}
+
+#[test]
+fn paths_that_no_call_could_spell_are_compared_but_not_listed() {
+    let store = Store::new();
+    let functions = "n=$(printf %0250d 0); p=$n/$n/$n/$n/$n/$n/$n/$n/$n/$n";
+    store.shell(&format!("{functions}; mkdir -p a/$p b/$p; mv b a/$p/b"));
+    store.shell(&format!(
+        "{functions}; mv a/$p/b b; touch b/$p/f; mv b a/$p/b"
+    ));
+    let changed = names(&store, &["2"]);
+    assert!(
+        changed.starts_with("A\t/a/000") && changed.ends_with("000/f\n") && changed.len() > 5000
+    );
+    let longest: u64 = store.value("SELECT max(length(path)) FROM tape_writes");
+    assert!(longest < 4096);
+    let log = store.tapebox(&["log", "--json", changed[2..].trim_end()]);
+    assert_eq!(log.json_lines()[0]["id"], 2);
+    store.tapebox(&["undo", "1..2"]).ok();
+}
+
+#[test]
 fn a_small_change_to_a_large_binary_is_a_small_patch() {
     let store = Store::new();
     store.write("/large", noise(1, 1_000_000));

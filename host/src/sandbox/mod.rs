@@ -105,12 +105,13 @@ impl Sandbox {
     ) -> Result<(u64, T)> {
         let run = store.db.mark_run(&header)?;
         let (journal, dry_run) = (Journal::new(&store.db, run), header.dry_run);
+        let has_guests = header.program.is_some();
         let mut recorder = Recorder::new(&store.db, run, header);
         let outcome = store.db.transaction(|| {
             store.catch_up(run)?;
             let (value, closing) = work(&store, journal, &mut recorder)?;
             journal.compact()?;
-            journal.note_changed_paths()?;
+            journal.note_changed_paths(has_guests)?;
             if dry_run {
                 journal.revert()?;
             }

@@ -9,7 +9,7 @@ use crate::kernel::{Answer, Call, Launch, Notes, Pid, Reply};
 use crate::store::{Db, Header};
 
 /// How many paths of a process are remembered, so that only a first write costs a row.
-const RECENT_PATHS: usize = 64;
+const RECENT_PATHS: usize = 8;
 
 pub(crate) struct Writers<'db> {
     db: &'db Db,

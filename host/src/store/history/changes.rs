@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use foldhash::HashSet;
 use rusqlite::types::Value;
 
-use super::past::{Past, require_journal};
+use super::past::{Past, lost, require_journal};
 use super::version::{Body, Version};
-use super::writes::{below, is_at_or_below};
+use super::writes::{MAX_FOLLOWED_PATH, UNLISTED, below, is_at_or_below};
 use crate::error::{Error, Result};
 use crate::store::item::{Item, read_state};
 use crate::store::{Db, Ino, Run};
@@ -94,13 +94,19 @@ pub(super) fn path_changes(before: Past, tops: &[String]) -> Result<Vec<(String,
     let matters = |path: &str| is_wanted(path) || tops.iter().any(|top| is_at_or_below(top, path));
     // A path sorts after the directories above it, so their listings have named its inodes by the
     // time that it comes up.
-    let written = before.db.written_paths(before.run)?.into_iter();
+    let mut written = before.db.written_paths(before.run)?;
+    let compares_all = written.contains(UNLISTED);
+    written.extend(compares_all.then(|| "/".into()));
     let mut waiting: BTreeMap<String, Option<[Option<Ino>; 2]>> =
-        written.map(|path| (path, None)).collect();
+        written.into_iter().map(|path| (path, None)).collect();
     let (mut changes, mut listed) = (Vec::new(), HashSet::default());
     while let Some((path, inodes)) = waiting.pop_first() {
         if !matters(&path) {
             continue;
+        }
+        if path.len() > MAX_FOLLOWED_PATH {
+            let reason = format!("{path:.200}... is nested too deeply to compare");
+            return Err(lost(before.run, reason));
         }
         let inodes = match inodes {
             Some(inodes) => inodes,
@@ -110,7 +116,7 @@ pub(super) fn path_changes(before: Past, tops: &[String]) -> Result<Vec<(String,
         for (side, past) in sides.into_iter().enumerate() {
             let Some(ino) = inodes[side] else { continue };
             let version = versions[side].insert(past.version(ino)?);
-            if version.body != Body::Directory || inodes[0] == inodes[1] {
+            if version.body != Body::Directory || (inodes[0] == inodes[1] && !compares_all) {
                 continue;
             }
             if !listed.insert((side, ino)) {

@@ -5,14 +5,21 @@ use std::collections::BTreeSet;
 use foldhash::HashMap;
 use rusqlite::params;
 
+use super::changes::path_changes;
 use super::past::Past;
 use crate::error::Result;
-use crate::store::item::{Item, read_inode_state, read_state};
+use crate::store::item::{Item, read_inode_state};
 use crate::store::journal::Edit;
 use crate::store::{Db, Ino, Inode, Journal, Kind, ROOT};
 
-/// Far deeper than a path can spell, so that only a cycle gets there.
-const MAX_DEPTH: usize = 1 << 16;
+/// Stands for changed paths that are too long or too many to list.
+pub(super) const UNLISTED: &str = "/**";
+/// Renames can nest a file far deeper than any path can spell, and a damaged tree can loop.
+pub(super) const MAX_FOLLOWED_PATH: usize = 64 << 10;
+const MAX_LISTED_PATH: usize = 4096;
+/// What a guest can add to the store after its limits were last checked.
+const MAX_UNNAMED_BYTES: usize = 16 << 20;
+const CACHED_DIRECTORIES: usize = 4096;
 
 /// A process of a run that wrote to a path: see [`Sandbox::writes`](crate::Sandbox::writes).
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -62,11 +69,11 @@ impl Db {
         let inside = between(&format!("{top}/\0"), &format!("{top}0"))?;
         writes.extend((inside.into_iter()).filter(|write| is_at_or_below(&write.path, path)));
         let direct: BTreeSet<_> = writes.iter().map(|write| write.run).collect();
-        for (end, _) in path.match_indices('/').skip(1) {
-            for write in between(&path[..end], &path[..end])? {
-                let before = Past::before(self, write.run);
+        let above = path.match_indices('/').skip(1).map(|(end, _)| &path[..end]);
+        for cover in above.chain([UNLISTED]) {
+            for write in between(cover, cover)? {
                 if !direct.contains(&write.run)
-                    && before.resolve(path)? != before.after().resolve(path)?
+                    && !path_changes(Past::before(self, write.run), &[path.into()])?.is_empty()
                 {
                     writes.push(write);
                 }
@@ -84,37 +91,39 @@ impl Db {
 }
 
 impl Journal<'_> {
-    /// Adds the paths of all that the run has changed, where no process has named them.
-    pub fn note_changed_paths(self) -> Result<()> {
-        let mut paths = Paths::new(self.db);
-        let (mut names, mut inodes) = (Vec::new(), BTreeSet::new());
+    /// Adds the present paths of all that the run has changed, where no process has named them.
+    pub fn note_changed_paths(self, has_guests: bool) -> Result<()> {
+        let sql = "INSERT INTO tape_writes (run, path) SELECT ?1, ?2
+                   WHERE NOT EXISTS (SELECT 1 FROM tape_writes WHERE run = ?1 AND path = ?2)";
+        let (mut paths, mut last_file) = (Paths::new(self.db), None);
+        let mut room = Some(if has_guests {
+            MAX_UNNAMED_BYTES
+        } else {
+            usize::MAX
+        });
         self.edits(|Edit { item, old, new }| {
-            match item {
-                Item::Entry(dir, name) => {
-                    let former = read_state(&old)?.map(|ino: Ino| (ino, (dir, name.clone())));
-                    paths.former_names.extend(former);
-                    names.push((dir, name));
+            let changed = match item {
+                _ if room.is_none() => Vec::new(),
+                Item::Entry(dir, name) => Vec::from_iter(paths.of_entry(dir, &name)?),
+                Item::Chunk(ino, _) if last_file.replace(ino) != Some(ino) => paths.of(ino)?,
+                Item::Inode(ino) => match (read_inode_state(&old)?, read_inode_state(&new)?) {
+                    (Some(old), Some(new)) if is_written(&old, &new) => paths.of(ino)?,
+                    _ => Vec::new(),
+                },
+                _ => Vec::new(),
+            };
+            for path in changed {
+                room = room.filter(|_| path.len() <= MAX_LISTED_PATH);
+                if let Some(left) = room {
+                    room = left.checked_sub(self.db.execute(sql, (self.run, &path))? * path.len());
                 }
-                Item::Inode(ino) => {
-                    let (old, new) = (read_inode_state(&old)?, read_inode_state(&new)?);
-                    let changed = old.zip(new).filter(|(old, new)| is_written(old, new));
-                    inodes.extend(changed.map(|_| ino));
-                }
-                Item::Chunk(ino, _) => inodes.extend([ino]),
-                Item::Symlink(_) | Item::Key(_) | Item::Tool(_) => {}
             }
             Ok(())
         })?;
-        let mut changed = BTreeSet::new();
-        for ino in inodes {
-            changed.extend(paths.of(ino)?);
+        if room.is_none() {
+            self.db.execute(sql, (self.run, UNLISTED))?;
         }
-        for (dir, name) in names {
-            changed.extend(paths.of_entry(dir, &name)?);
-        }
-        let sql = "INSERT INTO tape_writes (run, path) SELECT ?1, ?2
-                   WHERE NOT EXISTS (SELECT 1 FROM tape_writes WHERE run = ?1 AND path = ?2)";
-        (changed.iter()).try_for_each(|path| self.db.execute(sql, (self.run, path)).map(drop))
+        Ok(())
     }
 }
 
@@ -127,8 +136,6 @@ fn is_written(old: &Inode, new: &Inode) -> bool {
 /// Finds the present paths of inodes.
 pub(super) struct Paths<'db> {
     db: &'db Db,
-    /// Stands in for the name of a directory that has none any more.
-    former_names: HashMap<Ino, (Ino, String)>,
     directories: HashMap<Ino, String>,
 }
 
@@ -136,8 +143,7 @@ impl<'db> Paths<'db> {
     pub fn new(db: &'db Db) -> Self {
         Self {
             db,
-            former_names: HashMap::default(),
-            directories: HashMap::from_iter([(ROOT, String::new())]),
+            directories: HashMap::default(),
         }
     }
 
@@ -150,22 +156,28 @@ impl<'db> Paths<'db> {
         Ok(paths)
     }
 
-    /// None if the top does not lead there.
+    /// None if the top does not lead there. Of a path too long to follow, only the end.
     pub fn of_entry(&mut self, dir: Ino, name: &str) -> Result<Option<String>> {
-        let (mut names, mut above) = (Vec::new(), dir);
-        while !self.directories.contains_key(&above) {
-            let present = self.db.names_of(above)?.pop();
-            let entry = present.or_else(|| self.former_names.get(&above).cloned());
-            let Some((parent, name)) = entry.filter(|_| names.len() < MAX_DEPTH) else {
+        if self.directories.len() > CACHED_DIRECTORIES {
+            self.directories.clear();
+        }
+        let (mut climbed, mut above, mut len) = (Vec::new(), dir, 0);
+        while above != ROOT && !self.directories.contains_key(&above) && len <= MAX_FOLLOWED_PATH {
+            let Some((parent, name)) = self.db.names_of(above)?.pop() else {
                 return Ok(None);
             };
-            names.push(name);
+            len += name.len() + 1;
+            climbed.push((above, name));
             above = parent;
         }
-        let top = self.directories[&above].clone();
-        let path = names.iter().rfold(top, |path, name| path + "/" + name);
-        let path = self.directories.entry(dir).or_insert(path);
-        Ok(Some(below(path, name)))
+        let mut path = self.directories.get(&above).cloned().unwrap_or_default();
+        for (dir, name) in climbed.into_iter().rev() {
+            path = path + "/" + &name;
+            if len <= MAX_FOLLOWED_PATH && path.len() <= MAX_LISTED_PATH {
+                self.directories.insert(dir, path.clone());
+            }
+        }
+        Ok(Some(below(&path, name)))
     }
 }
 
