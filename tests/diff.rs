@@ -117,20 +117,22 @@ fn changes_made_while_a_directory_was_elsewhere_are_found() {
 #[test]
 fn paths_that_no_call_could_spell_are_compared_but_not_listed() {
     let store = Store::new();
-    let functions = "n=$(printf %0250d 0); p=$n/$n/$n/$n/$n/$n/$n/$n/$n/$n";
-    store.shell(&format!("{functions}; mkdir -p a/$p b/$p; mv b a/$p/b"));
-    store.shell(&format!(
-        "{functions}; mv a/$p/b b; touch b/$p/f; mv b a/$p/b"
-    ));
-    let changed = names(&store, &["2"]);
-    assert!(
-        changed.starts_with("A\t/a/000") && changed.ends_with("000/f\n") && changed.len() > 5000
+    let setup = "n=$(printf %0250d 0); p=$n/$n/$n/$n/$n/$n/$n/$n/$n/$n
+                 mkdir -p a/$p/end b/$p; touch near; ln near b/$p/far";
+    store.shell(setup);
+    store.execute(
+        "UPDATE fs_dentry SET parent_ino = (SELECT ino FROM fs_dentry WHERE name = 'end')
+         WHERE name = 'b'",
     );
+    store.shell("echo x > near");
+    let changed = names(&store, &["2", "/a"]);
+    assert!(changed.starts_with("M\t/a/000") && changed.ends_with("000/far\n"));
     let longest: u64 = store.value("SELECT max(length(path)) FROM tape_writes");
     assert!(longest < 4096);
     let log = store.tapebox(&["log", "--json", changed[2..].trim_end()]);
     assert_eq!(log.json_lines()[0]["id"], 2);
-    store.tapebox(&["undo", "1..2"]).ok();
+    store.tapebox(&["undo", "2"]).ok();
+    assert_eq!(store.read("/near"), b"");
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 mod archive;
 mod bad_calls;
+mod browser;
 mod check;
 mod code_cache;
 mod components;

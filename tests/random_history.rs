@@ -6,10 +6,10 @@ use crate::support::{Store, Tree, noise};
 
 const RUNS: u64 = 12;
 
-/// `SEEDS` asks for more than the usual few.
+/// `TAPEBOX_TEST_SEEDS` asks for more than the usual few.
 #[test]
 fn every_past_state_can_be_forked_patched_and_restored() {
-    let seeds = std::env::var("SEEDS").map_or(3, |count| count.parse().unwrap());
+    let seeds = std::env::var("TAPEBOX_TEST_SEEDS").map_or(3, |count| count.parse().unwrap());
     for seed in 0..seeds {
         println!("seed {seed}");
         check_history(&mut Rng::with_seed(seed));

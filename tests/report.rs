@@ -1,14 +1,11 @@
 //! `tapebox report`, and its page in Chromium.
 
-#[path = "browser/mod.rs"]
-mod browser;
-
 use std::{fs, io};
 
 use serde_json::json;
 use tapebox::{Runtime, Sandbox, Selection};
 
-use self::browser::Browser;
+use crate::browser::Browser;
 use crate::support::{Live, Outcome, Store, module, noise};
 
 fn sh(store: &Store, options: &[&str], script: &str) -> Outcome {

@@ -1,7 +1,7 @@
 //! Seeded random calls with wild pointers, lengths and handles, by the guests of `guests/wild`.
 //! Whatever they do, the host does not fail, the run replays and the store stays sound.
 //!
-//! `TAPEBOX_WILD_SEEDS=5000` tries more seeds, and `--nocapture` shows the counts.
+//! `TAPEBOX_TEST_SEEDS=5000` tries more seeds, and `--nocapture` shows the counts.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -52,7 +52,7 @@ fn the_imports_beyond_wasi() {
 
 /// Runs `wasm` as the tool `name`. One word in each of `odds` is wild, by turns.
 fn try_seeds(name: &str, wasm: &str, odds: [u32; 5]) -> Counts {
-    let seeds = std::env::var("TAPEBOX_WILD_SEEDS").map_or(SEEDS, |text| text.parse().unwrap());
+    let seeds = std::env::var("TAPEBOX_TEST_SEEDS").map_or(SEEDS, |text| text.parse().unwrap());
     let runtime = Runtime::with_cache(code_cache()).unwrap();
     let mut counts = Counts::of_functions(&Store::new().run(&[wasm]).exits(0).stderr);
     for batch in batches(seeds) {

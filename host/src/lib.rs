@@ -39,10 +39,14 @@ mod event;
 
 pub use error::{Error, Result};
 pub use event::Event;
-pub use machine::*;
+pub use machine::{Cancellation, Difference, Limit, Limits, Verdict};
 pub use runtime::Runtime;
-pub use sandbox::*;
+pub use sandbox::{
+    Archived, Change, ChangeKind, Checked, Collected, Command, Copied, Diff, Exported, FileUse,
+    Output, Replay, Reported, RunInfo, Sandbox, Tool, ToolCall, Transfer, Undone,
+};
 pub use store::history::PathWrite;
+pub use store::upkeep::ArchivePolicy;
 pub use store::{Selection, SqlValue, State};
 
 fn to_json(value: &impl serde::Serialize) -> String {

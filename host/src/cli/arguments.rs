@@ -7,7 +7,7 @@ use clap::{Args, Parser, Subcommand};
 
 use crate::changes::{DiffOptions, FilesOptions, ForkOptions};
 use crate::replay::ReplayOptions;
-use crate::report::ReportAction;
+use crate::report::ReportOptions;
 use crate::run_options::{Run, Shell};
 use crate::select::{Select, SelectWithPaths};
 use crate::upkeep::UpkeepAction;
@@ -20,6 +20,7 @@ Examples:
   tapebox sh --cwd /repo -c 'grep -rl TODO . | wc -l'
   tapebox run ./third-party.wasm --its-option
   tapebox log; tapebox trace 2; tapebox replay 2
+  tapebox diff 2; tapebox undo 2; tapebox report -o report.html
 
 Exit status: the guest's own; 124 timed out; 125 tapebox itself failed; 126 not runnable;
 127 not found; 130 cancelled; 134 trapped; 137 stopped by another limit.";
@@ -86,8 +87,8 @@ pub enum Action {
     Undo(Select),
     /// Copy the store, as it is or as it stood after a run
     Fork(ForkOptions),
-    #[command(flatten)]
-    Report(ReportAction),
+    /// Write one HTML page on the runs: their processes, output, files, failed calls and diffs
+    Report(ReportOptions),
     #[command(flatten)]
     Upkeep(UpkeepAction),
     /// Read and write the key-value table

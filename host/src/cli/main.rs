@@ -68,7 +68,7 @@ fn perform(arguments: Arguments) -> anyhow::Result<u8> {
         Action::Diff(options) => changes::diff(&sandbox, options),
         Action::Undo(select) => changes::undo(&sandbox, &select),
         Action::Fork(options) => changes::fork(&sandbox, &options),
-        Action::Report(action) => report::perform(&sandbox, action),
+        Action::Report(options) => report::report(&sandbox, options),
         Action::Upkeep(action) => upkeep::perform(&sandbox, action),
         Action::Kv(action) => store::kv(&sandbox, action),
         Action::Sql {

@@ -5,33 +5,29 @@ use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
-use clap::Subcommand;
+use clap::Args;
 use tapebox::Sandbox;
 
 use crate::console::{self, count};
 use crate::select::Select;
 
-#[derive(Subcommand)]
-pub enum ReportAction {
-    /// Write one HTML page on the runs: their processes, output, files, failed calls and diffs
-    Report {
-        #[command(flatten)]
-        runs: Select,
-        /// The page, or - for standard output
-        #[arg(short, long, value_name = "FILE")]
-        output: PathBuf,
-    },
+#[derive(Args)]
+pub struct ReportOptions {
+    #[command(flatten)]
+    runs: Select,
+    /// The page, or - for standard output
+    #[arg(short, long, value_name = "FILE")]
+    output: PathBuf,
 }
 
-pub fn perform(sandbox: &Sandbox, action: ReportAction) -> anyhow::Result<u8> {
-    let ReportAction::Report { runs, output } = action;
+pub fn report(sandbox: &Sandbox, options: ReportOptions) -> anyhow::Result<u8> {
+    let ReportOptions { runs, output } = options;
     let name = output.display();
     ensure!(
         !is_database(&output),
         "{name} is a database, which a report does not replace"
     );
-    // Refuses a run that was named and does not exist.
-    runs.runs(sandbox)?;
+    runs.require_named(sandbox)?;
     // The page's size is bounded, and this way a failure leaves an earlier one as it was.
     let mut page = Vec::new();
     let reported = sandbox.report(&runs.selection(), &mut page)?;

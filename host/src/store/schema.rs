@@ -2,6 +2,9 @@
 //!
 //! The SDKs cannot open a file with CHECK constraints, triggers, generated columns or a unique
 //! column in a table WITHOUT ROWID, so there are none.
+//!
+//! A store is refused unless its `tape_*` definitions are these, word for word, so changing one takes
+//! a new format.
 
 use std::path::Path;
 
@@ -75,10 +78,23 @@ pub(super) const TABLES: &[(&str, &str)] = &[
         "run INTEGER NOT NULL, kind TEXT NOT NULL, ino INTEGER NOT NULL, item BLOB NOT NULL, \
          old_state BLOB, new_state BLOB, PRIMARY KEY (kind, ino, item, run)",
     ),
+    (
+        "tape_found",
+        "run INTEGER NOT NULL, kind TEXT NOT NULL, ino INTEGER NOT NULL, item BLOB NOT NULL, \
+         state BLOB, PRIMARY KEY (kind, ino, item, run)",
+    ),
+    (
+        "tape_writes",
+        "run INTEGER NOT NULL, path TEXT NOT NULL, pid INTEGER, program TEXT, \
+         PRIMARY KEY (path, run, pid)",
+    ),
     ("tape_tools", "name TEXT PRIMARY KEY, program BLOB NOT NULL"),
 ];
 
 pub(super) const INDEXES: &[(&str, &str)] = &[
+    ("tape_dentry_by_inode", "fs_dentry (ino)"),
+    ("tape_journal_by_run", "tape_journal (run)"),
+    ("tape_writes_by_run", "tape_writes (run)"),
     ("tape_runs_by_session", "tape_runs (session)"),
     ("tape_runs_by_start", "tape_runs (started_ms)"),
 ];
@@ -126,7 +142,7 @@ pub(super) fn prepare_for_writing(db: &Db, path: &Path) -> Result<()> {
     }
     db.transaction_with(Durability::Process, || {
         create_missing(db, &present, "")?;
-        for (name, columns) in INDEXES.iter().chain(super::history::INDEXES) {
+        for (name, columns) in INDEXES {
             db.batch(&format!("CREATE INDEX IF NOT EXISTS {name} ON {columns}"))?;
         }
         for (name, query) in VIEWS {
@@ -160,8 +176,7 @@ pub(super) fn chunk_size(db: &Db) -> Result<usize> {
 }
 
 fn missing(present: &[String]) -> impl Iterator<Item = &(&str, &str)> {
-    (TABLES.iter().chain(super::history::TABLES))
-        .filter(|(table, _)| !present.iter().any(|name| name == table))
+    (TABLES.iter()).filter(|(table, _)| !present.iter().any(|name| name == table))
 }
 
 fn create_missing(db: &Db, present: &[String], modifier: &str) -> Result<()> {

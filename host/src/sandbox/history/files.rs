@@ -65,7 +65,7 @@ impl Sandbox {
 }
 
 /// The file whose contents a call gave to a guest.
-pub(in crate::sandbox) fn path_read_by<'a>(row: &Row<'a>) -> Option<Cow<'a, str>> {
+fn path_read_by<'a>(row: &Row<'a>) -> Option<Cow<'a, str>> {
     #[derive(Deserialize)]
     struct Parameters<'a> {
         #[serde(borrow)]

@@ -11,7 +11,7 @@ pub(super) use self::gc::{free_payloads, needed_payloads};
 use super::Sandbox;
 use crate::error::Result;
 use crate::store::Store;
-pub use crate::store::upkeep::ArchivePolicy;
+use crate::store::upkeep::ArchivePolicy;
 
 impl Sandbox {
     /// Like `write`, but creates no store.

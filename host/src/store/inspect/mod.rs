@@ -144,7 +144,7 @@ fn objects(db: &Db) -> Result<Vec<Object>> {
 
 /// The definition of a table that tapebox uses.
 fn columns_of(table: &str) -> Option<&'static str> {
-    let mut tables = (schema::TABLES.iter().chain(super::history::TABLES)).chain([&SEQUENCE]);
+    let mut tables = schema::TABLES.iter().chain([&SEQUENCE]);
     tables.find_map(|&(name, columns)| (name == table).then_some(columns))
 }
 
