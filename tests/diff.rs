@@ -106,6 +106,14 @@ fn git_applies_changes_of_type_and_moved_directories() {
 }
 
 #[test]
+fn git_applies_a_link_that_moved_out_of_a_directorys_way() {
+    patch_of(
+        "ln -s x a; ln -s y b",
+        "mv a moved; mkdir a; echo 1 > a/f; mv b t; mkdir b; mv t b/link",
+    );
+}
+
+#[test]
 fn changes_made_while_a_directory_was_elsewhere_are_found() {
     let (store, _) = patch_of(
         "mkdir d; echo 1 > d/f; echo 2 > d/gone",
@@ -222,6 +230,15 @@ fn bytes_that_an_outside_writer_replaced_are_refused() {
 }
 
 #[test]
+fn a_patch_that_cannot_be_whole_is_not_begun() {
+    let store = Store::new();
+    store.shell("echo fine > a; echo ours > z");
+    store.execute("UPDATE fs_data SET data = x'00' WHERE CAST(data AS TEXT) = 'ours\n'");
+    let refusal = store.tapebox(&["diff", "1"]);
+    assert_eq!(refusal.exits(125).says("what /z held").stdout, b"");
+}
+
+#[test]
 fn diff_needs_runs_that_exist() {
     let store = Store::new();
     store.write("/f", "");
@@ -273,6 +290,10 @@ fn log_of_a_path_names_the_runs_and_processes() {
         text.ends_with("chmod 600 /d/f\n       pid 1 (chmod) wrote /d/f\n"),
         "{text}"
     );
+    store.tapebox(&["archive"]).ok();
+    store.tapebox(&["gc", "--all"]).ok();
+    assert_eq!(writers(&["/d/f"]), all);
+    assert_eq!(writers(&["/e/f"]), [json!([5, "mv", "/e"])]);
 }
 
 #[test]
@@ -306,7 +327,7 @@ fn collecting_some_runs_leaves_the_diffs_of_the_others() {
     let before = store.checkout("before");
     store.shell("echo end >> d/f; mv d e");
     let after = store.checkout("after");
-    store.shell("echo later > e/later");
+    store.shell("echo later > later");
     store.tapebox(&["gc", "..2"]).ok();
     store.tapebox(&["gc", "4"]).ok();
     store.assert_patch(&["3"], &before, &after);
@@ -319,7 +340,7 @@ fn collecting_some_runs_leaves_the_diffs_of_the_others() {
         .exits(125)
         .says("gc has freed");
     store.tapebox(&["undo", "3"]).ok();
-    assert_eq!(store.shell("ls d; tail -1 d/f"), "f\nlater\ny\n30000\n");
+    assert_eq!(store.shell("ls d; tail -1 d/f"), "f\ny\n30000\n");
 }
 
 #[test]

@@ -113,6 +113,30 @@ fn tools_files_keys_and_sessions_outlive_every_run() {
 }
 
 #[test]
+fn a_fork_between_collected_runs_has_the_sessions_of_its_time() {
+    let store = Store::new();
+    sh(&store, "a", "word=first");
+    sh(&store, "a", "word=second");
+    store.write("/f", "x");
+    sh(&store, "a", "word=third");
+    store.tapebox(&["gc", "2..", "--session", "a"]).ok();
+    let fork = store.fork(&["--at", "3"]);
+    assert_eq!(sh(&fork, "a", "echo $word"), "second\n");
+}
+
+#[test]
+fn a_fork_has_a_removed_tool_or_says_that_it_is_gone() {
+    let store = Store::new();
+    (store.tapebox(&["tool", "add", "probe", &guest("syscalls")])).ok();
+    store.write("/f", "x");
+    store.tapebox(&["tool", "remove", "probe"]).ok();
+    store.tapebox(&["gc", "3"]).ok();
+    (store.fork(&["--at", "2"]).run(&["probe", "mkdir made"])).ok();
+    store.tapebox(&["gc", "1"]).ok();
+    (store.tapebox(&["fork", "new.db", "--at", "2"]).exits(125)).says("the tool probe");
+}
+
+#[test]
 fn data_that_a_remaining_run_lacks_is_still_damage() {
     let original = Store::new();
     original.write("/file", noise(1, 1000));

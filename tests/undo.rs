@@ -39,7 +39,7 @@ fn undo_is_a_run_that_keeps_later_work() {
 #[test]
 fn later_work_on_the_same_things_is_named_and_nothing_changes() {
     let setup = "mkdir -p d/sub; seq 30000 > d/f; echo g > d/g";
-    let cases: [(&str, &str, &[&str]); 12] = [
+    let cases: [(&str, &str, &[&str]); 14] = [
         ("echo a >> d/f; echo b > b", "echo c >> d/f", &["/d/f"]),
         (
             "echo a >> d/f",
@@ -54,7 +54,9 @@ fn later_work_on_the_same_things_is_named_and_nothing_changes() {
         ("rm d/g", "rm -r d", &["/d"]),
         ("mkdir new", "touch new/a new/b", &["/new/a", "/new/b"]),
         ("chmod 700 d", "chmod 750 d", &["/d"]),
-        ("mv d/sub sub", "mv d sub/d", &["/d"]),
+        ("mv d/sub sub", "mv d sub/d", &["/d", "/sub/d"]),
+        ("mv d e", "echo a >> e/f; rm e/g", &["/e/f", "/e/g"]),
+        ("mv d e", "touch e/sub/new", &["/e/sub/new"]),
         ("kv set k 1; echo > x", "kv set k 2", &["the key k"]),
     ];
     for (run, later, names) in cases {
@@ -73,6 +75,32 @@ fn later_work_on_the_same_things_is_named_and_nothing_changes() {
         store.tapebox(&["undo", "2..3"]).ok();
         assert_eq!(store.tapebox(&["diff", "2.."]).ok(), "");
     }
+}
+
+#[test]
+fn what_an_undo_brought_back_is_not_brought_back_twice() {
+    for (removal, later, name) in [
+        ("rm d/f", "mv d/f d/g; echo later > d/g", "/d/g"),
+        ("rm -r d", "mv d e", "/e/f"),
+    ] {
+        let store = store_after(&["mkdir d; echo 1 > d/f", removal]);
+        store.tapebox(&["undo", "2"]).ok();
+        store.shell(later);
+        let files = store.file_tables();
+        store.tapebox(&["undo", "2"]).exits(1).says(name);
+        assert_eq!(store.file_tables(), files);
+    }
+}
+
+#[test]
+fn a_built_in_directory_that_replaced_another_keeps_its_later_files() {
+    let store = store_after(&["touch /tmp/a"]);
+    (store.tapebox(&["run", "--root", "/", "rm", "-r", "/tmp"])).ok();
+    store.shell("touch /tmp/b");
+    store.tapebox(&["undo", "2..3"]).ok();
+    store.shell("touch /tmp/later");
+    store.tapebox(&["undo", "4"]).exits(1).says("/tmp/later");
+    store.assert_sound();
 }
 
 #[test]

@@ -138,9 +138,13 @@ impl Sandbox {
 
     /// Writes what runs changed as a patch for `git apply`. Lines that start with `#` come first
     /// for what git cannot express: keys, tools, empty directories and most mode bits.
+    ///
+    /// If bytes that it needs are gone, nothing is written, and the error is
+    /// [`Error::HistoryLost`](crate::Error::HistoryLost).
     pub fn diff(&self, diff: &Diff, mut out: impl Write) -> Result<()> {
         let db = &self.read()?.db;
         let changes = diff.changes(db, &db.runs(&diff.selection)?)?;
+        patch::require_bytes(db, &changes, diff)?;
         patch::write(db, &changes, diff, &mut out)
     }
 }

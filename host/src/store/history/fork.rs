@@ -40,7 +40,7 @@ impl Db {
             before.after()
         };
         past.differences(|item, then, _| {
-            if let Item::Chunk(..) | Item::Key(_) = item
+            if let Item::Chunk(..) | Item::Key(_) | Item::Tool(_) = item
                 && let Some(hash) = read_state(then)?
                 && self.find_payload(&hash)?.is_none()
             {
@@ -53,12 +53,12 @@ impl Db {
         copy.drop_runs_after(run.id)
     }
 
-    /// A key; or the path of a chunk's file, or a name that it had if it is gone.
+    /// A key or a tool; or the path of a chunk's file, or a name that it had if it is gone.
     fn name_of(&self, item: &Item, run: u64) -> Result<String> {
-        if let Item::Key(key) = item {
-            return Ok(format!("the key {key}"));
+        let (kind, ino, _) = item.columns();
+        if let Item::Key(name) | Item::Tool(name) = item {
+            return Ok(format!("the {kind} {name}"));
         }
-        let ino = item.columns().1;
         if let Some(path) = Paths::new(self).of(ino)?.pop() {
             return Ok(path);
         }

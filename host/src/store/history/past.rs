@@ -121,7 +121,7 @@ pub(super) fn lost(run: u64, reason: impl Into<String>) -> Error {
     Error::HistoryLost { run, reason }
 }
 
-/// `what` is a path, or a key.
+/// `what` is a path, a key or a tool.
 pub(super) fn lost_bytes(run: u64, what: &str) -> Error {
     let cause = "a writer other than tapebox has changed it since, or gc or export left it out";
     lost(

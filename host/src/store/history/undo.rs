@@ -1,11 +1,12 @@
 //! Reverting a run, unless later work has touched the same things.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashMap;
 use rusqlite::types::Value;
 
 use super::past::{Past, require_journal};
+use super::version::Body;
 use super::writes::Paths;
 use crate::error::{Error, Result};
 use crate::store::item::{Item, inode_state, read_inode_state, read_state};
@@ -23,12 +24,14 @@ impl Journal<'_> {
         let undone = Self::new(self.db, run.id);
         let mut survey = Survey {
             undone,
+            before: Past::before(self.db, run.id),
             then: Past::before(self.db, run.id).after(),
             now: Past::before(self.db, self.run).after(),
             paths: Paths::new(self.db),
             is_lasting,
             staying: BTreeSet::new(),
             checked: BTreeSet::new(),
+            carried: BTreeSet::new(),
             touched: BTreeSet::new(),
             displaced: BTreeSet::new(),
         };
@@ -69,6 +72,7 @@ impl Journal<'_> {
 /// has itself been undone is no conflict.
 struct Survey<'a> {
     undone: Journal<'a>,
+    before: Past<'a>,
     then: Past<'a>,
     now: Past<'a>,
     paths: Paths<'a>,
@@ -76,6 +80,8 @@ struct Survey<'a> {
     /// Lasting directories that the run made, and that later work uses.
     staying: BTreeSet<Ino>,
     checked: BTreeSet<Ino>,
+    /// The directories that the run moved, and those inside them.
+    carried: BTreeSet<Ino>,
     /// The names of what has changed since.
     touched: BTreeSet<String>,
     /// Inodes that have been moved or removed since.
@@ -94,6 +100,11 @@ impl Survey<'_> {
             Item::Entry(dir, ref name) => {
                 if !is_as_left()? {
                     self.touched.extend(self.paths.of_entry(dir, name)?);
+                } else if let Some(ino) = read_state(new)?
+                    && read_inode_state(&self.before.state(&Item::Inode(ino))?)?
+                        .is_some_and(|found| found.kind() == Kind::Directory)
+                {
+                    self.check_moved_directory(ino)?;
                 }
                 self.check_inode(dir)?;
             }
@@ -116,10 +127,12 @@ impl Survey<'_> {
         if !self.checked.insert(ino) {
             return Ok(());
         }
+        let paths = self.paths.of(ino)?;
         let Some(left) = read_inode_state(&self.then.state(&Item::Inode(ino))?)? else {
+            // An earlier undo may have brought back what the run removed.
+            self.touched.extend(paths);
             return Ok(());
         };
-        let paths = self.paths.of(ino)?;
         let Some(present) = self.now.db.read_inode(ino)?.filter(|_| !paths.is_empty()) else {
             self.displaced.insert(ino);
             return Ok(());
@@ -153,26 +166,63 @@ impl Survey<'_> {
         if found.is_some() {
             return Ok(());
         }
+        let lasting = paths.iter().find(|path| (self.is_lasting)(path));
         for (item, _) in self.now.parts("entry", dir)? {
-            match item {
-                Item::Entry(..) if self.undone.has(&item)? => {}
-                _ if paths.iter().any(|path| (self.is_lasting)(path)) => self.keep(&paths[0])?,
-                Item::Entry(_, name) => self.touched.extend(self.paths.of_entry(dir, &name)?),
-                _ => {}
+            if let Item::Entry(_, name) = &item
+                && !self.undone.has(&item)?
+                && !lasting.map_or(Ok(false), |path| self.keep(path))?
+            {
+                self.touched.extend(self.paths.of_entry(dir, name)?);
             }
         }
         Ok(())
     }
 
-    /// Keeps a directory, and those above it that the run made.
-    fn keep(&mut self, path: &str) -> Result<()> {
-        let before = Past::before(self.then.db, self.then.run);
-        for end in (path.match_indices('/').map(|(end, _)| end)).chain([path.len()]) {
-            if before.resolve(&path[..end])?.is_none() {
-                self.staying.extend(self.then.resolve(&path[..end])?);
+    /// Moving a directory back would take later work inside it away from where that was done.
+    fn check_moved_directory(&mut self, top: Ino) -> Result<()> {
+        let mut waiting = vec![top];
+        while let Some(dir) = waiting.pop() {
+            if !self.carried.insert(dir) {
+                continue;
+            }
+            let mut entries = BTreeMap::<Item, [Option<Ino>; 2]>::new();
+            for (side, past) in [self.then, self.now].into_iter().enumerate() {
+                for (item, state) in past.parts("entry", dir)? {
+                    entries.entry(item).or_default()[side] = read_state(&state)?;
+                }
+            }
+            for (item, inodes) in entries {
+                if let [Some(left), Some(present)] = inodes
+                    && left == present
+                {
+                    let version = self.then.version(left)?;
+                    waiting.extend((version.body == Body::Directory).then_some(left));
+                    if version.is_like(&self.now.version(present)?) {
+                        continue;
+                    }
+                }
+                if let Item::Entry(_, name) = item {
+                    self.touched.extend(self.paths.of_entry(dir, &name)?);
+                }
             }
         }
         Ok(())
+    }
+
+    /// Keeps a directory, and those above it that the run made. It cannot if one of them took the
+    /// place of something, or was moved there.
+    fn keep(&mut self, path: &str) -> Result<bool> {
+        for end in (path.match_indices('/').map(|(end, _)| end)).chain([path.len()]) {
+            let above = &path[..end];
+            match (self.before.resolve(above)?, self.then.resolve(above)?) {
+                (found, left) if found == left => {}
+                (None, Some(left)) if self.before.state(&Item::Inode(left))? == Value::Null => {
+                    self.staying.insert(left);
+                }
+                _ => return Ok(false),
+            }
+        }
+        Ok(true)
     }
 
     fn stays(&self, entry: &Value) -> Result<bool> {

@@ -140,6 +140,18 @@ impl<'a> Contents<'a> {
         (0..self.piece_count()).map(|index| self.piece(index))
     }
 
+    /// Fails now if reading a piece would find it lost.
+    pub fn require_bytes(&self) -> Result<()> {
+        if let Body::File { chunks, .. } = &self.version.body {
+            for (&index, hash) in chunks.range(..self.piece_count()) {
+                if self.db.find_payload(hash)?.is_none() {
+                    self.stored(index)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
     /// A chunk as `fs_data` had it. It is there still, or whoever replaced it kept it.
     pub(super) fn stored(&self, index: u64) -> Result<Option<Vec<u8>>> {
         let Some(hash) = self.hash(index) else {

@@ -72,15 +72,32 @@ impl Db {
         let above = path.match_indices('/').skip(1).map(|(end, _)| &path[..end]);
         for cover in above.chain([UNLISTED]) {
             for write in between(cover, cover)? {
-                if !direct.contains(&write.run)
-                    && !path_changes(Past::before(self, write.run), &[path.into()])?.is_empty()
-                {
+                if !direct.contains(&write.run) && self.reaches(&write, path)? {
                     writes.push(write);
                 }
             }
         }
         writes.sort();
         Ok(writes)
+    }
+
+    /// Whether a write to a directory above `path` changed what that leads to.
+    fn reaches(&self, write: &PathWrite, path: &str) -> Result<bool> {
+        let run = self.run(write.run)?;
+        let Some(seal) = run.seal.filter(|_| run.collected) else {
+            return Ok(!path_changes(Past::before(self, run.id), &[path.into()])?.is_empty());
+        };
+        // Without the journal, the calls still tell of a move.
+        let moved = self.scan_calls(seal.calls, |_, row| {
+            let is_move = row.name == "sys.rename" && row.error.is_none();
+            let parameters = (row.parameters.filter(|_| is_move))
+                .and_then(|json| serde_json::from_str::<serde_json::Value>(json).ok());
+            let names_it = |call: &serde_json::Value| {
+                call["path"] == write.path.as_str() || call["to"] == write.path.as_str()
+            };
+            Ok(parameters.filter(names_it))
+        })?;
+        Ok(moved.is_some() || write.path == UNLISTED)
     }
 
     /// Each directory and name that leads to an inode now.

@@ -31,7 +31,10 @@ impl Db {
         // A state stays while it is its session's last, or is that in a fork at a later run.
         let sql = "UPDATE tape_runs AS this SET shell_state = NULL
                    WHERE collected AND shell_state NOT NULL AND (dry_run OR (
-                       SELECT collected FROM tape_runs
+                       SELECT NOT EXISTS (SELECT 1 FROM tape_runs
+                                          WHERE id > this.id AND id <= next.id
+                                            AND chain NOT NULL AND NOT collected)
+                       FROM tape_runs AS next
                        WHERE session = this.session AND id > this.id
                          AND shell_state NOT NULL AND NOT dry_run
                        ORDER BY id LIMIT 1))";
@@ -58,7 +61,7 @@ impl Db {
     pub fn wanted_payloads(&self) -> Result<Vec<PayloadId>> {
         let mut wanted = self.payloads_among(
             "SELECT new_state FROM tape_journal JOIN tape_runs ON id = run
-             WHERE kind = 'key' OR kind = 'chunk' AND dry_run",
+             WHERE kind IN ('key', 'tool') OR kind = 'chunk' AND dry_run",
         )?;
         let sql = format!(
             "SELECT id, hash, ino, item FROM ({SHOWN_CHUNKS}) JOIN tape_payloads USING (hash)

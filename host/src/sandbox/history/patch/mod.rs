@@ -28,6 +28,41 @@ pub(super) fn write(db: &Db, changes: &Changes, diff: &Diff, out: &mut dyn Write
     (sections::of(changes).into_iter()).try_for_each(|section| patch.section(section))
 }
 
+/// Fails if `write` would stop at bytes that are lost. git would apply the part before them.
+pub(super) fn require_bytes(db: &Db, changes: &Changes, diff: &Diff) -> Result<()> {
+    for section in sections::of(changes) {
+        if form(section, diff).is_some_and(|form| form != Form::Unshown) {
+            (contents(db, section)?.iter().flatten()).try_for_each(Contents::require_bytes)?;
+        }
+    }
+    Ok(())
+}
+
+/// What the sizes of a section's files allow.
+#[derive(PartialEq)]
+enum Form {
+    Compared,
+    Binary,
+    Unshown,
+}
+
+/// None if the hashes tell that the bytes are the same.
+fn form(Section { old, new }: Section, diff: &Diff) -> Option<Form> {
+    let [old, new] = [old, new].map(|side| side.map(|side| side.version));
+    let size = old.into_iter().chain(new).map(Version::size).max()?;
+    (old.map(|old| &old.body) != new.map(|new| &new.body)).then_some(match size {
+        ..=MAX_TEXT => Form::Compared,
+        _ if diff.binary && size < MAX_BINARY => Form::Binary,
+        _ => Form::Unshown,
+    })
+}
+
+fn contents<'a>(db: &'a Db, section: Section<'a>) -> Result<[Option<Contents<'a>>; 2]> {
+    let [old, new] = [section.old, section.new]
+        .map(|side| side.map(|side| Contents::new(db, side.path, side.version)));
+    Ok([old.transpose()?, new.transpose()?])
+}
+
 struct Patch<'a> {
     db: &'a Db,
     diff: &'a Diff,
@@ -40,11 +75,7 @@ impl<'a> Patch<'a> {
         let (Some(first), Some(last)) = (old.or(new), new.or(old)) else {
             return Ok(());
         };
-        let [old_contents, new_contents] = [old, new].map(|side| {
-            side.map(|side| Contents::new(self.db, side.path, side.version))
-                .transpose()
-        });
-        let contents = [old_contents?, new_contents?];
+        let contents = contents(self.db, section)?;
         let difference = self.difference(section, &contents)?;
         let header = self.header(section);
         if header.is_empty() && matches!(difference, Difference::None) {
@@ -88,12 +119,10 @@ impl<'a> Patch<'a> {
     }
 
     fn difference(&self, section: Section, contents: &[Option<Contents>; 2]) -> Result<Difference> {
-        let body = |side: Option<Side<'_>>| side.map(|side| side.version.body.clone());
-        if body(section.old) == body(section.new) {
+        let Some(form) = form(section, self.diff) else {
             return Ok(Difference::None);
-        }
-        let size = contents.iter().flatten().map(Contents::size).max();
-        if size <= Some(MAX_TEXT) {
+        };
+        if form == Form::Compared {
             let mut texts = [Vec::new(), Vec::new()];
             for (text, contents) in texts.iter_mut().zip(contents) {
                 for piece in contents.iter().flat_map(Contents::pieces) {
@@ -106,7 +135,7 @@ impl<'a> Patch<'a> {
                 return Ok(Difference::Text(texts));
             }
         }
-        Ok(match self.diff.binary && size < Some(MAX_BINARY) {
+        Ok(match self.diff.binary && form != Form::Unshown {
             true => Difference::Binary,
             false => Difference::Unshown,
         })

@@ -27,13 +27,16 @@ pub(super) fn of(changes: &Changes) -> Vec<Section<'_>> {
                 let is_tracked = |v: &&Version| matches!(v.body, Body::File { .. } | Body::Link(_));
                 (version.as_ref().filter(is_tracked)).map(|version| Side { path, version })
             });
+            // git does not see that a rename takes a link out of the way of a directory's files.
+            let is_whole = steps.len() == 1
+                && !(old.or(new).is_some_and(is_link) && step.old.is_some() && step.new.is_some());
             match (old, new) {
                 (Some(a), Some(b)) if is_link(a) != is_link(b) => {
                     sections.extend([Section { old, new: None }, Section { old: None, new }]);
                     continue;
                 }
-                (Some(old), None) if steps.len() == 1 => deleted.push((sections.len(), old)),
-                (None, Some(new)) if steps.len() == 1 => added.push((sections.len(), new)),
+                (Some(old), None) if is_whole => deleted.push((sections.len(), old)),
+                (None, Some(new)) if is_whole => added.push((sections.len(), new)),
                 _ => {}
             }
             sections.push(Section { old, new });
