@@ -11,7 +11,7 @@ use tapebox::{
     State, ToolCall, Transfer, Verdict,
 };
 
-use crate::support::{Store, code_cache, guest, module, noise};
+use crate::support::{Store, code_cache, guest, module, names_in, noise};
 
 fn sandbox(store: &Store) -> Sandbox {
     static RUNTIME: LazyLock<Runtime> =
@@ -243,8 +243,9 @@ fn a_program_is_compiled_once_and_again_only_if_its_code_is_damaged() {
     };
     assert_eq!(events_of_a_run(), ["compiling tiny"]);
     assert_eq!(events_of_a_run(), [""; 0]);
-    let only_child = |parent| fs::read_dir(parent).unwrap().next().unwrap().unwrap();
-    let code = only_child(only_child(store.host("cache")).path()).path();
+    let engine = store.host("cache").join(&names_in(&store.host("cache"))[0]);
+    let code = engine.join(blake3::hash(&wasm).to_hex().as_str());
+    assert!(code.is_file());
     fs::write(code, "cut short").unwrap();
     assert_eq!(events_of_a_run(), ["compiling tiny"]);
 }
