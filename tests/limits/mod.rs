@@ -4,6 +4,7 @@ mod compiling;
 mod errnos;
 mod growth;
 mod held;
+mod signals;
 mod stops;
 
 use std::process::Command;
@@ -132,6 +133,24 @@ fn a_timeout_ends_a_wait_for_a_reader_of_the_output() {
     let mut command = store.command(&["run", "--timeout", "0.2", "yes"]);
     let status = command.stdout(writer).output().unwrap().status;
     assert_eq!(status.code(), Some(124));
+    store.assert_sound();
+}
+
+#[test]
+fn a_timeout_holds_though_standard_error_has_no_room_for_messages() {
+    let store = Store::new();
+    let warns = "yes >&2 & sleep 0.2; exec 4<. 5<. 6<. 7<. 8<. 9<.; wait";
+    let cases = [
+        ("--max-output=1G", "yes >&2"),
+        ("--max-output=100K", "yes >&2"),
+        ("--max-descriptors=8", warns),
+    ];
+    for (limit, script) in cases {
+        let (_never_read, writer) = std::io::pipe().unwrap();
+        let mut command = store.command(&["sh", "--timeout=0.5", limit, "-c", script]);
+        let status = command.stderr(writer).status().unwrap();
+        assert_eq!(status.code(), Some(124), "{limit}");
+    }
     store.assert_sound();
 }
 

@@ -3,6 +3,8 @@
 use std::io::{BufRead, BufReader, Read, Write};
 use std::process::{Child, ChildStdout, Command, Stdio};
 
+use rustix::process::{Pid, Signal, kill_process};
+
 use super::Outcome;
 
 pub struct Live {
@@ -42,6 +44,10 @@ impl Live {
 
     pub fn close_stdout(&mut self) {
         self.stdout = None;
+    }
+
+    pub fn signal(&self, signal: Signal) {
+        kill_process(Pid::from_child(&self.child), signal).unwrap();
     }
 
     /// Ends the process with SIGKILL.

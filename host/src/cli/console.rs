@@ -10,6 +10,8 @@ use std::time::{Duration, Instant};
 use indicatif::{BinaryBytes, HumanCount, ProgressBar, ProgressStyle};
 use tapebox::Event;
 
+use crate::messages;
+
 /// Smaller programs compile before anyone wonders.
 const SLOW_TO_COMPILE: u64 = 200 << 10;
 /// Quicker work shows no progress.
@@ -100,8 +102,7 @@ pub fn say(message: impl Display) {
 /// A further line of a message.
 pub fn say_indented(message: impl Display) {
     end_progress();
-    // If this cannot be printed, nothing can.
-    let _ = io::stderr().write_all(format!("{}\n", printable(&message.to_string())).as_bytes());
+    messages::send(format!("{}\n", printable(&message.to_string())));
 }
 
 /// Says what is wrong with the command line, which clap quotes as it was typed.

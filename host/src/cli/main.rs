@@ -4,6 +4,7 @@ mod arguments;
 mod changes;
 mod console;
 mod log;
+mod messages;
 mod prompt;
 mod replay;
 mod report;
@@ -32,6 +33,12 @@ const NOT_FOUND: u8 = 127;
 fn main() -> ExitCode {
     // SAFETY: no handler is installed. A write past `ulimit -f` now fails, as on a full disk.
     unsafe { libc::signal(libc::SIGXFSZ, libc::SIG_IGN) };
+    let status = obey();
+    messages::finish();
+    status
+}
+
+fn obey() -> ExitCode {
     let arguments = match Arguments::try_parse() {
         Ok(arguments) => arguments,
         Err(usage) if usage.use_stderr() => {

@@ -5,12 +5,13 @@ use std::fs::File;
 use std::io::{self, ErrorKind, IsTerminal, Read};
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
+use std::time::Instant;
 
-use tapebox::{Command, Error, Runtime, Sandbox};
+use tapebox::{Command, Error, Limit, Runtime, Sandbox};
 
 use crate::run_options::{Run, RunOptions, Shell};
 use crate::stream::Stream;
-use crate::{NOT_FOUND, NOT_RUNNABLE, console, prompt, signals};
+use crate::{NOT_FOUND, NOT_RUNNABLE, console, messages, prompt, signals};
 
 /// No setting of the library's limit on wasm is higher.
 const LARGEST_PROGRAM: u64 = 512 << 20;
@@ -108,19 +109,31 @@ pub fn execute(sandbox: &Sandbox, command: Command, options: &RunOptions) -> any
         io::stdout().is_terminal(),
         io::stderr().is_terminal(),
     );
-    let output = match sandbox.run(command) {
-        Err(ref error @ Error::Undelivered { ref cause, .. })
-            if cause.kind() == ErrorKind::TimedOut =>
-        {
-            console::say(error);
-            return Ok(TIMED_OUT);
+    let started = Instant::now();
+    let outcome = sandbox.run(command);
+    let signalled = signals::take_status();
+    let (status, is_out_of_time) = match outcome {
+        Ok(output) => {
+            if let Some(reason) = output.reason {
+                console::say(format_args!("run {} {reason}", output.run));
+            }
+            (output.exit_code, output.limit == Some(Limit::Time))
         }
-        outcome => outcome?,
+        Err(error) if signalled.is_some() || is_late_delivery(&error) => {
+            console::say(error);
+            (TIMED_OUT, true)
+        }
+        Err(error) => return Err(error.into()),
     };
-    if let Some(reason) = output.reason {
-        console::say(format_args!("run {} {reason}", output.run));
-    }
-    Ok(signals::take_status().unwrap_or(output.exit_code))
+    messages::wait_until(match is_out_of_time || signalled.is_some() {
+        true => Some(started),
+        false => (options.limits.timeout).and_then(|time| started.checked_add(time)),
+    });
+    Ok(signalled.unwrap_or(status))
+}
+
+fn is_late_delivery(error: &Error) -> bool {
+    matches!(error, Error::Undelivered { cause, .. } if cause.kind() == ErrorKind::TimedOut)
 }
 
 impl RunOptions {

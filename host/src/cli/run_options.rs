@@ -66,7 +66,7 @@ pub struct RunOptions {
 pub struct LimitOptions {
     /// Wall time, or 0 for no limit [default for a run: 600]
     #[arg(long, help_heading = LIMITS, value_name = "SECONDS", value_parser = time_limit)]
-    timeout: Option<Duration>,
+    pub timeout: Option<Duration>,
     /// Computing, at about one unit for each wasm instruction [default for a run: 1e13]
     #[arg(long, help_heading = LIMITS, value_name = "N", value_parser = count)]
     fuel: Option<u64>,

@@ -1,23 +1,31 @@
-//! Ctrl-C, `SIGTERM` and `SIGHUP`. The first stops a run that has started, and keeps it. Any other
-//! ends tapebox at once.
+//! Ctrl-C, `SIGTERM` and `SIGHUP`. The first stops a run that has started, and keeps it. A later
+//! one, or one that finds no run, ends tapebox at once.
 
 use std::sync::{Mutex, MutexGuard, Once, PoisonError};
+use std::time::{Duration, Instant};
 use std::{mem, process, ptr, thread};
 
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 use tapebox::Cancellation;
 
+/// One request can arrive twice: `timeout` signals the process and then its group, and a wrapper
+/// passes on the Ctrl-C that the terminal has sent to both.
+const ECHO: Duration = Duration::from_millis(500);
+
 struct Current {
     run: Option<Cancellation>,
     /// The exit status for the signal that stopped it.
     status: Option<u8>,
+    /// When a signal last stopped a run.
+    stopped: Option<Instant>,
 }
 
 fn current() -> MutexGuard<'static, Current> {
     static CURRENT: Mutex<Current> = Mutex::new(Current {
         run: None,
         status: None,
+        stopped: None,
     });
     CURRENT.lock().unwrap_or_else(PoisonError::into_inner)
 }
@@ -32,7 +40,9 @@ pub fn cancellation() -> Cancellation {
             thread::spawn(move || signals.forever().for_each(receive));
         }
     });
-    current().run.insert(Cancellation::default()).clone()
+    let mut current = current();
+    current.stopped = None;
+    current.run.insert(Cancellation::default()).clone()
 }
 
 pub fn take_status() -> Option<u8> {
@@ -41,10 +51,14 @@ pub fn take_status() -> Option<u8> {
 
 fn receive(signal: i32) {
     let mut current = current();
+    if current.stopped.is_some_and(|first| first.elapsed() < ECHO) {
+        return;
+    }
     if !current.run.take().is_some_and(|run| run.cancel()) {
         process::exit(128 + signal);
     }
     current.status = Some(128 + signal as u8);
+    current.stopped = Some(Instant::now());
 }
 
 /// A background job or `nohup` starts with a signal ignored, and then it stays so.

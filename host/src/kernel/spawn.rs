@@ -3,7 +3,9 @@
 use std::rc::Rc;
 
 use super::descriptors::Table;
-use super::{FIRST_PID, Fd, Kernel, Launch, Limit, MAX_DESCRIPTORS, Pid, Start, Started, Text};
+use super::{
+    FIRST_PID, Fd, Kernel, Launch, Limit, MAX_DESCRIPTORS, MAX_TRANSFER, Pid, Start, Started, Text,
+};
 use crate::error::Result;
 use crate::store::{Hash, Kind, PayloadId};
 use crate::vfs::{Builtin, Errno, Fallible, Follow, Located, Node, Rules, require};
@@ -173,7 +175,13 @@ impl Kernel<'_> {
             self.loader.warn(&format!("{path} cannot be run: {reason}"));
             return Err(Errno::NotExecutable.into());
         }
-        let wasm = self.vfs.read(file, 0, size as usize)?.to_vec();
+        // In one read, the file would be in memory twice, and the clock unseen meanwhile.
+        let mut wasm = Vec::with_capacity(size as usize);
+        for offset in (0..size).step_by(MAX_TRANSFER) {
+            self.require_time()?;
+            let part = self.vfs.read(file, offset, MAX_TRANSFER)?;
+            part.slices().for_each(|slice| wasm.extend(slice));
+        }
         let hash = blake3::hash(&wasm).into();
         if self.journal.db.find_payload(&hash)?.is_none() {
             self.require_store(size)?;

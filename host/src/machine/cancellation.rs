@@ -19,7 +19,7 @@ struct Shared {
 
 impl Cancellation {
     /// Cancels every run that was given this, now or as soon as it starts. Returns whether one was
-    /// in progress.
+    /// in progress, which lasts from taking the store until its output is delivered.
     pub fn cancel(&self) -> bool {
         self.0.is_cancelled.store(true, Ordering::SeqCst);
         let schedulers = self.schedulers();
@@ -35,8 +35,9 @@ impl Cancellation {
         }
     }
 
-    /// Makes `cancel` wake the calling thread, until the watch is dropped there.
-    pub(super) fn watch(&self) -> Watch {
+    /// Marks a run as in progress on the calling thread, which `cancel` then wakes, until the watch
+    /// is dropped there.
+    pub(crate) fn watch(&self) -> Watch {
         self.schedulers().push(thread::current());
         Watch(self.clone())
     }
@@ -49,7 +50,7 @@ impl Cancellation {
     }
 }
 
-pub(super) struct Watch(Cancellation);
+pub(crate) struct Watch(Cancellation);
 
 impl Drop for Watch {
     fn drop(&mut self) {

@@ -6,8 +6,7 @@ use std::time::{Duration, Instant};
 
 use foldhash::HashMap;
 
-use super::cancellation::Watch;
-use super::{Cancellation, Guests};
+use super::Guests;
 use crate::error::Result;
 use crate::kernel::{Blocked, Call, Ending, FIRST_PID, KILL, Kernel, Limit, Loader, Pid, Served};
 use crate::tape::Recorder;
@@ -23,7 +22,6 @@ pub(crate) struct Scheduler<'a, 'db> {
     kernel: Kernel<'a>,
     guests: Guests<'a>,
     recorder: &'a mut Recorder<'db>,
-    _cancellation: Watch,
     /// Calls that could not complete yet, and when each was made.
     waiting: HashMap<Pid, (Call, Instant)>,
     /// How the first process ended.
@@ -35,17 +33,11 @@ pub(crate) struct Scheduler<'a, 'db> {
 }
 
 impl<'a, 'db> Scheduler<'a, 'db> {
-    pub fn new(
-        kernel: Kernel<'a>,
-        guests: Guests<'a>,
-        recorder: &'a mut Recorder<'db>,
-        cancellation: &Cancellation,
-    ) -> Self {
+    pub fn new(kernel: Kernel<'a>, guests: Guests<'a>, recorder: &'a mut Recorder<'db>) -> Self {
         Self {
             kernel,
             guests,
             recorder,
-            _cancellation: cancellation.watch(),
             waiting: HashMap::default(),
             first_ended: None,
             last_chance: None,

@@ -40,6 +40,7 @@ impl Sandbox {
         let mut stdio = Stdio::new(command.stdin.take(), sinks, is_captured, command.terminals);
 
         let store = self.write()?;
+        let _in_progress = command.cancellation.watch();
         if command.wasm.is_none() {
             program = store.db.tool(&command.name)?.unwrap_or(program);
         }
@@ -182,7 +183,7 @@ impl Sandbox {
         };
         let guests = Guests::new(programs, programs.with_id(first.program)?);
         let kernel = Kernel::new(machine, start);
-        let ending = Scheduler::new(kernel, guests, recorder, &command.cancellation).run()?;
+        let ending = Scheduler::new(kernel, guests, recorder).run()?;
         let closing = Closing {
             state: state(&ending),
             exit_code: ending.status(),
