@@ -102,7 +102,15 @@ fn get_does_not_multiply_a_file_by_its_names() {
 
 #[test]
 fn impossible_sizes() {
-    for size in ["-1", "1 << 62", "9223372036854775807", "1.5", "'large'"] {
+    for size in [
+        "-1",
+        "1 << 62",
+        "9223372036854775807",
+        "1.5",
+        "'large'",
+        "size - 1",
+        "0",
+    ] {
         let store = altered(&format!(
             "UPDATE fs_inode SET size = {size} WHERE ino = @small"
         ));

@@ -11,7 +11,7 @@ use rusqlite::params;
 
 use super::db::failure;
 use super::{Block, Data, Db, Ino, Time, Tree};
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 const CACHE_BYTES: usize = 16 << 20;
 const MAX_CACHED_CHUNKS: usize = 4096;
@@ -64,6 +64,11 @@ impl Tree<'_> {
         let size = self.inode(ino)?.size;
         let len = size.saturating_sub(offset).min(len as u64) as usize;
         if len == 0 {
+            // A size that is too small shows in the last chunk, unless it falls between two.
+            if let (next, 0) = self.chunks.locate(size) {
+                let beyond = self.journal.db.read_chunk(ino, next)?;
+                check_length(ino, &beyond.unwrap_or_default(), 0)?;
+            }
             return Ok(Data::default());
         }
         let (first, skip) = self.chunks.locate(offset);
@@ -90,7 +95,7 @@ impl Tree<'_> {
     ) -> Result<()> {
         let (size, chunk_size) = (self.inode(ino)?.size, self.chunks.chunk_size as u64);
         let sql = "SELECT chunk_index, data FROM fs_data
-                   WHERE ino = ? AND chunk_index >= 0 AND chunk_index < ? ORDER BY chunk_index";
+                   WHERE ino = ? AND chunk_index >= 0 AND chunk_index <= ? ORDER BY chunk_index";
         let mut statement = self.journal.db.statement(sql)?;
         let mut rows = statement
             .query([ino, size.div_ceil(chunk_size)])
@@ -98,8 +103,8 @@ impl Tree<'_> {
         while let Some(row) = rows.next().map_err(failure)? {
             let read = || Ok((row.get::<_, u64>(0)?, row.get_ref(1)?.as_bytes()?));
             let (index, bytes) = read().map_err(failure)?;
-            let length = self.chunks.length(index, size).min(bytes.len());
-            visit(index * chunk_size, &bytes[..length])?;
+            check_length(ino, bytes, self.chunks.length(index, size))?;
+            visit(index * chunk_size, bytes)?;
         }
         Ok(())
     }
@@ -200,6 +205,7 @@ impl Tree<'_> {
             let length = self.chunks.length(index, size);
             if length > 0 {
                 bytes = self.journal.db.read_chunk(ino, index)?.unwrap_or_default();
+                check_length(ino, &bytes, length)?;
                 bytes.resize(length, 0);
             }
         }
@@ -207,6 +213,16 @@ impl Tree<'_> {
             block: Block::new(bytes),
             dirty: false,
         }))
+    }
+}
+
+/// A short chunk is a hole, but cutting a long one would give a wrong file in silence.
+fn check_length(ino: Ino, chunk: &[u8], length: usize) -> Result<()> {
+    match chunk.len() <= length {
+        true => Ok(()),
+        false => Err(Error::damaged(format!(
+            "inode {ino} holds bytes that do not fit its size"
+        ))),
     }
 }
 
