@@ -40,7 +40,7 @@ pub(crate) use self::payloads::{Hash, PayloadId};
 pub use self::query::SqlValue;
 pub(crate) use self::runs::{Header, Run, Seal};
 pub use self::runs::{Selection, State};
-pub(crate) use self::tree::{Entry, Tree};
+pub(crate) use self::tree::{Entry, Tree, is_within};
 use crate::error::{Error, OnHost, Result};
 
 /// An open store. It is kept open for one operation only, because an open connection locks the

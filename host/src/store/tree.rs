@@ -241,6 +241,11 @@ impl<'db> Tree<'db> {
     }
 }
 
+/// Whether `path` is `dir` or lies below it.
+pub(crate) fn is_within(path: &str, dir: &str) -> bool {
+    (path.strip_prefix(dir)).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+}
+
 impl Db {
     pub(super) fn write_entry(&self, dir: Ino, name: &str, ino: Option<Ino>) -> Result<()> {
         match ino {

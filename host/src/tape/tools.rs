@@ -11,8 +11,7 @@ pub(crate) fn tool_name(path: &str) -> &str {
 }
 
 pub(crate) fn first_tool(run: &Run) -> String {
-    let argv: Vec<String> = serde_json::from_str(&run.header.argv).unwrap_or_default();
-    tool_name(argv.first().map_or("", String::as_str)).to_owned()
+    tool_name(&run.header.command()).to_owned()
 }
 
 /// The tool that a row started, if it did.

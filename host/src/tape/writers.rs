@@ -32,11 +32,10 @@ impl Writer {
 
 impl<'db> Writers<'db> {
     pub(super) fn new(db: &'db Db, run: u64, header: &Header) -> Self {
-        let argv: Vec<String> = serde_json::from_str(&header.argv).unwrap_or_default();
         Self {
             db,
             run,
-            first_program: base_name(argv.first().map_or("", String::as_str)),
+            first_program: base_name(&header.command()),
             processes: HashMap::default(),
         }
     }

@@ -16,8 +16,9 @@ pub(crate) use self::builtin::{Builtin, Builtins, Device, HOME, is_builtin_direc
 use self::damage::Places;
 pub(crate) use self::errno::{Errno, Fallible, Fault, require};
 pub(crate) use self::names::New;
-pub(crate) use self::resolve::{Follow, MAX_PATH, Resolved, Rules, check_name, is_within};
+pub(crate) use self::resolve::{Follow, MAX_PATH, Resolved, Rules, check_name};
 use crate::error::{Error, Result};
+pub(crate) use crate::store::is_within;
 use crate::store::{Data, Db, Entry, Ino, Inode, Kind, ROOT, Time, Tree};
 
 /// What Linux's usual filesystems report.

@@ -290,11 +290,6 @@ pub(super) fn split_last(path: &str) -> (&str, &str) {
     path.rsplit_once('/').unwrap_or_default()
 }
 
-/// Whether `path` is `dir` or lies below it.
-pub(crate) fn is_within(path: &str, dir: &str) -> bool {
-    (path.strip_prefix(dir)).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
-}
-
 pub(super) fn check_path(path: &str) -> Result<(), Errno> {
     require(!path.is_empty(), Errno::NoEntry)?;
     require(path.len() < MAX_PATH, Errno::NameTooLong)?;

@@ -1,6 +1,6 @@
 //! Reverting runs.
 
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::sandbox::Sandbox;
 use crate::store::{Run, Selection};
 use crate::vfs::is_builtin_directory;
@@ -19,13 +19,9 @@ impl Sandbox {
     /// Reverts what the selected runs did to files, keys and tools, newest first, as one new run.
     ///
     /// Later work stays. If it touched the same things, nothing changes, and the error is
-    /// [`Error::Conflict`].
+    /// [`Error::Conflict`](crate::Error::Conflict).
     pub fn undo(&self, selection: &Selection) -> Result<Undone> {
-        let mut runs = self.read()?.db.runs(selection)?;
-        runs.retain(|run| run.seal.is_some());
-        if runs.is_empty() {
-            return Err(Error::invalid("no finished run matches the selection"));
-        }
+        let runs = self.read()?.db.finished_runs(selection)?;
         let stretches = runs.chunk_by(|run, next| run.id + 1 == next.id);
         let words: Vec<_> = stretches.map(as_typed).collect();
         let argv: Vec<_> = ["undo"]

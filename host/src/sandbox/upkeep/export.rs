@@ -30,11 +30,7 @@ impl Sandbox {
     /// exist, and appears only once it is complete.
     pub fn export(&self, selection: &Selection, file: impl AsRef<Path>) -> Result<Exported> {
         let source = self.read()?;
-        let mut runs = source.db.runs(selection)?;
-        runs.retain(|run| run.seal.is_some());
-        if runs.is_empty() {
-            return Err(Error::invalid("no finished run matches the selection"));
-        }
+        let runs = source.db.finished_runs(selection)?;
         if let Some(run) = runs.iter().rfind(|run| run.collected) {
             return Err(Error::HistoryLost {
                 run: run.id,

@@ -10,7 +10,7 @@ use super::past::Past;
 use crate::error::Result;
 use crate::store::item::{Item, read_inode_state};
 use crate::store::journal::Edit;
-use crate::store::{Db, Ino, Inode, Journal, Kind, ROOT};
+use crate::store::{Db, Ino, Inode, Journal, Kind, ROOT, is_within};
 
 /// Stands for changed paths that are too long or too many to list.
 pub(super) const UNLISTED: &str = "/**";
@@ -203,6 +203,5 @@ pub(crate) fn below(dir: &str, name: &str) -> String {
 }
 
 pub(super) fn is_at_or_below(path: &str, top: &str) -> bool {
-    let rest = path.strip_prefix(top.trim_end_matches('/'));
-    rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+    is_within(path, top.trim_end_matches('/'))
 }

@@ -90,6 +90,12 @@ impl Header {
         }
     }
 
+    /// The first word of `argv`, or nothing if that is damaged.
+    pub fn command(&self) -> String {
+        let argv: Vec<String> = serde_json::from_str(&self.argv).unwrap_or_default();
+        argv.into_iter().next().unwrap_or_default()
+    }
+
     pub fn started(&self) -> SystemTime {
         SystemTime::UNIX_EPOCH + Duration::from_millis(self.started_ms)
     }
@@ -191,6 +197,16 @@ impl Db {
         // An export bridges the runs that it left out, and no others.
         let sql = "SELECT previous_chain FROM tape_runs WHERE id = ? AND follows = ?";
         Ok(self.value(sql, [id, before])?.unwrap_or(chain))
+    }
+
+    /// For work that needs at least one.
+    pub fn finished_runs(&self, selection: &Selection) -> Result<Vec<Run>> {
+        let mut runs = self.runs(selection)?;
+        runs.retain(|run| run.seal.is_some());
+        if runs.is_empty() {
+            return Err(Error::invalid("no finished run matches the selection"));
+        }
+        Ok(runs)
     }
 
     pub fn run(&self, id: u64) -> Result<Run> {
