@@ -1,7 +1,11 @@
 //! Times the `tapebox` command as a whole process, with the tape on. `docs/performance.md` has the
 //! figures. An argument runs only the groups whose names contain it.
 
+mod bucket;
+mod databases;
+mod embedding;
 mod history;
+mod serve;
 mod upkeep;
 
 use std::fs::{self, File};
@@ -22,7 +26,7 @@ fn main() {
         .find(|word| !word.starts_with('-'))
         .unwrap_or_default();
     type Group = fn(&Bench);
-    let groups: [(&str, Group); 8] = [
+    let groups: [(&str, Group); _] = [
         ("start", start),
         ("calls", calls),
         ("large", large_file),
@@ -31,6 +35,10 @@ fn main() {
         ("history room", history::room),
         ("history depth", history::depth),
         ("archive", upkeep::archive),
+        ("databases", databases::measure),
+        ("embedding", embedding::measure),
+        ("serve", serve::measure),
+        ("bucket", bucket::measure),
     ];
     for (_, group) in groups
         .into_iter()

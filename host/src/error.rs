@@ -118,6 +118,26 @@ pub enum Error {
     #[non_exhaustive]
     Host { path: PathBuf, cause: io::Error },
 
+    /// A provider, a database or a bucket cannot be reached, or answered with an error.
+    #[error("{name}: {reason}")]
+    #[non_exhaustive]
+    Outside { name: String, reason: String },
+
+    /// Other workers wrote to a bucket's store first, at every attempt. Nothing was kept.
+    #[error("{name}: other workers came first {attempts} times")]
+    #[non_exhaustive]
+    Contended { name: String, attempts: u32 },
+
+    /// An earlier run had this idempotency key and was another command.
+    #[error("the idempotency key {key:?} belongs to run {run}, which was another command")]
+    #[non_exhaustive]
+    KeyReused { key: String, run: u64 },
+
+    /// The host's files are no longer those that the changes were made to, so none was applied.
+    #[error("nothing was applied, because the host has changed {}", paths.join(", "))]
+    #[non_exhaustive]
+    HostChanged { paths: Vec<String> },
+
     /// An argument is not acceptable.
     #[error("{reason}")]
     #[non_exhaustive]

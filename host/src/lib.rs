@@ -18,7 +18,15 @@
 //! ```
 
 // From the top layer down. Each uses only those after it.
+#[cfg(feature = "s3")]
+mod bucket;
+
 mod sandbox;
+
+mod database;
+mod provider;
+
+mod mount;
 
 mod machine;
 
@@ -37,14 +45,16 @@ mod store;
 mod error;
 mod event;
 
+#[cfg(feature = "s3")]
+pub use bucket::*;
+pub use database::*;
 pub use error::{Error, Result};
 pub use event::Event;
 pub use machine::{Cancellation, Difference, Limit, Limits, Verdict};
+pub use mount::Mount;
+pub use provider::*;
 pub use runtime::Runtime;
-pub use sandbox::{
-    Archived, Change, ChangeKind, Checked, Collected, Command, Copied, Diff, Exported, FileUse,
-    Output, Replay, Reported, RunInfo, Sandbox, Tool, ToolCall, Transfer, Undone,
-};
+pub use sandbox::*;
 pub use store::history::PathWrite;
 pub use store::upkeep::ArchivePolicy;
 pub use store::{Selection, SqlValue, State};

@@ -85,6 +85,14 @@ pub enum Action {
     Diff(DiffOptions),
     /// Revert runs, as a new run; status 1 if later work touched the same things
     Undo(Select),
+    /// Write a mount's pending changes to its host directory; status 1 if the host has changed
+    Apply(crate::apply::ApplyOptions),
+    /// Serve the sandbox to an agent by the Model Context Protocol, on stdio
+    #[cfg(feature = "mcp")]
+    Mcp(crate::mcp::McpOptions),
+    /// Serve a store for each tenant over HTTP
+    #[cfg(feature = "serve")]
+    Serve(crate::serve::ServeOptions),
     /// Copy the store, as it is or as it stood after a run
     Fork(ForkOptions),
     /// Write one HTML page on the runs: their processes, output, files, failed calls and diffs

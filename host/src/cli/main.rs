@@ -1,9 +1,13 @@
 //! The `tapebox` command, a front end on the library's public API.
 
+mod apply;
 mod arguments;
 mod changes;
+mod config;
 mod console;
 mod log;
+#[cfg(feature = "mcp")]
+mod mcp;
 mod messages;
 mod prompt;
 mod replay;
@@ -11,6 +15,8 @@ mod report;
 mod run;
 mod run_options;
 mod select;
+#[cfg(feature = "serve")]
+mod serve;
 mod signals;
 mod store;
 mod stream;
@@ -75,6 +81,11 @@ fn perform(arguments: Arguments) -> anyhow::Result<u8> {
         Action::Diff(options) => changes::diff(&sandbox, options),
         Action::Undo(select) => changes::undo(&sandbox, &select),
         Action::Fork(options) => changes::fork(&sandbox, &options),
+        Action::Apply(options) => apply::apply(&sandbox, options),
+        #[cfg(feature = "mcp")]
+        Action::Mcp(options) => mcp::mcp(&runtime, sandbox, options),
+        #[cfg(feature = "serve")]
+        Action::Serve(options) => serve::serve(&runtime, arguments.wait, options),
         Action::Report(options) => report::report(&sandbox, options),
         Action::Upkeep(action) => upkeep::perform(&sandbox, action),
         Action::Kv(action) => store::kv(&sandbox, action),

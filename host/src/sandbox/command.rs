@@ -5,7 +5,7 @@ use std::fmt;
 use std::io::{Read, Write};
 
 use crate::kernel::{Sink, Source, Text};
-use crate::{Cancellation, Limit, Limits, State};
+use crate::{Cancellation, Database, Limit, Limits, Mount, State};
 
 /// A program to run in a sandbox, with its surroundings.
 ///
@@ -22,6 +22,11 @@ pub struct Command {
     pub(super) cwd: Option<String>,
     pub(super) root: Option<String>,
     pub(super) no_fs: bool,
+    pub(super) mounts: Vec<(String, Mount)>,
+    pub(super) databases: Vec<(String, Database)>,
+    pub(super) read_only: Vec<String>,
+    pub(super) hidden: Vec<String>,
+    pub(super) idempotency_key: Option<String>,
     pub(super) dry_run: bool,
     pub(super) session: Option<String>,
     pub(super) limits: Limits,
@@ -95,6 +100,36 @@ impl Command {
     /// Gives the program no files or keys at all.
     pub fn no_fs(mut self) -> Self {
         self.no_fs = true;
+        self
+    }
+
+    /// Shows `mount` at `path`, which is absolute, and as the program names it.
+    pub fn mount(mut self, path: impl Into<String>, mount: Mount) -> Self {
+        self.mounts.push((path.into(), mount));
+        self
+    }
+
+    /// Lets the `sql` tool query `database` by this name, read-only.
+    pub fn database(mut self, name: impl Into<String>, database: Database) -> Self {
+        self.databases.push((name.into(), database));
+        self
+    }
+
+    /// Refuses every change to this file, or below this directory.
+    pub fn read_only(mut self, path: impl Into<String>) -> Self {
+        self.read_only.push(path.into());
+        self
+    }
+
+    /// Makes this file or directory seem not to exist.
+    pub fn hide(mut self, path: impl Into<String>) -> Self {
+        self.hidden.push(path.into());
+        self
+    }
+
+    /// Makes a retry safe: if a finished run has this key, its output is returned and nothing runs.
+    pub fn idempotency_key(mut self, key: impl Into<String>) -> Self {
+        self.idempotency_key = Some(key.into());
         self
     }
 

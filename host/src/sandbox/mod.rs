@@ -1,8 +1,10 @@
 //! The public face of a store: every operation opens it, does one thing, and closes it.
 
+mod apply;
 mod calls;
 mod check;
 mod command;
+mod files;
 mod get;
 mod history;
 mod keys;
@@ -10,6 +12,7 @@ mod new_file;
 mod put;
 mod replay;
 mod report;
+mod requests;
 mod run;
 mod runs;
 mod tools;
@@ -21,10 +24,12 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+pub use self::apply::*;
 pub use self::calls::ToolCall;
 pub use self::check::Checked;
 pub use self::command::{Command, Output};
-pub use self::history::{Change, ChangeKind, Diff, FileUse, Undone};
+pub use self::files::*;
+pub use self::history::*;
 pub use self::replay::Replay;
 pub use self::report::Reported;
 pub use self::runs::RunInfo;

@@ -13,7 +13,7 @@ use super::inspect::{inspect, not_a_store};
 use super::{Inode, Kind, ROOT, Time};
 use crate::error::{Error, Result};
 
-pub(super) const FORMAT: u64 = 1;
+pub(super) const FORMAT: u64 = 2;
 const CHUNK_SIZE: usize = 64 << 10;
 const MAX_CHUNK_SIZE: usize = 16 << 20;
 
@@ -89,6 +89,14 @@ pub(super) const TABLES: &[(&str, &str)] = &[
          PRIMARY KEY (path, run, pid)",
     ),
     ("tape_tools", "name TEXT PRIMARY KEY, program BLOB NOT NULL"),
+    // From format 2 on.
+    (
+        "fs_whiteout",
+        "path TEXT PRIMARY KEY, created_at INTEGER NOT NULL",
+    ),
+    ("tape_bases", "path TEXT PRIMARY KEY, base TEXT NOT NULL"),
+    super::effects::TABLE,
+    super::requests::TABLE,
 ];
 
 pub(super) const INDEXES: &[(&str, &str)] = &[
@@ -133,7 +141,7 @@ pub(super) fn prepare_for_reading(db: &Db, path: &Path) -> Result<()> {
     db.batch("PRAGMA query_only = ON")
 }
 
-/// Checks the file and adds whatever tables it lacks.
+/// Checks the file and adds whatever tables it lacks, which is all that an older format needs.
 pub(super) fn prepare_for_writing(db: &Db, path: &Path) -> Result<()> {
     let present = inspect(db, path)?;
     db.batch("PRAGMA journal_mode = WAL")?;
@@ -157,10 +165,7 @@ pub(super) fn prepare_for_writing(db: &Db, path: &Path) -> Result<()> {
             root.nlink = 1;
             db.write_inode(ROOT, Some(&root))?;
         }
-        db.execute(
-            "INSERT OR IGNORE INTO tape_config VALUES ('format', ?)",
-            [FORMAT],
-        )?;
+        db.execute("REPLACE INTO tape_config VALUES ('format', ?)", [FORMAT])?;
         Ok(())
     })
 }

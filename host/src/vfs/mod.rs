@@ -6,6 +6,7 @@
 mod builtin;
 mod damage;
 mod errno;
+mod filesystem;
 mod names;
 mod resolve;
 
@@ -15,6 +16,7 @@ use serde::{Deserialize, Serialize};
 pub(crate) use self::builtin::{Builtin, Builtins, Device, HOME, is_builtin_directory};
 use self::damage::Places;
 pub(crate) use self::errno::{Errno, Fallible, Fault, require};
+pub(crate) use self::filesystem::*;
 pub(crate) use self::names::New;
 pub(crate) use self::resolve::{Follow, MAX_PATH, Resolved, Rules, check_name};
 use crate::error::{Error, Result};

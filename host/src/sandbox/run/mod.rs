@@ -1,12 +1,12 @@
 //! Setting a run up: its program, its view of the files, and its streams.
 
 mod outcome;
+mod view;
 
-use std::borrow::Cow;
 use std::time::Duration;
 
 use self::outcome::{Capture, deliver, reason, state};
-use super::{Command, Output, Sandbox};
+use super::{Command, Output, Sandbox, requests};
 use crate::error::{Error, Result};
 use crate::kernel::{
     Alarm, Budget, Ending, Growth, Kernel, Loader, Machine, Session, Start, Stdio, Text,
@@ -16,7 +16,7 @@ use crate::machine::{Guests, Programs, Scheduler};
 use crate::runtime::{Bundled, Program, Terms};
 use crate::store::{Hash, Header, Journal, Tree};
 use crate::tape::{Closing, Recorder};
-use crate::vfs::{Builtins, HOME, Vfs, shown};
+use crate::vfs::{HOME, Vfs, shown};
 
 const PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 
@@ -40,6 +40,9 @@ impl Sandbox {
         let mut stdio = Stdio::new(command.stdin.take(), sinks, is_captured, command.terminals);
 
         let store = self.write()?;
+        if let Some(output) = requests::recall(&store.db, &mut command)? {
+            return Ok(output);
+        }
         let _in_progress = command.cancellation.watch();
         if command.wasm.is_none() {
             program = store.db.tool(&command.name)?.unwrap_or(program);
@@ -58,6 +61,7 @@ impl Sandbox {
             let programs = Programs::new(&self.runtime, journal.db, observer, budget, alarm);
             let (ending, closing) =
                 self.execute(&command, &programs, &program, journal, recorder, &mut stdio)?;
+            requests::remember(journal, &command)?;
             Ok(((ending, programs.alarm), closing))
         })?;
 
@@ -143,7 +147,7 @@ impl Sandbox {
         let tree = Tree::new(journal)?;
         let growth =
             Growth::from_now(journal.db, &tree, programs.bundled_bytes(), command.dry_run)?;
-        let mut vfs = view(command, tree, journal)?;
+        let mut vfs = self.view(command, tree, journal, programs)?;
         // Any other program could read the shell's variables, or plant a function for the next one.
         let mut session = (command.session.as_ref().filter(|_| command.is_shell()))
             .map(|name| Session::load(journal.db, name))
@@ -245,24 +249,6 @@ impl Command {
         };
         Err(Error::Invalid { reason: problem })
     }
-}
-
-/// The files as the command is to see them.
-fn view<'db>(command: &Command, tree: Tree<'db>, journal: Journal) -> Result<Vfs<'db>> {
-    let mut vfs = Vfs::new(tree);
-    if let Some(root) = &command.root {
-        vfs.change_root(root).map_err(|fault| fault.at(root))?;
-    }
-    if command.root.is_none() || command.is_shell() {
-        let added = journal
-            .db
-            .tools()?
-            .into_iter()
-            .map(|(name, hash)| (Cow::Owned(name), hash));
-        let bundled = Bundled::commands().map(|(name, hash)| (Cow::Borrowed(name), hash));
-        vfs.add_builtins(Builtins::new(added.chain(bundled)));
-    }
-    Ok(vfs)
 }
 
 fn environment(command: &Command, cwd: &str, has_home: bool) -> Vec<Text> {

@@ -205,7 +205,7 @@ fn objection(db: &Db, object: &Object) -> Result<Option<String>> {
 fn check_format(db: &Db, path: &Path) -> Result<()> {
     let sql = "SELECT CAST(value AS INTEGER) FROM tape_config WHERE key = 'format'";
     match db.value::<u64>(sql, [])? {
-        Some(FORMAT) => Ok(()),
+        Some(1..=FORMAT) => Ok(()),
         Some(found) if found > FORMAT => Err(Error::NewerFormat {
             path: path.to_owned(),
             found,

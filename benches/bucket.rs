@@ -1,0 +1,3 @@
+//! bucket
+
+pub fn measure(_: &crate::Bench) {}

@@ -1,0 +1,3 @@
+//! databases
+
+pub fn measure(_: &crate::Bench) {}

@@ -1,0 +1,3 @@
+//! embedding
+
+pub fn measure(_: &crate::Bench) {}

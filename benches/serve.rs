@@ -1,0 +1,3 @@
+//! serve
+
+pub fn measure(_: &crate::Bench) {}

@@ -1,0 +1,3 @@
+//! in_memory
+
+fn main() {}

@@ -1,0 +1,3 @@
+//! invoices
+
+fn main() {}

@@ -1,0 +1,3 @@
+//! lambda
+
+fn main() {}

@@ -1,0 +1,3 @@
+//! with_tokio
+
+fn main() {}

@@ -1,0 +1,1 @@
+//! An application's state as files.

@@ -1,0 +1,1 @@
+//! Writing an overlay's changes to the host, or dropping them.
