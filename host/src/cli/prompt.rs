@@ -11,20 +11,16 @@ use rustyline::error::ReadlineError;
 use rustyline::{Config, DefaultEditor};
 use tapebox::{Command, Runtime, Sandbox, Selection};
 
-use crate::run_options::RunOptions;
+use crate::config::Profile;
 use crate::stream::until_ready;
 use crate::{console, run};
 
 const SESSION_PREFIX: &str = "prompt-";
 const HISTORY_LINES: usize = 1000;
 
-pub fn interact(
-    runtime: &Runtime,
-    sandbox: &Sandbox,
-    mut options: RunOptions,
-) -> anyhow::Result<u8> {
+pub fn interact(runtime: &Runtime, sandbox: &Sandbox, mut profile: Profile) -> anyhow::Result<u8> {
     let new_session = || format!("{SESSION_PREFIX}{}", Timestamp::now().as_millisecond());
-    let session = options.session.get_or_insert_with(new_session);
+    let session = profile.session.get_or_insert_with(new_session);
     console::say(format_args!(
         "each command is a run of the session {session}; Ctrl-D ends it"
     ));
@@ -47,10 +43,10 @@ pub fn interact(
         }
         let running = Arc::new(());
         let command = Command::script(&script).stdin(Keyboard::open(&running)?);
-        status = run::execute(sandbox, command, &options)?;
+        status = run::execute(sandbox, command, &profile)?;
         // The session has them now, and the user may change them.
-        if !options.dry_run {
-            (options.cwd, options.env) = (None, Vec::new());
+        if !profile.dry_run {
+            (profile.cwd, profile.env) = (None, Vec::new());
         }
     }
     Ok(status)

@@ -9,7 +9,8 @@ use std::time::Instant;
 
 use tapebox::{Command, Error, Limit, Runtime, Sandbox};
 
-use crate::run_options::{Run, RunOptions, Shell};
+use crate::config::Profile;
+use crate::run_options::{Run, Shell};
 use crate::stream::Stream;
 use crate::{NOT_FOUND, NOT_RUNNABLE, console, messages, prompt, signals};
 
@@ -51,14 +52,15 @@ pub fn read_within(path: &Path, limit: Option<u64>) -> Result<Vec<u8>, Unreadabl
 }
 
 pub fn tool(sandbox: &Sandbox, Run { options, command }: Run) -> anyhow::Result<u8> {
+    let profile = options.profile()?;
     let (tool, arguments) = command.split_first().expect("clap requires a tool");
     let name = tool.to_string_lossy();
     // No tool has a slash in its name, so reading the file gives the more useful message.
     let command = match name.ends_with(".wasm") || name.contains('/') {
-        true => Command::wasm(name, read_within(tool.as_ref(), options.limits.max_wasm)?),
+        true => Command::wasm(name, read_within(tool.as_ref(), profile.max_wasm)?),
         false => Command::new(name),
     };
-    execute(sandbox, with_stdin(command.args(arguments))?, &options)
+    execute(sandbox, with_stdin(command.args(arguments))?, &profile)
 }
 
 pub fn shell(
@@ -70,6 +72,7 @@ pub fn shell(
         words,
     }: Shell,
 ) -> anyhow::Result<u8> {
+    let profile = options.profile()?;
     let command = match (script, words.first()) {
         (Some(script), _) => {
             // In `-c SCRIPT -- a b`, bash makes the `--` that clap has dropped $0.
@@ -80,11 +83,11 @@ pub fn shell(
             Command::script(OsString::from_vec(read_program(file.as_ref())?))
         }
         (None, None) if io::stdin().is_terminal() => {
-            return prompt::interact(runtime, sandbox, options);
+            return prompt::interact(runtime, sandbox, profile);
         }
         (None, _) => Command::new("bash"),
     };
-    execute(sandbox, with_stdin(command.args(words))?, &options)
+    execute(sandbox, with_stdin(command.args(words))?, &profile)
 }
 
 fn with_stdin(command: Command) -> io::Result<Command> {
@@ -98,8 +101,8 @@ fn with_stdin(command: Command) -> io::Result<Command> {
 }
 
 /// Runs a command on this process's output, and returns its exit status.
-pub fn execute(sandbox: &Sandbox, command: Command, options: &RunOptions) -> anyhow::Result<u8> {
-    let command = (options
+pub fn execute(sandbox: &Sandbox, command: Command, profile: &Profile) -> anyhow::Result<u8> {
+    let command = (profile
         .apply(command)
         .cancellation(&signals::cancellation()))
     .stdout(Stream::new(io::stdout())?)
@@ -127,38 +130,11 @@ pub fn execute(sandbox: &Sandbox, command: Command, options: &RunOptions) -> any
     };
     messages::wait_until(match is_out_of_time || signalled.is_some() {
         true => Some(started),
-        false => (options.limits.timeout).and_then(|time| started.checked_add(time)),
+        false => profile.timeout.and_then(|time| started.checked_add(time)),
     });
     Ok(signalled.unwrap_or(status))
 }
 
 fn is_late_delivery(error: &Error) -> bool {
     matches!(error, Error::Undelivered { cause, .. } if cause.kind() == ErrorKind::TimedOut)
-}
-
-impl RunOptions {
-    pub fn apply(&self, mut command: Command) -> Command {
-        for (name, value) in &self.env {
-            command = command.env(name, value);
-        }
-        type Setter = fn(Command, String) -> Command;
-        let texts: [(_, Setter); 3] = [
-            (&self.cwd, Command::cwd),
-            (&self.root, Command::root),
-            (&self.session, Command::session),
-        ];
-        for (text, set) in texts {
-            command = text.iter().cloned().fold(command, set);
-        }
-        type Switch = fn(Command) -> Command;
-        let switches: [(_, Switch); 3] = [
-            (self.clear_env, Command::clear_env),
-            (self.no_fs, Command::no_fs),
-            (self.dry_run, Command::dry_run),
-        ];
-        for (_, switch) in switches.into_iter().filter(|&(is_on, _)| is_on) {
-            command = switch(command);
-        }
-        command.limits(self.call_limits.add_to(self.limits.limits()))
-    }
 }

@@ -1,13 +1,14 @@
 //! The options of `run` and `sh`.
 
 use std::ffi::OsString;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::Args;
 use clap::builder::{OsStringValueParser, TypedValueParser};
 use tapebox::Limits;
 
-use crate::values;
+use crate::values::{self, HostMount};
 
 const LIMITS: &str = "Limits";
 
@@ -34,6 +35,16 @@ pub struct Shell {
 
 #[derive(Args, Clone)]
 pub struct RunOptions {
+    /// A TOML file with any of these options, providers and databases. Flags come after it
+    #[arg(long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    #[command(flatten)]
+    pub flags: Flags,
+}
+
+// Each is also a key of a config file, which takes its name, type and parser from here.
+#[derive(Args, Clone)]
+pub struct Flags {
     /// The working directory [default: /]
     #[arg(long, value_name = "PATH")]
     pub cwd: Option<String>,
@@ -47,8 +58,17 @@ pub struct RunOptions {
     #[arg(long, value_name = "PATH")]
     pub root: Option<String>,
     /// Give the guest no files at all
-    #[arg(long, conflicts_with_all = ["root", "cwd"])]
+    #[arg(long, conflicts_with_all = ["root", "cwd", "mount"])]
     pub no_fs: bool,
+    /// Show a directory of the host at PATH. Changes stay in the store until `apply`
+    #[arg(long, value_name = "HOST:PATH[:ro]", value_parser = OsStringValueParser::new().try_map(values::mount))]
+    pub mount: Vec<HostMount>,
+    /// Refuse every change to this file, or below this directory
+    #[arg(long, value_name = "PATH", value_parser = values::absolute)]
+    pub read_only: Vec<String>,
+    /// Make this file or directory seem not to exist
+    #[arg(long, value_name = "PATH", value_parser = values::absolute)]
+    pub hide: Vec<String>,
     /// Label the run. A shell's directory, variables and functions carry over within a session
     #[arg(long, value_name = "NAME")]
     pub session: Option<String>,
@@ -95,10 +115,10 @@ pub struct LimitOptions {
 pub struct CallLimitOptions {
     /// What the run adds to the store, with its tape [default: 4GiB]
     #[arg(long, help_heading = LIMITS, value_name = "SIZE", value_parser = values::size)]
-    max_store: Option<u64>,
+    pub max_store: Option<u64>,
     /// Standard output and error together [default: 2GiB]
     #[arg(long, help_heading = LIMITS, value_name = "SIZE", value_parser = values::size)]
-    max_output: Option<u64>,
+    pub max_output: Option<u64>,
     /// System calls [default: 25M]
     #[arg(long, help_heading = LIMITS, value_name = "N", value_parser = count)]
     max_calls: Option<u64>,
@@ -115,6 +135,10 @@ pub struct CallLimitOptions {
 
 impl LimitOptions {
     pub fn limits(&self) -> Limits {
+        self.add_to(Limits::default())
+    }
+
+    pub fn add_to(&self, limits: Limits) -> Limits {
         let times: [Setting<Duration>; _] = [
             (self.timeout, Limits::timeout),
             (self.compile_timeout, Limits::compile_timeout),
@@ -127,7 +151,7 @@ impl LimitOptions {
             (self.max_wasm, Limits::max_wasm),
             (self.compile_memory, Limits::compile_memory),
         ];
-        set(set(Limits::default(), &times), &numbers)
+        set(set(limits, &times), &numbers)
     }
 }
 

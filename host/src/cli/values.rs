@@ -2,7 +2,7 @@
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use jiff::civil::DateTime;
@@ -87,4 +87,37 @@ pub fn variable(text: OsString) -> Result<(OsString, OsString), &'static str> {
         .next()
         .zip(parts.next())
         .ok_or("expected NAME=VALUE; the host's environment is never inherited")
+}
+
+/// A path as a guest names it. A relative one would leave open whether it starts at `--cwd`.
+pub fn absolute(text: &str) -> Result<String, &'static str> {
+    match text.starts_with('/') {
+        true => Ok(text.to_owned()),
+        false => Err("expected an absolute path in the sandbox, such as /repo/.env"),
+    }
+}
+
+/// `HOST:PATH[:ro]`.
+#[derive(Clone)]
+pub struct HostMount {
+    pub host: PathBuf,
+    pub path: String,
+    pub read_only: bool,
+}
+
+/// HOST may contain colons, so PATH may not.
+pub fn mount(text: OsString) -> Result<HostMount, &'static str> {
+    let parse = |text: &[u8]| {
+        let without_suffix = text.strip_suffix(b":ro");
+        let both = without_suffix.unwrap_or(text);
+        let colon = both.iter().rposition(|&byte| byte == b':')?;
+        let (host, path) = (&both[..colon], str::from_utf8(&both[colon + 1..]).ok()?);
+        (!host.is_empty() && path.starts_with('/')).then(|| HostMount {
+            host: OsStr::from_bytes(host).into(),
+            path: path.to_owned(),
+            read_only: without_suffix.is_some(),
+        })
+    };
+    parse(text.as_bytes())
+        .ok_or("expected HOST:PATH or HOST:PATH:ro with an absolute PATH, such as .:/repo")
 }

@@ -1,0 +1,241 @@
+//! Run options as a table. Each key becomes its flag, so clap's definitions are the only ones.
+
+use std::collections::BTreeMap;
+use std::error::Error as _;
+use std::fmt;
+use std::marker::PhantomData;
+use std::path::Path;
+
+use anyhow::Context;
+use clap::error::{ContextKind, ErrorKind};
+use clap::{Arg, ArgAction, ArgMatches, Args, FromArgMatches};
+use serde::de::{self, Deserialize, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
+
+use super::{Profile, databases, providers};
+use crate::run_options::Flags;
+
+const PROVIDERS: &str = "providers";
+const DATABASES: &str = "databases";
+
+/// A config file, or a table like one. The flags of `More` are further keys.
+pub struct Settings<More = ()> {
+    flags: Flags,
+    pub more: More,
+    providers: BTreeMap<String, providers::Section>,
+    databases: BTreeMap<String, databases::Section>,
+}
+
+impl<More> Settings<More> {
+    /// Relative host paths start at `base`.
+    pub fn profile(self, base: &Path) -> anyhow::Result<Profile> {
+        self.profile_over(Profile::default(), base)
+    }
+
+    /// The same, with `profile` for the defaults.
+    pub fn profile_over(self, mut profile: Profile, base: &Path) -> anyhow::Result<Profile> {
+        profile.add(self.flags, base);
+        for (path, section) in self.providers {
+            (section.add_to(&mut profile, &path, base))
+                .with_context(|| format!("{PROVIDERS}.{path:?}"))?;
+        }
+        for (name, section) in self.databases {
+            (section.add_to(&mut profile, &name, base))
+                .with_context(|| format!("{DATABASES}.{name}"))?;
+        }
+        Ok(profile)
+    }
+}
+
+impl<'de, More: Args> Deserialize<'de> for Settings<More> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(Table(PhantomData))
+    }
+}
+
+/// The message quotes no value, as clap's own would.
+fn parse(grammar: &clap::Command, words: &[String]) -> Result<ArgMatches, String> {
+    grammar
+        .clone()
+        .try_get_matches_from(words)
+        .map_err(|error| {
+            let other = error.get(ContextKind::PriorArg);
+            match (error.kind(), other, error.source()) {
+                (ErrorKind::ArgumentConflict, Some(other), _) => {
+                    format!("cannot be used with {other}")
+                }
+                (_, _, Some(cause)) => cause.to_string(),
+                (kind, _, None) => kind.to_string(),
+            }
+        })
+}
+
+struct Table<More>(PhantomData<More>);
+
+impl<'de, More: Args> Visitor<'de> for Table<More> {
+    type Value = Settings<More>;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("a table of run options")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut table: A) -> Result<Self::Value, A::Error> {
+        let empty = clap::Command::new("config").no_binary_name(true);
+        let grammar = More::augment_args(Flags::augment_args(empty));
+        let mut words = Vec::new();
+        let (mut providers, mut databases) = Default::default();
+        while let Some(key) = table.next_key_seed(KeyOf(&grammar))? {
+            match key {
+                Key::Providers => providers = table.next_value()?,
+                Key::Databases => databases = table.next_value()?,
+                Key::Flag(flag) => table.next_value_seed(Entry(&grammar, flag, &mut words))?,
+            }
+        }
+        let matches = parse(&grammar, &words).map_err(<A::Error as de::Error>::custom)?;
+        let failed = |error: clap::Error| <A::Error as de::Error>::custom(error.kind());
+        Ok(Settings {
+            flags: Flags::from_arg_matches(&matches).map_err(failed)?,
+            more: More::from_arg_matches(&matches).map_err(failed)?,
+            providers,
+            databases,
+        })
+    }
+}
+
+enum Key<'a> {
+    Providers,
+    Databases,
+    Flag(&'a Arg),
+}
+
+struct KeyOf<'a>(&'a clap::Command);
+
+impl<'de, 'a> DeserializeSeed<'de> for KeyOf<'a> {
+    type Value = Key<'a>;
+
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Key<'a>, D::Error> {
+        let key = String::deserialize(deserializer)?;
+        let name = key.replace('_', "-");
+        let flag = (self.0.get_arguments()).find(|flag| flag.get_long() == Some(&name));
+        match (&name[..], flag) {
+            (PROVIDERS, _) => Ok(Key::Providers),
+            (DATABASES, _) => Ok(Key::Databases),
+            (_, Some(flag)) => Ok(Key::Flag(flag)),
+            (_, None) => {
+                let flags = self.0.get_arguments().filter_map(Arg::get_long);
+                let known = flags.chain([PROVIDERS, DATABASES]).collect::<Vec<_>>();
+                Err(de::Error::custom(format_args!(
+                    "unknown key `{key}`; the keys are {}",
+                    known.join(", ")
+                )))
+            }
+        }
+    }
+}
+
+/// Adds the words that a key's value stands for, and checks them beside the earlier ones.
+struct Entry<'a>(&'a clap::Command, &'a Arg, &'a mut Vec<String>);
+
+impl<'de> DeserializeSeed<'de> for Entry<'_> {
+    type Value = ();
+
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
+        let Self(grammar, flag, words) = self;
+        let name = flag.get_long().unwrap_or_default();
+        if flag.get_action().takes_values() {
+            let values = Values::of(flag).deserialize(deserializer)?;
+            words.extend(values.iter().map(|value| format!("--{name}={value}")));
+        } else if bool::deserialize(deserializer)? {
+            words.push(format!("--{name}"));
+        }
+        parse(grammar, words).map(drop).map_err(de::Error::custom)
+    }
+}
+
+/// What a flag's values may look like in a file. Each is taken as text.
+#[derive(Clone, Copy, PartialEq)]
+enum Values {
+    Text,
+    Quantity,
+    List,
+    Variables,
+    /// Not a fraction, since `1.10` would become `1.1`.
+    Variable,
+}
+
+impl Values {
+    fn of(flag: &Arg) -> Self {
+        let placeholder = flag.get_value_names().and_then(<[_]>::first);
+        match (placeholder.map(|name| name.as_str()), flag.get_action()) {
+            (Some("NAME=VALUE"), _) => Self::Variables,
+            (_, ArgAction::Append) => Self::List,
+            (Some("N" | "SECONDS" | "SIZE"), _) => Self::Quantity,
+            _ => Self::Text,
+        }
+    }
+
+    fn allow<E: de::Error>(self, allowed: &[Self]) -> Result<(), E> {
+        match allowed.contains(&self) {
+            true => Ok(()),
+            false => Err(E::invalid_type(de::Unexpected::Other("value"), &self)),
+        }
+    }
+}
+
+impl<'de> DeserializeSeed<'de> for Values {
+    type Value = Vec<String>;
+
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Vec<String>, D::Error> {
+        deserializer.deserialize_any(self)
+    }
+}
+
+impl<'de> Visitor<'de> for Values {
+    type Value = Vec<String>;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(match self {
+            Self::Text | Self::Variable => "a string",
+            Self::Quantity => "a number or a string",
+            Self::List => "a string or a list of strings",
+            Self::Variables => "a table, or a list of \"NAME=VALUE\"",
+        })
+    }
+
+    fn visit_str<E: de::Error>(self, text: &str) -> Result<Vec<String>, E> {
+        Ok(vec![text.to_owned()])
+    }
+
+    fn visit_i64<E: de::Error>(self, number: i64) -> Result<Vec<String>, E> {
+        (self.allow(&[Self::Quantity, Self::Variable])).map(|()| vec![number.to_string()])
+    }
+
+    fn visit_f64<E: de::Error>(self, number: f64) -> Result<Vec<String>, E> {
+        (self.allow(&[Self::Quantity])).map(|()| vec![number.to_string()])
+    }
+
+    fn visit_bool<E: de::Error>(self, truth: bool) -> Result<Vec<String>, E> {
+        (self.allow(&[Self::Variable])).map(|()| vec![truth.to_string()])
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<Vec<String>, A::Error> {
+        self.allow::<A::Error>(&[Self::List, Self::Variables])?;
+        let mut values = Vec::new();
+        while let Some(value) = list.next_element_seed(Self::Text)? {
+            values.extend(value);
+        }
+        Ok(values)
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut table: A) -> Result<Vec<String>, A::Error> {
+        self.allow::<A::Error>(&[Self::Variables])?;
+        let mut values = Vec::new();
+        while let Some(name) = table.next_key::<String>()? {
+            if name.contains('=') {
+                return Err(de::Error::custom("a variable's name cannot contain ="));
+            }
+            let value = table.next_value_seed(Self::Variable)?.concat();
+            values.push(format!("{name}={value}"));
+        }
+        Ok(values)
+    }
+}
