@@ -1,15 +1,237 @@
-//! Idempotency keys.
+//! Idempotency keys: a retry gets the first run's output from the tape, and runs nothing.
 
-use super::{Command, Output};
-use crate::error::Result;
-use crate::store::{Db, Journal};
+use std::collections::BTreeMap;
+use std::io::{self, Cursor, ErrorKind, Read, Write};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::thread;
+use std::time::Duration;
 
-/// The output of the run that had the command's key, if one did. The writer lock is held.
-pub(super) fn recall(_db: &Db, _command: &mut Command) -> Result<Option<Output>> {
-    Ok(None)
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{Command, Output, Sandbox};
+use crate::error::{Error, OnHost, Result};
+use crate::kernel::{Alarm, Budget, Ending, Limit, Source, size};
+use crate::mount;
+use crate::store::requests::Claim;
+use crate::store::{Db, Hash, Journal, PayloadId, Seal};
+
+const MAX_KEY: usize = 255;
+/// Input is part of the command, so all of it is read before anything runs.
+const MAX_INPUT: u64 = 64 << 20;
+const POLL: Duration = Duration::from_millis(20);
+
+const LIMITS: [(Limit, &str); 8] = [
+    (Limit::Time, "timeout"),
+    (Limit::Fuel, "fuel_limit"),
+    (Limit::Memory, "memory_limit"),
+    (Limit::Table, "table_limit"),
+    (Limit::Processes, "process_limit"),
+    (Limit::Store, "store_limit"),
+    (Limit::Output, "output_limit"),
+    (Limit::Calls, "call_limit"),
+];
+
+/// A command that has an idempotency key.
+pub(super) struct Request {
+    key: String,
+    fingerprint: Hash,
+    writes_through: bool,
 }
 
-/// Notes the command's key, in its run's transaction.
-pub(super) fn remember(_journal: Journal, _command: &Command) -> Result<()> {
-    Ok(())
+impl Request {
+    /// None for a command without a key.
+    pub fn of(command: &mut Command, budget: &Budget) -> Result<Option<Self>> {
+        let Some(key) = command.idempotency_key.clone() else {
+            return Ok(None);
+        };
+        if !(1..=MAX_KEY).contains(&key.len()) {
+            return Err(Error::invalid(format!(
+                "an idempotency key has 1 to {MAX_KEY} bytes, not {}",
+                key.len()
+            )));
+        }
+        let mut input = None;
+        if let Some(source) = command.stdin.take() {
+            let bytes = read_whole(source, &command.cancellation.alarm(budget.time))?;
+            input = (!bytes.is_empty()).then(|| blake3::hash(&bytes));
+            command.stdin = Some(Box::new(Cursor::new(bytes)));
+        }
+        Ok(Some(Self {
+            key,
+            fingerprint: fingerprint(command, input),
+            writes_through: (command.mounts.iter()).any(|(_, mount)| mount.writes_through()),
+        }))
+    }
+
+    /// The earlier run that had this key, if one did. The writer lock is held.
+    pub fn recall(&self, db: &Db) -> Result<Option<Claim>> {
+        match db.claim_on(&self.key)? {
+            Some(claim) if claim.command != self.fingerprint => Err(Error::KeyReused {
+                key: self.key.clone(),
+                run: claim.run,
+            }),
+            claim => Ok(claim),
+        }
+    }
+
+    /// Comes first in the run's transaction, so that whatever commits any of the run has the key.
+    pub fn claim(&self, journal: Journal) -> Result<()> {
+        journal.claim_key(&self.key, &self.fingerprint)
+    }
+
+    /// Notes how the run ended. One that was cancelled before it had any effect may be run again.
+    pub fn settle(&self, journal: Journal, ending: &Ending, reason: Option<&str>) -> Result<()> {
+        if matches!(ending, Ending::Cancelled) && !self.writes_through {
+            journal.release_key_if_idle(&self.key)?;
+        }
+        let stopped_by = LIMITS.into_iter().find_map(|(limit, name)| {
+            matches!(ending, Ending::Limit(reached) if *reached == limit).then_some(name)
+        });
+        reason.map_or(Ok(()), |reason| {
+            journal.explain_claim(&self.key, stopped_by, reason)
+        })
+    }
+}
+
+impl Sandbox {
+    /// Gives a retry what the first run gave: all of standard output, then all of standard error.
+    pub(super) fn repeat(&self, first: Claim, command: Command, budget: &Budget) -> Result<Output> {
+        let store = self.read()?;
+        let run = store.db.run(first.run)?;
+        let lost = |why: &str| Error::HistoryLost {
+            run: run.id,
+            reason: format!("it has this idempotency key, so it is not run again, but {why}"),
+        };
+        let seal = match &run.seal {
+            None => return Err(lost("it was interrupted after it had outside effects")),
+            Some(_) if run.collected => return Err(lost("gc has freed its output")),
+            Some(seal) => seal,
+        };
+        let undelivered = |cause| Error::Undelivered {
+            run: run.id,
+            exit_code: seal.exit_code,
+            cause,
+        };
+        let (mut captures, mut captured) = ([Vec::new(), Vec::new()], 0);
+        let streams = printed(&store.db, seal)?.into_iter().zip(command.sinks);
+        for ((payloads, mut sink), capture) in streams.zip(&mut captures) {
+            for id in payloads {
+                let block = store.db.load_payload(id)?;
+                if let Some(sink) = &mut sink {
+                    match sink.write_all(&block).and_then(|()| sink.flush()) {
+                        // A reader that has left wants no more, and no complaint.
+                        Err(error) if error.kind() == ErrorKind::BrokenPipe => break,
+                        written => written.map_err(undelivered)?,
+                    }
+                    continue;
+                }
+                captured += block.len() as u64;
+                if captured > budget.captured {
+                    let most = size(budget.captured);
+                    let cause = format!("no more than {most} of it can be captured");
+                    return Err(undelivered(io::Error::other(cause)));
+                }
+                capture.extend(block);
+            }
+        }
+        let [stdout, stderr] = captures;
+        let is_reached = |name| first.stopped_by.as_deref() == Some(name);
+        Ok(Output {
+            run: run.id,
+            state: run.state,
+            exit_code: seal.exit_code,
+            limit: (LIMITS.into_iter()).find_map(|(limit, name)| is_reached(name).then_some(limit)),
+            reason: first.reason,
+            stdout,
+            stderr,
+        })
+    }
+}
+
+/// The payloads of a run's standard output and error.
+fn printed(db: &Db, seal: &Seal) -> Result<[Vec<PayloadId>; 2]> {
+    #[derive(Deserialize)]
+    struct Streams {
+        stdout: Vec<PayloadId>,
+        stderr: Vec<PayloadId>,
+    }
+    let last = *seal.calls.end();
+    let streams = db.scan_calls(last..=last, |_, row| {
+        Ok(serde_json::from_str(row.result.unwrap_or_default()).ok())
+    })?;
+    let Streams { stdout, stderr } =
+        streams.ok_or_else(|| Error::damaged(format!("row {last} does not end a run")))?;
+    Ok([stdout, stderr])
+}
+
+/// Reads on another thread, so that a source that stalls is subject to the run's alarm.
+fn read_whole(source: Source, alarm: &Alarm) -> Result<Vec<u8>> {
+    let (sender, receiver) = mpsc::channel();
+    thread::spawn(move || {
+        let mut bytes = Vec::new();
+        let outcome = source.take(MAX_INPUT + 1).read_to_end(&mut bytes);
+        // The run may have given up meanwhile.
+        let _ = sender.send(outcome.map(|_| bytes));
+    });
+    let outcome = loop {
+        match receiver.recv_timeout(POLL) {
+            Ok(outcome) => break outcome,
+            Err(RecvTimeoutError::Timeout) if !alarm.has_rung() => {}
+            Err(_) => break Err(io::Error::other("it did not end, so nothing was run")),
+        }
+    };
+    let bytes = outcome.on_host("standard input")?;
+    if bytes.len() as u64 > MAX_INPUT {
+        return Err(Error::invalid(format!(
+            "a command with an idempotency key takes at most {} of input",
+            size(MAX_INPUT)
+        )));
+    }
+    Ok(bytes)
+}
+
+/// Limits are left out, since a server may work them out anew for a retry. So is whatever has its
+/// default, so that an option of a later release changes no fingerprint that is in a store.
+fn fingerprint(command: &Command, input: Option<blake3::Hash>) -> Hash {
+    let mut variables: Vec<_> = command.variables.iter().collect();
+    variables.sort_by_key(|(name, _)| &name.0);
+    let mounts = command.mounts.iter().map(|(path, mount)| {
+        let directory = match &mount.source {
+            mount::Source::Host(directory) => Some(directory.to_string_lossy()),
+            mount::Source::Served(_) => None,
+        };
+        (path, (mount.kind(), directory, mount.read_only))
+    });
+    let hex = |hash: blake3::Hash| hash.to_string();
+    let databases = command.databases.iter().map(|(name, _)| name);
+    let options = json!({
+        "name": command.name,
+        "wasm": command.wasm.as_deref().map(blake3::hash).map(hex),
+        "arguments": command.arguments,
+        "variables": variables,
+        "clear_env": command.clear_env,
+        "cwd": command.cwd,
+        "root": command.root,
+        "no_fs": command.no_fs,
+        "mounts": sorted(mounts),
+        "databases": sorted(databases),
+        "read_only": sorted(&command.read_only),
+        "hidden": sorted(&command.hidden),
+        "dry_run": command.dry_run,
+        "session": command.session,
+        "input": input.map(hex),
+        "terminals": command.terminals.contains(&true).then_some(command.terminals),
+    });
+    let defaults = [Value::Null, json!(false), json!([])];
+    let given: BTreeMap<_, _> = (options.as_object().into_iter().flatten())
+        .filter(|(_, value)| !defaults.contains(value))
+        .collect();
+    blake3::hash(crate::to_json(&given).as_bytes()).into()
+}
+
+fn sorted<T: Ord>(items: impl IntoIterator<Item = T>) -> Vec<T> {
+    let mut items: Vec<_> = items.into_iter().collect();
+    items.sort();
+    items
 }

@@ -6,7 +6,8 @@ mod view;
 use std::time::Duration;
 
 use self::outcome::{Capture, deliver, reason, state};
-use super::{Command, Output, Sandbox, requests};
+use super::requests::Request;
+use super::{Command, Output, Sandbox};
 use crate::error::{Error, Result};
 use crate::kernel::{
     Alarm, Budget, Ending, Growth, Kernel, Loader, Machine, Session, Start, Stdio, Text,
@@ -29,6 +30,15 @@ impl Sandbox {
         let mut budget = command.limits.for_run()?;
         command.check(&budget)?;
         let mut program = self.compile(&command, budget)?;
+        let request = Request::of(&mut command, &budget)?;
+        let store = self.write()?;
+        if let Some(request) = &request
+            && let Some(first) = request.recall(&store.db)?
+        {
+            drop(store);
+            return self.repeat(first, command, &budget);
+        }
+
         let is_captured = command.sinks.each_ref().map(Option::is_none);
         let captures = [Capture::default(), Capture::default()];
         let sink = |index: usize| {
@@ -39,10 +49,6 @@ impl Sandbox {
         let sinks = [0, 1].map(sink);
         let mut stdio = Stdio::new(command.stdin.take(), sinks, is_captured, command.terminals);
 
-        let store = self.write()?;
-        if let Some(output) = requests::recall(&store.db, &mut command)? {
-            return Ok(output);
-        }
         let _in_progress = command.cancellation.watch();
         if command.wasm.is_none() {
             program = store.db.tool(&command.name)?.unwrap_or(program);
@@ -59,16 +65,21 @@ impl Sandbox {
         let (run, (ending, alarm)) = self.record(store, header, |_, journal, recorder| {
             let (alarm, observer) = (command.cancellation.alarm(budget.time), &*self.observer);
             let programs = Programs::new(&self.runtime, journal.db, observer, budget, alarm);
+            if let Some(request) = &request {
+                request.claim(journal)?;
+            }
             let (ending, closing) =
                 self.execute(&command, &programs, &program, journal, recorder, &mut stdio)?;
-            requests::remember(journal, &command)?;
+            // For the message: short of the limit on all output, it was that on captured output.
+            if stdio.written() < budget.output {
+                budget.output = budget.captured;
+            }
+            if let Some(request) = &request {
+                request.settle(journal, &ending, reason(&ending, &budget).as_deref())?;
+            }
             Ok(((ending, programs.alarm), closing))
         })?;
 
-        // For the message: short of the limit on all output, it was that on captured output.
-        if stdio.written() < budget.output {
-            budget.output = budget.captured;
-        }
         deliver(stdio, &ending, &alarm, &budget).map_err(|cause| Error::Undelivered {
             run,
             exit_code: ending.status(),

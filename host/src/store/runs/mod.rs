@@ -152,6 +152,7 @@ impl Db {
 
     /// Takes back the marker of a run that was refused before it had any effect.
     pub fn unmark_run(&self, id: u64) -> Result<()> {
+        self.execute("DELETE FROM tape_requests WHERE run = ?", [id])?;
         self.execute("DELETE FROM tape_runs WHERE id = ?", [id])
             .map(drop)
     }

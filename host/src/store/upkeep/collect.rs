@@ -47,6 +47,7 @@ impl Db {
         let seal = self.run(run)?.seal.ok_or(Error::NoSuchRun { run })?;
         self.execute("DELETE FROM tape_runs WHERE id > ?", [run])?;
         self.execute("DELETE FROM tape_journal WHERE run > ?", [run])?;
+        self.execute("DELETE FROM tape_requests WHERE run > ?", [run])?;
         self.drop_calls_after(*seal.calls.end())?;
         self.measure_backlog()
     }

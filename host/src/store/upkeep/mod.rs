@@ -25,6 +25,6 @@ impl Db {
         self.batch("PRAGMA synchronous = FULL; VACUUM")?;
         // Old pages would otherwise stay in the log for as long as anyone has the store open.
         let is_busy = self.value("PRAGMA wal_checkpoint(TRUNCATE)", [])?;
-        Ok(is_busy == Some(false))
+        Ok(is_busy != Some(true))
     }
 }
