@@ -26,12 +26,13 @@ impl Bundled {
         BUNDLED.iter().find(|module| module.hash == *hash)
     }
 
-    /// Every command, with the hash of its module.
+    /// Every command, with the hash of its module. One with a colon is for the host alone.
     pub fn commands() -> impl Iterator<Item = (&'static str, Hash)> {
         BUNDLED.iter().flat_map(|module| {
             module
                 .commands
                 .iter()
+                .filter(|command| !command.contains(':'))
                 .map(|&command| (command, module.hash))
         })
     }

@@ -235,8 +235,9 @@ impl Sandbox {
 }
 
 impl Command {
+    /// The commands on single files stand in for the shell, and so get its view and directory.
     fn is_shell(&self) -> bool {
-        self.wasm.is_none() && matches!(self.name.as_str(), "sh" | "bash")
+        self.is_on_file() || (self.wasm.is_none() && matches!(self.name.as_str(), "sh" | "bash"))
     }
 
     fn check(&self, budget: &Budget) -> Result<()> {
