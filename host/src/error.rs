@@ -138,6 +138,10 @@ pub enum Error {
     #[non_exhaustive]
     HostChanged { paths: Vec<String> },
 
+    /// A replay was cancelled, or a run was abandoned before it began. Nothing has changed.
+    #[error("it was cancelled")]
+    Cancelled,
+
     /// An argument is not acceptable.
     #[error("{reason}")]
     #[non_exhaustive]

@@ -1,5 +1,6 @@
 //! What the tests share: a temporary store, the `tapebox` command, and guests to run in it.
 
+mod examples;
 mod guests;
 mod live;
 mod outcome;
@@ -9,6 +10,7 @@ mod syscalls;
 mod tables;
 mod tree;
 
+pub use self::examples::example;
 pub use self::guests::{component, guest, module, native};
 pub use self::live::Live;
 pub use self::outcome::Outcome;

@@ -98,6 +98,12 @@ impl Stdio {
     /// Takes all the bytes, or returns false if it can take none yet.
     pub(super) fn write(&mut self, stream: Stream, bytes: &[u8]) -> Result<bool, Errno> {
         let sink = usize::from(stream == Stream::Stderr);
+        // Memory is no slow peer.
+        if let ([true, true], Some(sinks)) = (self.is_captured, &mut self.sinks) {
+            (sinks[sink].write_all(bytes)).map_err(|error| errno_for(&error))?;
+            self.written[sink] += bytes.len() as u64;
+            return Ok(true);
+        }
         let mut queue = self.output.lock();
         if let Some(error) = &queue.failures[sink] {
             return Err(errno_for(error));

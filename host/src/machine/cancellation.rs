@@ -1,5 +1,5 @@
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
@@ -14,7 +14,9 @@ pub struct Cancellation(Arc<Shared>);
 #[derive(Debug, Default)]
 struct Shared {
     is_cancelled: Arc<AtomicBool>,
+    is_abandoned: AtomicBool,
     schedulers: Mutex<Vec<Thread>>,
+    children: Mutex<Vec<Weak<Shared>>>,
 }
 
 impl Cancellation {
@@ -22,9 +24,43 @@ impl Cancellation {
     /// in progress, which lasts from taking the store until its output is delivered.
     pub fn cancel(&self) -> bool {
         self.0.is_cancelled.store(true, Ordering::SeqCst);
+        let mut was_in_progress = false;
+        for child in self.children().iter().filter_map(Weak::upgrade) {
+            was_in_progress |= self.pass_on(&Self(child));
+        }
         let schedulers = self.schedulers();
         schedulers.iter().for_each(Thread::unpark);
-        !schedulers.is_empty()
+        was_in_progress || !schedulers.is_empty()
+    }
+
+    /// Like [`cancel`](Self::cancel), for when nobody wants the result any more. A run that has not
+    /// yet taken the store stops waiting for it, leaves no trace, and fails with
+    /// [`Error::Cancelled`](crate::Error::Cancelled).
+    pub fn abandon(&self) -> bool {
+        self.0.is_abandoned.store(true, Ordering::SeqCst);
+        self.cancel()
+    }
+
+    pub(crate) fn is_abandoned(&self) -> bool {
+        self.0.is_abandoned.load(Ordering::SeqCst)
+    }
+
+    /// One that is cancelled with this one, and can also be cancelled alone.
+    pub(crate) fn child(&self) -> Self {
+        let (child, mut children) = (Self::default(), self.children());
+        children.retain(|other| other.strong_count() > 0);
+        children.push(Arc::downgrade(&child.0));
+        if self.0.is_cancelled.load(Ordering::SeqCst) {
+            self.pass_on(&child);
+        }
+        child
+    }
+
+    fn pass_on(&self, child: &Self) -> bool {
+        match self.is_abandoned() {
+            true => child.abandon(),
+            false => child.cancel(),
+        }
     }
 
     /// An alarm that rings on `cancel`, or when `time` has passed.
@@ -40,6 +76,10 @@ impl Cancellation {
     pub(crate) fn watch(&self) -> Watch {
         self.schedulers().push(thread::current());
         Watch(self.clone())
+    }
+
+    fn children(&self) -> MutexGuard<'_, Vec<Weak<Shared>>> {
+        (self.0.children.lock()).unwrap_or_else(PoisonError::into_inner)
     }
 
     fn schedulers(&self) -> MutexGuard<'_, Vec<Thread>> {

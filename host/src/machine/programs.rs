@@ -120,7 +120,7 @@ impl<'a> Programs<'a> {
             return Ok(id);
         }
         let before = self.db.file_size()?;
-        let id = (self.db).insert_payload(&module.hash, module.size, module.packed)?;
+        let id = (self.db).insert_tool(&module.hash, module.size, module.packed)?;
         let added = self.db.file_size()?.saturating_sub(before);
         self.bundled_bytes.update(|bytes| bytes + added);
         Ok(id)

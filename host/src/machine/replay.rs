@@ -30,6 +30,8 @@ pub(crate) struct Playback<'a> {
     pub seal: &'a Seal,
     pub program: &'a Hash,
     pub budget: Budget,
+    /// Rings only for a cancellation.
+    pub alarm: Alarm,
 }
 
 impl Playback<'_> {
@@ -64,6 +66,9 @@ impl Playback<'_> {
             Ok(None) => return Ok(Verdict::Identical { calls: total }),
             Ok(Some(mismatch)) => mismatch,
             Err(damage @ Error::Damaged { .. }) => Mismatch::new(damage.to_string()),
+            Err(Error::NotRunnable { .. }) if self.alarm.has_rung() => {
+                return Err(Error::Cancelled);
+            }
             Err(error) => return Err(error),
         };
         if !substitutes.is_empty()
@@ -105,7 +110,7 @@ impl Playback<'_> {
             self.db,
             self.observer,
             self.budget,
-            Alarm::default(),
+            self.alarm.clone(),
         )
     }
 
@@ -212,6 +217,9 @@ impl Replayer<'_> {
         let programs = self.guests.programs;
         loop {
             let now = Instant::now();
+            if programs.alarm.ending(now).is_some() {
+                return Err(Error::Cancelled);
+            }
             let spent = (now - self.started).saturating_sub(self.echoing + programs.compile_time());
             let late = (spent >= programs.account.budget().time).then_some(Limit::Time);
             if let Some(limit) = self.guests.limit_reached(now).or(late) {

@@ -22,6 +22,11 @@ impl Bundled {
             .find(|module| module.commands.contains(&command))
     }
 
+    /// This release's [`Supplier`](crate::store::Supplier).
+    pub fn supply(hash: &Hash) -> Result<Option<Vec<u8>>> {
+        Ok(Self::with_hash(hash).map(|module| module.packed.to_vec()))
+    }
+
     pub fn with_hash(hash: &Hash) -> Option<&'static Self> {
         BUNDLED.iter().find(|module| module.hash == *hash)
     }

@@ -91,6 +91,12 @@ impl Runtime {
         })))
     }
 
+    /// Loads every bundled tool now, and compiles those that the cache lacks, so that no run has to
+    /// wait for that.
+    pub fn load_tools(&self) -> Result<()> {
+        (BUNDLED.iter()).try_for_each(|module| self.bundled(module, &|_| {}).map(drop))
+    }
+
     /// The program with this hash, whose wasm has `size` bytes. `wasm` is asked for them only if
     /// they must be compiled.
     pub(crate) fn program<W: AsRef<[u8]>>(

@@ -1,4 +1,4 @@
-//! The public face of a store: every operation opens it, does one thing, and closes it.
+//! The public face of a store: every operation opens or borrows it, and does one thing.
 
 mod apply;
 mod calls;
@@ -8,6 +8,7 @@ mod files;
 mod get;
 mod history;
 mod keys;
+mod memory;
 mod new_file;
 mod put;
 mod replay;
@@ -32,24 +33,34 @@ pub use self::files::*;
 pub use self::history::*;
 pub use self::replay::Replay;
 pub use self::report::Reported;
+pub use self::run::Running;
 pub use self::runs::RunInfo;
 pub use self::tools::Tool;
 pub use self::transfer::{Copied, Transfer};
 pub use self::upkeep::{Archived, Collected, Exported};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::event::{Event, Observer};
 use crate::runtime::Runtime;
-use crate::store::{Header, Journal, Store};
+use crate::store::{Header, Journal, Resident, Store};
 use crate::tape::{Closing, Recorder};
 
-/// One store: an agent's files, keys and tape in one SQLite file.
+/// Sees each command before it runs, and may change or refuse it.
+type Screen = dyn Fn(&mut Command) -> Result<()> + Send + Sync;
+
+/// One store: an agent's files, keys and tape in one SQLite file, or [in memory](Self::in_memory).
 ///
 /// The file is open only during an operation, and the first one that writes creates it. Writers
 /// take turns, across threads and processes; readers do not wait.
+///
+/// A sandbox is cheap to make and to clone, and clones share the store. Its operations block, but
+/// for [`run_async`](Self::run_async).
 #[derive(Clone)]
 pub struct Sandbox {
     runtime: Runtime,
+    /// Only a name, if the store is resident.
     path: PathBuf,
+    resident: Option<Arc<Resident>>,
+    screen: Option<Arc<Screen>>,
     lock_wait: Duration,
     observer: Arc<Observer>,
 }
@@ -60,9 +71,27 @@ impl Sandbox {
         Self {
             runtime: runtime.clone(),
             path: path.into(),
+            resident: None,
+            screen: None,
             lock_wait: Duration::from_secs(30),
             observer: Arc::new(|_| {}),
         }
+    }
+
+    pub(crate) fn on_resident(runtime: &Runtime, resident: Arc<Resident>) -> Self {
+        Self {
+            resident: Some(resident.clone()),
+            ..Self::new(runtime, resident.name())
+        }
+    }
+
+    #[cfg_attr(not(feature = "s3"), allow(dead_code))]
+    pub(crate) fn screen(
+        mut self,
+        screen: impl Fn(&mut Command) -> Result<()> + Send + Sync + 'static,
+    ) -> Self {
+        self.screen = Some(Arc::new(screen));
+        self
     }
 
     /// How long a writer waits for its turn: 30 seconds by default.
@@ -79,12 +108,34 @@ impl Sandbox {
         self
     }
 
+    /// The size of the store in bytes. One that is not in a file of its own counts no bundled tools.
+    pub fn size(&self) -> Result<u64> {
+        self.read()?.db.file_size()
+    }
+
     fn read(&self) -> Result<Store> {
-        Store::read(&self.path)
+        match &self.resident {
+            Some(resident) => Store::read_resident(resident, self.lock_wait),
+            None => Store::read(&self.path),
+        }
     }
 
     fn write(&self) -> Result<Store> {
-        Store::write(&self.path, self.lock_wait)
+        self.write_unless(&|| false)
+    }
+
+    fn write_unless(&self, gives_up: &dyn Fn() -> bool) -> Result<Store> {
+        if gives_up() {
+            return Err(Error::Cancelled);
+        }
+        let store = match &self.resident {
+            Some(resident) => Store::write_resident(resident, self.lock_wait, gives_up),
+            None => Store::write_unless(&self.path, self.lock_wait, gives_up),
+        };
+        store.map_err(|error| match error {
+            Error::Busy { .. } if gives_up() => Error::Cancelled,
+            other => other,
+        })
     }
 
     /// Makes a run that executes no wasm, such as a `put`.

@@ -7,8 +7,8 @@ use std::time::Duration;
 
 use super::Sandbox;
 use crate::error::{Error, Result};
-use crate::kernel::{Alarm, Sink};
-use crate::machine::{Limits, Playback, Verdict};
+use crate::kernel::Sink;
+use crate::machine::{Cancellation, Limits, Playback, Verdict};
 use crate::store::{Db, Hash, Run, Seal};
 use crate::tape::{first_tool, started_tool, tool_name};
 
@@ -17,6 +17,7 @@ use crate::tape::{first_tool, started_tool, tool_name};
 pub struct Replay {
     run: u64,
     limits: Limits,
+    cancellation: Cancellation,
     tools: Vec<(String, Vec<u8>)>,
     sinks: [Sink; 2],
 }
@@ -27,6 +28,7 @@ impl Replay {
         Self {
             run,
             limits: Limits::default(),
+            cancellation: Cancellation::default(),
             tools: Vec::new(),
             sinks: [Box::new(io::sink()), Box::new(io::sink())],
         }
@@ -35,6 +37,12 @@ impl Replay {
     /// Replaces the default limits.
     pub fn limits(mut self, limits: Limits) -> Self {
         self.limits = limits;
+        self
+    }
+
+    /// Lets another thread stop the replay, which then fails with [`Error::Cancelled`].
+    pub fn cancellation(mut self, cancellation: &Cancellation) -> Self {
+        self.cancellation = cancellation.clone();
         self
     }
 
@@ -80,6 +88,7 @@ impl Sandbox {
             true => Vec::new(),
             false => tools_of(&store.db, &run, seal)?,
         };
+        let alarm = replay.cancellation.alarm(Duration::MAX);
         let mut substitutes = Vec::new();
         for (name, wasm) in replay.tools {
             if !started.contains(&name) {
@@ -90,7 +99,7 @@ impl Sandbox {
                 )));
             }
             let (label, hash) = (format!("the new {name}"), blake3::hash(&wasm).into());
-            let program = self.compile_given(&label, &hash, &wasm, &budget, &Alarm::default())?;
+            let program = self.compile_given(&label, &hash, &wasm, &budget, &alarm)?;
             substitutes.push((name, program));
         }
         let playback = Playback {
@@ -101,6 +110,7 @@ impl Sandbox {
             seal,
             program,
             budget,
+            alarm,
         };
         playback.verdict(&substitutes, replay.sinks)
     }

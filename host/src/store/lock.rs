@@ -33,12 +33,12 @@ pub(super) struct WriterLock {
 }
 
 impl WriterLock {
-    pub fn acquire(store: &Path, wait: Duration) -> Result<Self> {
+    pub fn acquire(store: &Path, wait: Duration, gives_up: &dyn Fn() -> bool) -> Result<Self> {
         let path = super::beside(store, SUFFIX);
         let (started, place) = (Instant::now(), place_in_queue());
         loop {
             let lock = Self::open(&path).on_host(&path)?;
-            let is_late = || started.elapsed() >= wait;
+            let is_late = || started.elapsed() >= wait || gives_up();
             if !lock.await_turn(place, is_late).on_host(&path)? {
                 let path = store.to_owned();
                 return Err(Error::Busy { path, waited: wait });

@@ -22,6 +22,7 @@ mod query;
 #[cfg(feature = "s3")]
 pub(crate) mod replica;
 pub(crate) mod requests;
+mod resident;
 mod runs;
 mod schema;
 mod sizes;
@@ -33,6 +34,7 @@ pub(crate) mod upkeep;
 use std::cell::Cell;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 pub(crate) use self::block::{Block, Data, length_through};
@@ -41,18 +43,19 @@ pub(crate) use self::db::Db;
 pub(crate) use self::inode::{Ino, Inode, Kind, ROOT, Time};
 pub(crate) use self::journal::Journal;
 use self::lock::WriterLock;
-pub(crate) use self::payloads::{Hash, PayloadId};
+pub(crate) use self::payloads::{Hash, PayloadId, Supplier};
 pub use self::query::SqlValue;
+pub(crate) use self::resident::{Loan, Resident};
 pub(crate) use self::runs::{Header, Run, Seal};
 pub use self::runs::{Selection, State};
 pub(crate) use self::tree::{Entry, Tree, is_within};
 use crate::error::{Error, OnHost, Result};
 
-/// An open store. It is kept open for one operation only, because an open connection locks the
-/// AgentFS SDKs out.
+/// A store, for one operation. A file is open no longer than that, because an open connection locks
+/// the AgentFS SDKs out.
 pub(crate) struct Store {
     // Declared before the lock, so that it closes first.
-    pub db: Db,
+    pub db: Loan,
     path: PathBuf,
     lock: Option<WriterLock>,
     created: bool,
@@ -72,7 +75,7 @@ impl Store {
         let db = Db::open_for_reading(&real_path)?;
         schema::prepare_for_reading(&db, path)?;
         Ok(Self {
-            db,
+            db: Loan::unowned(db),
             path: real_path,
             lock: None,
             created: false,
@@ -82,8 +85,13 @@ impl Store {
 
     /// Takes the writer lock, waiting up to `wait`, and opens or creates the store.
     pub fn write(path: &Path, wait: Duration) -> Result<Self> {
+        Self::write_unless(path, wait, &|| false)
+    }
+
+    /// The wait ends early if it `gives_up`.
+    pub fn write_unless(path: &Path, wait: Duration, gives_up: &dyn Fn() -> bool) -> Result<Self> {
         let real_path = real_path(path)?;
-        let lock = WriterLock::acquire(&real_path, wait)?;
+        let lock = WriterLock::acquire(&real_path, wait, gives_up)?;
         let created = !real_path.exists();
         let db = Db::open_for_writing(&real_path)?;
         // Before the tables are looked at, since adding one is a write.
@@ -91,7 +99,7 @@ impl Store {
         schema::prepare_for_writing(&db, path)?;
         let explained_at = is_intact.then(|| outside_commits(&db)).transpose()?;
         Ok(Self {
-            db,
+            db: Loan::unowned(db),
             path: real_path,
             lock: Some(lock),
             created,
@@ -99,9 +107,46 @@ impl Store {
         })
     }
 
+    /// Borrows a resident store, waiting up to `wait`. Whatever is written to it is discarded.
+    pub fn read_resident(resident: &Arc<Resident>, wait: Duration) -> Result<Self> {
+        let store = Self::borrow(resident, wait, &|| false)?;
+        store.db.execute("BEGIN", [])?;
+        Ok(store)
+    }
+
+    /// Borrows a resident store, waiting up to `wait` or until it `gives_up`.
+    pub fn write_resident(
+        resident: &Arc<Resident>,
+        wait: Duration,
+        gives_up: &dyn Fn() -> bool,
+    ) -> Result<Self> {
+        if resident.is_read_only {
+            let name = resident.name().display();
+            return Err(Error::invalid(format!("{name} is open for reading only")));
+        }
+        Self::borrow(resident, wait, gives_up)
+    }
+
+    fn borrow(
+        resident: &Arc<Resident>,
+        wait: Duration,
+        gives_up: &dyn Fn() -> bool,
+    ) -> Result<Self> {
+        Ok(Self {
+            db: resident.lend_unless(wait, gives_up)?,
+            path: resident.name().to_owned(),
+            lock: None,
+            created: false,
+            explained_at: Cell::new(resident.is_explained().then_some(0)),
+        })
+    }
+
     /// Brings the journal up to date with outside writers, in the transaction of a starting run.
     pub fn catch_up(&self, run: u64) -> Result<()> {
-        let commits = Some(outside_commits(&self.db)?);
+        let commits = Some(match self.db.owner() {
+            Some(_) => 0,
+            None => outside_commits(&self.db)?,
+        });
         if self.explained_at.replace(commits) != commits {
             self.db.note_outside_changes(run)?;
         }
@@ -110,17 +155,23 @@ impl Store {
 
     /// Whether some process is writing to the store now.
     pub fn has_writer(&self) -> bool {
-        WriterLock::is_held(&self.path)
+        self.db.owner().is_none() && WriterLock::is_held(&self.path)
     }
 
     /// The store's file and those that may stand beside it while it is open.
-    pub fn own_files(&self) -> [PathBuf; 5] {
-        ["", "-wal", "-shm", "-journal", lock::SUFFIX].map(|suffix| beside(&self.path, suffix))
+    pub fn own_files(&self) -> Vec<PathBuf> {
+        self.db.own_files()
     }
 
     /// Closes the store after a write. Returns whether the one file now holds everything, which
     /// a reader can prevent.
     pub fn close(self) -> Result<bool> {
+        if let Some(resident) = self.db.owner() {
+            if self.explained_at.get().is_some() {
+                resident.assume_explained();
+            }
+            return Ok(true);
+        }
         let is_whole = self.db.checkpoint()?;
         if let Some(commits) = self.explained_at.get() {
             stamp::apply(&self.path);

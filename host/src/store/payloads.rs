@@ -1,4 +1,7 @@
 //! `tape_payloads`: bytes kept once by their BLAKE3 hash, compressed where that makes them smaller.
+//!
+//! In a [`Resident`](super::Resident) store, the payload of a bundled tool is hollow: it has a size,
+//! and an empty blob as its data. No file that a user gets has such a row.
 
 use std::cell::RefCell;
 
@@ -10,12 +13,15 @@ use crate::error::{Error, Result};
 
 pub(crate) type PayloadId = u64;
 pub(crate) type Hash = [u8; 32];
+/// Gives the wasm of the bundled tool with this hash, as a Zstandard frame.
+pub(crate) type Supplier = dyn Fn(&Hash) -> Result<Option<Vec<u8>>> + Send + Sync;
 
 /// Above the largest program, the largest thing that is ever one payload.
 const MAX_PAYLOAD: usize = 512 << 20;
 /// Shorter payloads rarely shrink by more than the frame adds.
 const WORTH_COMPRESSING: usize = 96;
 const COMPRESSION_LEVEL: i32 = 1;
+const IS_HOLLOW: &str = "size > 0 AND octet_length(data) = 0";
 
 thread_local! {
     static COMPRESSOR: RefCell<Option<Compressor<'static>>> =
@@ -52,6 +58,42 @@ impl Db {
         self.payload_with_hash(hash)
     }
 
+    /// Like [`insert_payload`](Self::insert_payload), for the wasm of a bundled tool.
+    pub fn insert_tool(&self, hash: &Hash, size: usize, packed: &[u8]) -> Result<PayloadId> {
+        self.insert_payload(hash, size, if self.is_resident() { &[] } else { packed })
+    }
+
+    /// The bundled tools that the store has only the hashes of.
+    pub fn hollow_payloads(&self) -> Result<Vec<Hash>> {
+        let sql = format!("SELECT hash FROM tape_payloads WHERE {IS_HOLLOW}");
+        self.rows(&sql, [], |row| row.get(0))
+    }
+
+    /// Fills the hollow payloads in a copy of this store.
+    pub fn embed_tools(&self, copy: &Self) -> Result<()> {
+        if !self.is_resident() {
+            return Ok(());
+        }
+        (copy.hollow_payloads()?.iter())
+            .try_for_each(|hash| self.embed_payload(copy, copy.payload_with_hash(hash)?))
+    }
+
+    /// The same for one payload, if it is hollow.
+    pub fn embed_payload(&self, copy: &Self, id: PayloadId) -> Result<()> {
+        let sql = format!("SELECT hash FROM tape_payloads WHERE id = ? AND {IS_HOLLOW}");
+        if let Some(hash) = copy.value(&sql, [id])? {
+            let sql = "UPDATE tape_payloads SET data = ? WHERE id = ?";
+            copy.execute(sql, params![self.supplied(id, &hash)?, id])?;
+            copy.load_payload(id)?;
+        }
+        Ok(())
+    }
+
+    fn supplied(&self, id: PayloadId, hash: &Hash) -> Result<Vec<u8>> {
+        let packed = self.tools.as_ref().map(|supply| supply(hash));
+        packed.transpose()?.flatten().ok_or_else(|| missing(id))
+    }
+
     pub fn find_payload(&self, hash: &Hash) -> Result<Option<PayloadId>> {
         self.value(
             "SELECT id FROM tape_payloads WHERE hash = ? AND data NOT NULL",
@@ -76,8 +118,11 @@ impl Db {
     /// The payload's bytes, checked against its hash.
     pub fn load_payload(&self, id: PayloadId) -> Result<Vec<u8>> {
         let sql = "SELECT hash, size, data FROM tape_payloads WHERE id = ? AND data IS NOT NULL";
-        let (hash, size, data): (Hash, usize, Vec<u8>) =
+        let (hash, size, mut data): (Hash, usize, Vec<u8>) =
             (self.row(sql, [id], |row| row.try_into())?).ok_or_else(|| missing(id))?;
+        if data.is_empty() && size > 0 {
+            data = self.supplied(id, &hash)?;
+        }
         let bytes = if data.len() == size {
             Some(data)
         } else if size <= MAX_PAYLOAD {

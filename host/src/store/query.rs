@@ -2,12 +2,29 @@
 
 use std::ops::ControlFlow;
 
+use rusqlite::ErrorCode;
+use rusqlite::hooks::{AuthAction, AuthContext, Authorization};
 use rusqlite::limits::Limit;
 use rusqlite::types::ValueRef;
 
 use super::Db;
 use super::db::failure;
 use crate::error::{Error, Result};
+
+/// The pragmas whose argument says what to describe. That of any other is a setting, which takes
+/// effect while the statement is still being prepared, and would outlast it.
+const DESCRIBING: [&str; 10] = [
+    "foreign_key_check",
+    "foreign_key_list",
+    "index_info",
+    "index_list",
+    "index_xinfo",
+    "integrity_check",
+    "quick_check",
+    "table_info",
+    "table_list",
+    "table_xinfo",
+];
 
 /// One value in the result of [`Sandbox::sql`](crate::Sandbox::sql).
 #[derive(Clone, Debug, PartialEq)]
@@ -40,7 +57,7 @@ impl SqlValue {
 impl Db {
     /// Gives `visit` the column names and each row of one statement that changes nothing.
     pub fn query(
-        &self,
+        &mut self,
         sql: &str,
         mut visit: impl FnMut(&[String], &[SqlValue]) -> ControlFlow<()>,
     ) -> Result<()> {
@@ -48,16 +65,18 @@ impl Db {
         self.show_whole_tape()?;
         // SQLite counts ATTACH as read-only, though it can create a file.
         (self.connection.set_limit(Limit::SQLITE_LIMIT_ATTACHED, 0)).map_err(failure)?;
+        (self.connection.authorizer(Some(refuse_settings))).map_err(failure)?;
         let mut statement = self.connection.prepare(sql).map_err(|error| match error {
             rusqlite::Error::MultipleStatement => {
                 Error::invalid("give one SQL statement at a time")
             }
+            _ if error.sqlite_error_code() == Some(ErrorCode::AuthorizationForStatementDenied) => {
+                not_a_query()
+            }
             other => failure(other),
         })?;
         if !statement.readonly() || statement.column_count() == 0 {
-            return Err(Error::invalid(
-                "SQL is read-only here: give a statement that returns rows and changes nothing",
-            ));
+            return Err(not_a_query());
         }
         let columns: Vec<_> = statement.column_names().map(String::from).collect();
         let mut rows = statement.query([]).map_err(failure)?;
@@ -70,4 +89,27 @@ impl Db {
         }
         Ok(())
     }
+
+    /// Takes back the settings of [`query`](Self::query). Its tables go with the transaction.
+    pub(super) fn end_query(&mut self) -> Result<()> {
+        let anything = None::<fn(AuthContext) -> Authorization>;
+        self.connection.authorizer(anything).map_err(failure)?;
+        // VACUUM attaches one.
+        (self.connection.set_limit(Limit::SQLITE_LIMIT_ATTACHED, 1)).map_err(failure)?;
+        self.batch("PRAGMA query_only = OFF")
+    }
+}
+
+fn refuse_settings(context: AuthContext) -> Authorization {
+    match context.action {
+        AuthAction::Pragma {
+            pragma_name,
+            pragma_value: Some(_),
+        } if !DESCRIBING.contains(&&*pragma_name.to_ascii_lowercase()) => Authorization::Deny,
+        _ => Authorization::Allow,
+    }
+}
+
+fn not_a_query() -> Error {
+    Error::invalid("SQL is read-only here: give a statement that returns rows and changes nothing")
 }

@@ -50,7 +50,7 @@ impl Sandbox {
         std::fs::create_dir_all(parent).on_host(parent)?;
         let mut get = Get {
             vfs,
-            cursor: Cursor::new(parent, store.own_files().into()).on_host(parent)?,
+            cursor: Cursor::new(parent, store.own_files()).on_host(parent)?,
             top: parent,
             delete: *delete,
             temporary: format!(".tapebox-{:016x}", getrandom::u64().unwrap_or_default()).into(),

@@ -28,11 +28,11 @@ impl Sandbox {
     }
 
     fn copy(&self, source: &Store, file: &Path, at: Option<&Run>) -> Result<Self> {
-        let mut going_on = source.db.runs(&Selection::default().last(1))?.pop();
-        going_on.take_if(|run| run.state != State::Running || !source.has_writer());
+        let going_on = source.run_going_on()?;
         create_whole(file, |draft| {
             source.db.copy_to(draft)?;
             let copy = Store::write(draft, Duration::ZERO)?;
+            copy.db.transaction(|| source.db.embed_tools(&copy.db))?;
             if let Some(run) = at {
                 copy.db.transaction(|| {
                     source.db.rewind(&copy.db, run)?;
@@ -41,13 +41,24 @@ impl Sandbox {
                 // Free pages would still hold what later runs did.
                 copy.db.vacuum()?;
             } else if let Some(run) = going_on {
-                copy.db.unmark_run(run.id)?;
+                copy.db.unmark_run(run)?;
             }
             copy.close().map(drop)
         })?;
         Ok(Self {
             path: file.to_owned(),
+            resident: None,
+            screen: None,
             ..self.clone()
         })
+    }
+}
+
+impl Store {
+    /// The run whose marker a copy must leave out, since it was not interrupted.
+    pub(in crate::sandbox) fn run_going_on(&self) -> Result<Option<u64>> {
+        let last = self.db.runs(&Selection::default().last(1))?.pop();
+        let going_on = last.filter(|run| run.state == State::Running && self.has_writer());
+        Ok(going_on.map(|run| run.id))
     }
 }

@@ -1,10 +1,12 @@
 //! Setting a run up: its program, its view of the files, and its streams.
 
+mod future;
 mod outcome;
 mod view;
 
 use std::time::Duration;
 
+pub use self::future::Running;
 use self::outcome::{Capture, deliver, reason, state};
 use super::requests::Request;
 use super::{Command, Output, Sandbox};
@@ -27,11 +29,14 @@ impl Sandbox {
     /// A program that cannot be found, compiled or linked is an error that changes nothing. So is
     /// one whose run is cancelled while it is being compiled.
     pub fn run(&self, mut command: Command) -> Result<Output> {
+        if let Some(screen) = &self.screen {
+            screen(&mut command)?;
+        }
         let mut budget = command.limits.for_run()?;
         command.check(&budget)?;
         let mut program = self.compile(&command, budget)?;
         let request = Request::of(&mut command, &budget)?;
-        let store = self.write()?;
+        let store = self.write_unless(&|| command.cancellation.is_abandoned())?;
         if let Some(request) = &request
             && let Some(first) = request.recall(&store.db)?
         {

@@ -2,10 +2,11 @@
 
 mod create;
 mod effort;
+mod memory;
 
 use std::io::{self, ErrorKind};
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -14,6 +15,7 @@ use rusqlite::{CachedStatement, Connection, ErrorCode, OpenFlags, OptionalExtens
 use rustix::fs::{Access, access};
 
 use self::effort::Effort;
+use super::{Supplier, beside, lock};
 use crate::error::{Error, OnHost, Result};
 
 /// Long enough for another SQLite connection to finish a commit or to close. Writers of tapebox
@@ -29,6 +31,10 @@ const LEAST_ROW: u64 = 8;
 pub(crate) struct Db {
     pub(super) connection: Connection,
     effort: Arc<Effort>,
+    /// Only the connection of a [`Resident`](super::Resident) has one.
+    pub(super) tools: Option<Arc<Supplier>>,
+    /// None in memory.
+    file: Option<PathBuf>,
 }
 
 /// Whether a commit must survive the loss of power, or only the death of the process.
@@ -52,27 +58,13 @@ impl Db {
         )
     }
 
-    pub(super) fn in_memory() -> Result<Self> {
-        let connection = Connection::open_in_memory().map_err(failure)?;
-        let effort = Arc::default();
-        Ok(Self { connection, effort })
-    }
-
-    /// A new store that is in no file.
-    #[allow(dead_code, reason = "for the fuzz target that decodes tapes")]
-    pub fn blank_store() -> Result<Self> {
-        let db = Self::in_memory()?;
-        super::schema::prepare_for_writing(&db, Path::new(":memory:"))?;
-        Ok(db)
-    }
-
     pub(super) fn open_for_reading(path: &Path) -> Result<Self> {
         check_file(path, Access::READ_OK)?;
         let writable = |path: &Path| access(path, Access::WRITE_OK).is_ok();
         if writable(path) && path.parent().is_some_and(writable) {
             // A read-only connection would leave its `-wal` and `-shm` files behind.
             Self::open(path, OpenFlags::SQLITE_OPEN_READ_WRITE)
-        } else if super::beside(path, "-wal").exists() {
+        } else if beside(path, "-wal").exists() {
             Self::open(path, OpenFlags::SQLITE_OPEN_READ_ONLY)
         } else {
             let escaped: String = (path.as_os_str().as_bytes().iter())
@@ -86,14 +78,23 @@ impl Db {
         }
     }
 
-    fn open(path: &Path, flags: OpenFlags) -> Result<Self> {
+    pub(super) fn open(path: &Path, flags: OpenFlags) -> Result<Self> {
         Self::open_as(path, path, flags)
     }
 
-    fn open_as(path: &Path, name: &Path, flags: OpenFlags) -> Result<Self> {
-        let mut connection =
-            Connection::open_with_flags(name, flags | OpenFlags::SQLITE_OPEN_NO_MUTEX)
-                .map_err(failure)?;
+    pub(super) fn open_as(path: &Path, name: &Path, flags: OpenFlags) -> Result<Self> {
+        let connection = Connection::open_with_flags(name, flags | OpenFlags::SQLITE_OPEN_NO_MUTEX);
+        Self::configure(connection.map_err(failure)?, Some(path.to_owned()))
+    }
+
+    /// Gives our settings to a connection that was opened elsewhere.
+    pub(super) fn adopt(connection: Connection) -> Result<Self> {
+        let file = connection.path().filter(|path| !path.is_empty());
+        let file = file.map(PathBuf::from);
+        Self::configure(connection, file)
+    }
+
+    fn configure(mut connection: Connection, file: Option<PathBuf>) -> Result<Self> {
         let configure = || {
             // A store is data: nothing in its schema may act on our behalf.
             connection.set_db_config(DbConfig::SQLITE_DBCONFIG_DEFENSIVE, true)?;
@@ -107,8 +108,43 @@ impl Db {
             connection.busy_timeout(OTHER_PROGRAM_WAIT)
         };
         configure().map_err(failure)?;
-        let effort = Effort::bound(&mut connection, path).map_err(failure)?;
-        Ok(Self { connection, effort })
+        let effort = Effort::bound(&mut connection, file.as_deref()).map_err(failure)?;
+        Ok(Self {
+            connection,
+            effort,
+            tools: None,
+            file,
+        })
+    }
+
+    pub(super) fn become_resident(&mut self, tools: Arc<Supplier>) -> Result<()> {
+        self.tools = Some(tools);
+        self.effort.allow_for(self.file_size()?);
+        Ok(())
+    }
+
+    /// If so, durability and checkpoints are its owner's business.
+    pub(super) fn is_resident(&self) -> bool {
+        self.tools.is_some()
+    }
+
+    /// Makes the connection fit for the next operation, however the last one ended.
+    pub(super) fn reset(&mut self) -> Result<()> {
+        if self.effort.rebind() {
+            self.end_query()?;
+        }
+        if !self.connection.is_autocommit() {
+            self.execute("ROLLBACK", [])?;
+        }
+        Ok(())
+    }
+
+    /// The store's file and those that may stand beside it while it is open.
+    pub fn own_files(&self) -> Vec<PathBuf> {
+        let suffixes = ["", "-wal", "-shm", "-journal", lock::SUFFIX];
+        (self.file.iter())
+            .flat_map(|file| suffixes.map(|suffix| beside(file, suffix)))
+            .collect()
     }
 
     /// For the user's own SQL, which may take as long as it likes.
@@ -127,6 +163,7 @@ impl Db {
         work: impl FnOnce() -> Result<T>,
     ) -> Result<T> {
         self.batch(match durability {
+            _ if self.is_resident() => "BEGIN IMMEDIATE",
             Durability::Process => "PRAGMA synchronous = NORMAL; BEGIN IMMEDIATE",
             Durability::Power => "PRAGMA synchronous = FULL; BEGIN IMMEDIATE",
         })?;
@@ -155,12 +192,12 @@ impl Db {
     }
 
     pub(super) fn batch(&self, sql: &str) -> Result<()> {
-        self.effort.restart();
+        self.effort.restart(&self.connection);
         self.connection.execute_batch(sql).map_err(failure)
     }
 
     pub(super) fn statement(&self, sql: &str) -> Result<CachedStatement<'_>> {
-        self.effort.restart();
+        self.effort.restart(&self.connection);
         self.connection.prepare_cached(sql).map_err(failure)
     }
 

@@ -50,6 +50,7 @@ impl Db {
     /// Copies a payload under the same id, by which calls name it.
     pub fn copy_payload(&self, target: &Db, id: PayloadId) -> Result<()> {
         self.copy_rows(target, "tape_payloads", "id", id)?;
+        self.embed_payload(target, id)?;
         target.load_payload(id).map(drop)
     }
 

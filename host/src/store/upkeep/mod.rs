@@ -22,6 +22,9 @@ impl Db {
     /// Writes the file anew, which leaves nothing of what was deleted. Returns false if a reader
     /// keeps the old pages alive.
     pub fn vacuum(&self) -> Result<bool> {
+        if self.is_resident() {
+            return self.batch("VACUUM").map(|()| true);
+        }
         self.batch("PRAGMA synchronous = FULL; VACUUM")?;
         // Old pages would otherwise stay in the log for as long as anyone has the store open.
         let is_busy = self.value("PRAGMA wal_checkpoint(TRUNCATE)", [])?;
