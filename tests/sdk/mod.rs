@@ -1,7 +1,4 @@
 //! Stores pass between tapebox and the real AgentFS SDK for Python, in both directions.
-//!
-//! `TAPEBOX_TEST_PYTHON` names an interpreter that has the SDK. Without it, the tests install
-//! `requirements.txt` in a virtual environment of their own.
 
 mod client;
 
