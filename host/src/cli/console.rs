@@ -234,3 +234,18 @@ impl Listing {
 pub fn count(number: u64, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
+
+/// Sends a patch to standard output.
+pub fn patch(write: impl FnOnce(&mut dyn Write) -> tapebox::Result<()>) -> anyhow::Result<u8> {
+    let stdout = io::stdout().lock();
+    let is_terminal = stdout.is_terminal();
+    let mut out = BufWriter::new(Tamed::new(stdout, is_terminal));
+    match write(&mut out) {
+        Err(tapebox::Error::Host { cause, .. }) if cause.kind() == io::ErrorKind::BrokenPipe => {
+            Err(cause)?
+        }
+        other => other?,
+    }
+    out.flush()?;
+    Ok(0)
+}

@@ -178,8 +178,10 @@ impl Kernel<'_> {
         if let Object::Pipe(pipe) = &open.object {
             self.notes.dropped.extend(pipe.borrow_mut().close(&open));
         }
-        open.located()
-            .map_or(Ok(()), |file| self.vfs.release(file.node))
+        match open.located().map(|file| self.vfs.release(file.node)) {
+            Some(Err(crate::vfs::Fault::Host(error))) => Err(error),
+            _ => Ok(()),
+        }
     }
 
     pub(super) fn release_all(&mut self, table: Table) -> Result<()> {

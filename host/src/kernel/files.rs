@@ -4,8 +4,8 @@ use super::descriptors::{Object, Open, Shared};
 use super::{At, Attempt, Blocked, Kernel, NewTime, OpenFlags, Reply, Subject};
 use crate::store::{Inode, Kind, Time};
 use crate::vfs::{
-    Builtin, Errno, Fallible, Fault, Follow, Located, New, Node, Resolved, Stat, is_within,
-    require, shown,
+    Builtin, Errno, Fallible, Fault, Follow, Located, New, Node, Opening, Resolved, Stat,
+    is_within, require, shown,
 };
 
 /// The inode numbers of pipes start after those of the run's three streams.
@@ -120,7 +120,7 @@ impl Kernel<'_> {
         let node = located.node;
         let object = match (kind, node) {
             (_, Node::Builtin(Builtin::Device(device))) => Object::Device(device, located),
-            (Kind::Fifo, _) => return self.open_fifo(node.ino(), flags),
+            (Kind::Fifo, Node::Stored(_)) => return self.open_fifo(node.ino(), flags),
             (Kind::Symlink, _) => return Err(Errno::Loop.into()),
             (Kind::Directory, _) => {
                 require(!changes && !flags.create, Errno::IsDirectory)?;
@@ -131,11 +131,14 @@ impl Kernel<'_> {
                 }
             }
             (Kind::File, _) => {
-                if changes {
-                    node.stored()?;
-                }
-                if flags.truncate && !creates {
-                    self.resize(node, 0)?;
+                let opening = Opening {
+                    write: flags.write,
+                    truncate: flags.truncate,
+                    create: creates,
+                };
+                located.node = self.vfs.open(&located, opening)?;
+                if flags.truncate && !creates && matches!(located.node, Node::Stored(_)) {
+                    self.resize(located.node, 0)?;
                 }
                 Object::File(located)
             }
@@ -243,8 +246,7 @@ impl Kernel<'_> {
             self.resolve(from, Follow::when(follow)),
             self.resolve_second(to),
         );
-        let (file, _) = from?.existing()?;
-        self.vfs.link(file, &to?)
+        self.vfs.link(&from?.located()?, &to?)
     }
 
     pub(super) fn read_link(&mut self, at: &At) -> Fallible<String> {

@@ -55,7 +55,9 @@ impl Growth {
 impl Kernel<'_> {
     /// Counts what the recorder took for a call, and notes how much it has yet to write.
     pub fn count_row(&mut self, bytes: u64, unwritten: u64) {
-        self.growth.add(bytes + CALL_BYTES / 2);
+        // A copy of a host file becomes a payload too when it is replaced or removed.
+        let copied = 2 * self.vfs.take_copied_bytes();
+        self.growth.add(bytes + copied + CALL_BYTES / 2);
         self.growth.unwritten = unwritten;
     }
 

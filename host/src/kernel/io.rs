@@ -224,9 +224,10 @@ impl Kernel<'_> {
         {
             return Err(self.out_of_memory());
         }
+        let parent = self.vfs.parent(dir)?;
         let mut listing = vec![
-            Entry(".".into(), dir.node.ino(), Kind::Directory),
-            Entry("..".into(), self.vfs.parent(dir)?.ino(), Kind::Directory),
+            Entry(".".into(), self.vfs.number(dir.node), Kind::Directory),
+            Entry("..".into(), self.vfs.number(parent), Kind::Directory),
         ];
         listing.append(&mut self.vfs.entries(dir)?);
         Ok(listing)

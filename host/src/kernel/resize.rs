@@ -12,7 +12,9 @@ const MAX_STEPS: u64 = 1 << 10;
 
 impl Kernel<'_> {
     pub(super) fn resize(&mut self, file: Node, target: u64) -> Fallible<()> {
-        file.stored()?;
+        if let Node::Opened(..) = file {
+            return self.vfs.resize(file, target);
+        }
         require(target <= Db::MAX_FILE_SIZE, Errno::FileTooLarge)?;
         let mut size = self.vfs.inode(file)?.size;
         let step = self.step();
@@ -46,11 +48,11 @@ impl Kernel<'_> {
 
     /// Empties a large file that is certain to go with this name.
     pub(super) fn empty_before_removal(&mut self, name: &Resolved) -> Fallible<()> {
-        let Ok((file @ Node::Stored(_), Kind::File)) = name.existing() else {
+        let Ok((file @ Node::Stored(ino), Kind::File)) = name.existing() else {
             return Ok(());
         };
         let inode = self.vfs.inode(file)?;
-        if inode.size > self.step() && inode.nlink == 1 && !self.is_open(file) {
+        if inode.size > self.step() && inode.nlink == 1 && !self.vfs.is_held(ino) {
             return self.resize(file, 0);
         }
         self.growth.add_change(inode.size);
@@ -59,12 +61,6 @@ impl Kernel<'_> {
 
     fn step(&self) -> u64 {
         STEP_BYTES.min(self.growth.chunk_size * STEP_CHUNKS)
-    }
-
-    fn is_open(&self, file: Node) -> bool {
-        self.processes()
-            .flat_map(|process| process.descriptors.files())
-            .any(|open| open.borrow().located().is_some_and(|own| own.node == file))
     }
 
     /// Fails once the run's time is up. The scheduler then stops it.

@@ -152,7 +152,8 @@ impl Put<'_> {
         }
         self.progress.add(1, 0);
         if let Some(node) = same_file {
-            return self.vfs.link(node, &at).map(|()| node);
+            let path = String::new();
+            return self.vfs.link(&Located { node, path }, &at).map(|()| node);
         }
         let node = if metadata.is_symlink() {
             let target = fs::read_link(source).on_host(source)?;

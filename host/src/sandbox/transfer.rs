@@ -4,6 +4,9 @@ use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 
+use cap_std::fs::Dir;
+use rustix::fs::{AtFlags, Mode};
+
 use crate::event::{Event, Observer};
 
 /// How much of a file is in memory at a time.
@@ -75,4 +78,13 @@ pub(super) type FileId = (u64, u64);
 
 pub(super) fn file_id(metadata: &fs::Metadata) -> FileId {
     (metadata.dev(), metadata.ino())
+}
+
+pub(super) const OWNER_BITS: u32 = 0o700;
+/// Set-user-id and set-group-id, which would lend the host's user to a guest's program.
+pub(super) const PRIVILEGE_BITS: u32 = 0o6000;
+
+pub(super) fn set_mode(dir: &Dir, mode: u32) -> std::io::Result<()> {
+    let mode = Mode::from_raw_mode(mode as _);
+    Ok(rustix::fs::chmodat(dir, ".", mode, AtFlags::empty())?)
 }

@@ -168,8 +168,7 @@ impl Tree<'_> {
         cached.for_each(drop);
         let sql = "SELECT chunk_index FROM fs_data WHERE ino = ? AND chunk_index >= ?";
         for index in self.journal.db.rows(sql, [ino, first], |row| row.get(0))? {
-            self.journal
-                .set_chunk(ino, index, None, ino >= self.first_new)?;
+            self.journal.set_chunk(ino, index, None, self.is_new(ino))?;
         }
         Ok(())
     }
@@ -179,7 +178,7 @@ impl Tree<'_> {
             if chunk.dirty {
                 let bytes = Some(chunk.block.bytes());
                 self.journal
-                    .set_chunk(ino, index, bytes, ino >= self.first_new)?;
+                    .set_chunk(ino, index, bytes, self.is_new(ino))?;
             }
         }
         Ok(())

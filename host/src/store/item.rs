@@ -21,6 +21,10 @@ pub(super) enum Item {
     Key(String),
     /// The hash of its wasm.
     Tool(String),
+    /// When it was made.
+    Whiteout(String),
+    /// As JSON.
+    Base(String),
 }
 
 impl Item {
@@ -33,6 +37,8 @@ impl Item {
             Self::Symlink(ino) => ("symlink", ino, 0.into()),
             Self::Key(ref key) => ("key", 0, key.clone().into()),
             Self::Tool(ref name) => ("tool", 0, name.clone().into()),
+            Self::Whiteout(ref path) => ("whiteout", 0, path.clone().into()),
+            Self::Base(ref path) => ("base", 0, path.clone().into()),
         }
     }
 
@@ -46,6 +52,8 @@ impl Item {
             "symlink" => Self::Symlink(ino),
             "key" => Self::Key(row.get(2)?),
             "tool" => Self::Tool(row.get(2)?),
+            "whiteout" => Self::Whiteout(row.get(2)?),
+            "base" => Self::Base(row.get(2)?),
             _ => return Err(rusqlite::types::FromSqlError::InvalidType.into()),
         })
     }
@@ -65,6 +73,8 @@ impl Db {
             }
             Item::Chunk(..) | Item::Key(_) => hash_state(self.image(item)?.as_deref()),
             Item::Tool(ref name) => self.tool(name)?.map(Vec::from).into(),
+            Item::Whiteout(ref path) => self.read_by_path("fs_whiteout", "created_at", path)?,
+            Item::Base(ref path) => self.read_by_path("tape_bases", "base", path)?,
         })
     }
 
@@ -93,6 +103,10 @@ impl Db {
                 self.write_key(key, row.transpose().map_err(|_| unreadable())?.as_ref())
             }
             Item::Tool(ref name) => self.write_tool(name, read_state(state)?.as_ref()),
+            Item::Whiteout(ref path) => {
+                self.write_by_path("fs_whiteout", "created_at", path, state)
+            }
+            Item::Base(ref path) => self.write_by_path("tape_bases", "base", path, state),
         }
     }
 }

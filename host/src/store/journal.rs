@@ -16,6 +16,8 @@ use crate::error::Result;
 pub(crate) struct Journal<'db> {
     pub db: &'db Db,
     pub run: u64,
+    /// Whether its writes are states that the run found, and none of its doing.
+    pub(super) is_finding: bool,
 }
 
 /// A row of the journal.
@@ -27,7 +29,19 @@ pub(super) struct Edit {
 
 impl<'db> Journal<'db> {
     pub fn new(db: &'db Db, run: u64) -> Self {
-        Self { db, run }
+        let is_finding = false;
+        Self {
+            db,
+            run,
+            is_finding,
+        }
+    }
+
+    pub(super) fn finding(self) -> Self {
+        Self {
+            is_finding: true,
+            ..self
+        }
     }
 
     pub(super) fn set_inode(
@@ -119,7 +133,16 @@ impl<'db> Journal<'db> {
         self.edits(|Edit { item, old, .. }| {
             self.keep(self.db.image(&item)?.as_deref())?;
             self.db.write_state(&item, &old)
-        })
+        })?;
+        self.drop_copies()
+    }
+
+    /// Puts back everything that the run changed, and forgets that it did.
+    pub fn retract(self) -> Result<()> {
+        self.edits(|Edit { item, old, .. }| self.db.write_state(&item, &old))?;
+        let sql = "DELETE FROM tape_journal WHERE run = ?";
+        self.db.execute(sql, [self.run])?;
+        self.drop_copies()
     }
 
     /// Visits the run's rows.
@@ -153,6 +176,9 @@ impl<'db> Journal<'db> {
 
     /// `old` counts only the first time that the run changes the item.
     fn note(self, item: &Item, old: impl ToSql, new: impl ToSql) -> Result<()> {
+        if self.is_finding {
+            return self.db.note_found(self.run, item, new);
+        }
         let (kind, ino, item) = item.columns();
         let sql = "INSERT INTO tape_journal VALUES (?, ?, ?, ?, ?, ?)
                    ON CONFLICT DO UPDATE SET new_state = excluded.new_state";

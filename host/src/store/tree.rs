@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use rusqlite::params;
 use serde::{Deserialize, Serialize};
 
@@ -23,7 +23,9 @@ pub(crate) struct Tree<'db> {
     pub(super) journal: Journal<'db>,
     pub(super) chunks: ChunkCache,
     /// Inodes from this one on were made in this transaction.
-    pub(super) first_new: Ino,
+    first_new: Ino,
+    /// Those among them that history takes to have been there before.
+    found: HashSet<Ino>,
     next_ino: Ino,
     inodes: HashMap<Ino, Inode>,
     /// For each inode that differs from its row, that row.
@@ -40,6 +42,7 @@ impl<'db> Tree<'db> {
             journal,
             chunks: ChunkCache::new(super::schema::chunk_size(journal.db)?),
             first_new: next_ino,
+            found: HashSet::default(),
             next_ino,
             inodes: HashMap::default(),
             unwritten: BTreeMap::new(),
@@ -52,6 +55,23 @@ impl<'db> Tree<'db> {
     /// A tree that will not be changed, and so belongs to no run.
     pub fn for_reading(db: &'db Db) -> Result<Self> {
         Self::new(Journal::new(db, 0))
+    }
+
+    pub fn journal(&self) -> Journal<'db> {
+        self.journal
+    }
+
+    /// Whether the run made it, so that history has no earlier state of it.
+    pub fn is_new(&self, ino: Ino) -> bool {
+        ino >= self.first_new && !self.found.contains(&ino)
+    }
+
+    /// Says whether further writes are states that the run found. Returns the former setting.
+    pub fn set_finding(&mut self, is_finding: bool) -> Result<bool> {
+        if is_finding != self.journal.is_finding {
+            self.flush()?;
+        }
+        Ok(std::mem::replace(&mut self.journal.is_finding, is_finding))
     }
 
     pub fn inode(&mut self, ino: Ino) -> Result<Inode> {
@@ -78,6 +98,7 @@ impl<'db> Tree<'db> {
     pub fn create(&mut self, inode: Inode) -> Result<Ino> {
         let ino = self.next_ino;
         self.next_ino += 1;
+        self.found.extend(self.journal.is_finding.then_some(ino));
         self.cache(ino, inode)?;
         self.unwritten.insert(ino, None);
         if inode.kind() == Kind::Directory {
@@ -141,6 +162,21 @@ impl<'db> Tree<'db> {
             names.remove(name);
         }
         self.count_link(dir, ino, -1, now)
+    }
+
+    /// Makes or removes a name, and leaves times and link counts as they are.
+    pub fn set_name(
+        &mut self,
+        dir: Ino,
+        name: &str,
+        old: Option<Ino>,
+        new: Option<Ino>,
+    ) -> Result<()> {
+        self.subdirectories.remove(&dir);
+        if let Some(names) = self.names.get_mut(&dir) {
+            names.remove(name);
+        }
+        self.journal.set_entry(dir, name, old, new)
     }
 
     fn count_link(&mut self, dir: Ino, ino: Ino, step: i32, now: Time) -> Result<u32> {

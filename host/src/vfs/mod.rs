@@ -1,13 +1,17 @@
-//! The tree that guests see: the store's files over the built-in `/bin`, `/dev` and `/tmp`, with
-//! one path resolver and Linux's errors.
+//! The tree that guests see: the store's files, mounts, and the built-in `/bin`, `/dev` and `/tmp`,
+//! with one path resolver and Linux's errors.
 //!
 //! Guests are root, so modes are kept and reported but refuse nothing here.
 
 mod builtin;
+mod content;
 mod damage;
 mod errno;
 mod filesystem;
+mod mounts;
 mod names;
+mod overlay;
+mod paths;
 mod resolve;
 
 use foldhash::HashMap;
@@ -17,11 +21,15 @@ pub(crate) use self::builtin::{Builtin, Builtins, Device, HOME, is_builtin_direc
 use self::damage::Places;
 pub(crate) use self::errno::{Errno, Fallible, Fault, require};
 pub(crate) use self::filesystem::*;
+use self::mounts::Mounts;
 pub(crate) use self::names::New;
+use self::overlay::Overlay;
+pub(crate) use self::overlay::Pending;
+pub(crate) use self::paths::{mount_point, normal_path};
 pub(crate) use self::resolve::{Follow, MAX_PATH, Resolved, Rules, check_name};
-use crate::error::{Error, Result};
+use crate::error::Result;
 pub(crate) use crate::store::is_within;
-use crate::store::{Data, Db, Entry, Ino, Inode, Kind, ROOT, Time, Tree};
+use crate::store::{Entry, Ino, Inode, Kind, ROOT, Time, Tree};
 
 /// What Linux's usual filesystems report.
 const DIRECTORY_SIZE: u64 = 4096;
@@ -31,6 +39,10 @@ const TREE_DEVICE: u64 = 1;
 pub(crate) enum Node {
     Stored(Ino),
     Builtin(Builtin),
+    /// A file of a mount, by the number that guests know it by.
+    Mounted(Ino),
+    /// One opening of such a file.
+    Opened(Ino, Handle),
 }
 
 /// A node, with its path in the store: absolute, free of links, and empty for the top.
@@ -56,6 +68,8 @@ pub(crate) struct Vfs<'db> {
     /// How often each inode is open. An open one outlives its last name.
     held: HashMap<Ino, u32>,
     places: Places,
+    mounts: Mounts<'db>,
+    overlay: Overlay<'db>,
 }
 
 impl<'db> Vfs<'db> {
@@ -70,6 +84,8 @@ impl<'db> Vfs<'db> {
             builtins: None,
             held: HashMap::default(),
             places: Places::default(),
+            mounts: Mounts::default(),
+            overlay: Overlay::default(),
         }
     }
 
@@ -99,14 +115,34 @@ impl<'db> Vfs<'db> {
         self.tree.flush()
     }
 
-    pub fn inode(&mut self, node: Node) -> Result<Inode> {
+    /// A mounted file may have been copied up since it was found.
+    fn current(&self, node: Node) -> Node {
         match node {
+            Node::Mounted(number) | Node::Opened(number, _) => {
+                let copy = self.mounts.known.get(&number).and_then(|known| known.copy);
+                copy.map_or(node, Node::Stored)
+            }
+            node => node,
+        }
+    }
+
+    /// The inode number that guests see, which a file keeps when it is copied up.
+    pub fn number(&self, node: Node) -> Ino {
+        self.overlay
+            .number_of_copy(node.ino())
+            .unwrap_or(node.ino())
+    }
+
+    pub fn inode(&mut self, node: Node) -> Result<Inode> {
+        match self.current(node) {
             Node::Stored(ino) => self.tree.inode(ino),
             Node::Builtin(builtin) => {
                 let mut inode = builtin.inode(self.tree.inode(ROOT)?.atime);
                 inode.size = self.builtin_text(builtin).len() as u64;
                 Ok(inode)
             }
+            Node::Mounted(number) => Ok(self.mounts.known(number)?.inode),
+            Node::Opened(number, handle) => Ok(self.mounts.files_of(number)?.describe(handle)),
         }
     }
 
@@ -114,114 +150,78 @@ impl<'db> Vfs<'db> {
         let mut inode = self.inode(node)?;
         if inode.kind() == Kind::Directory && inode.nlink > 0 {
             inode.size = DIRECTORY_SIZE;
-            inode.nlink = match node {
-                Node::Stored(ino) => self.tree.subdirectories(ino)?.saturating_add(2),
+            inode.nlink = match self.current(node) {
+                Node::Stored(ino) => (self.tree.subdirectories(ino)?)
+                    .saturating_add(self.host_subdirectories(ino)?)
+                    .saturating_add(2),
                 Node::Builtin(_) => 2,
+                Node::Mounted(_) | Node::Opened(..) => inode.nlink,
             };
         }
         Ok(Stat {
             dev: TREE_DEVICE,
-            ino: node.ino(),
+            ino: self.number(node),
             inode,
         })
     }
 
     /// The entries of a directory without `.` and `..`, in the byte order of their names.
-    pub fn entries(&mut self, dir: &Located) -> Result<Vec<Entry>> {
+    pub fn entries(&mut self, dir: &Located) -> Fallible<Vec<Entry>> {
+        self.all_entries(dir)
+    }
+
+    fn all_entries(&mut self, dir: &Located) -> Fallible<Vec<Entry>> {
         let mut entries = match self.refresh(dir)? {
             Node::Stored(ino) => self.tree.entries(ino)?,
-            Node::Builtin(_) => Vec::new(),
+            _ => Vec::new(),
         };
-        if let Some(builtins) = &self.builtins {
-            let stored = entries.len();
-            entries.extend(builtins.entries(self.inside(&dir.path)));
-            if entries.len() > stored {
-                // The sort is stable, so a stored entry hides a built-in one.
-                entries.sort_by(|a, b| a.0.cmp(&b.0));
-                entries.dedup_by(|later, earlier| later.0 == earlier.0);
-            }
-        }
         (entries.iter()).try_for_each(|entry| damage::check_entry(&dir.path, &entry.0))?;
+        let stored = entries.len();
+        if !self.mounts.table.is_empty() {
+            self.add_mounted_entries(dir, &mut entries)?;
+        }
+        if let Some(builtins) = &self.builtins
+            && self.mounts.served_at(&dir.path).is_none()
+        {
+            entries.extend(builtins.entries(self.inside(&dir.path)));
+        }
+        if entries.len() > stored {
+            // The sort is stable, so an entry hides those that were added after it.
+            entries.sort_by(|a, b| a.0.cmp(&b.0));
+            entries.dedup_by(|later, earlier| later.0 == earlier.0);
+        }
         Ok(entries)
     }
 
     pub fn read_link(&mut self, node: Node) -> Fallible<String> {
-        match node {
-            Node::Stored(ino) if self.tree.inode(ino)?.kind() == Kind::Symlink => {
-                let target = self.tree.target(ino)?;
-                damage::check_target(ino, &target)?;
-                Ok(target)
-            }
-            _ => Err(Errno::Invalid.into()),
+        require(self.inode(node)?.kind() == Kind::Symlink, Errno::Invalid)?;
+        if let Node::Stored(ino) = self.current(node) {
+            let target = self.tree.target(ino)?;
+            damage::check_target(ino, &target)?;
+            return Ok(target);
         }
-    }
-
-    pub fn read(&mut self, file: Node, offset: u64, len: usize) -> Result<Data> {
-        match file {
-            Node::Stored(ino) => {
-                damage::check_size(ino, &self.tree.inode(ino)?)?;
-                self.tree.read(ino, offset, len)
-            }
-            Node::Builtin(builtin) => {
-                let mut text = Data::new(self.builtin_text(builtin).into_bytes());
-                text.take(usize::try_from(offset).unwrap_or(usize::MAX));
-                Ok(text.take(len))
-            }
-        }
-    }
-
-    /// Visits the bytes that a file has in the store, with their offsets. The rest of it is holes.
-    pub fn scan(
-        &mut self,
-        ino: Ino,
-        mut visit: impl FnMut(u64, &[u8]) -> Result<()>,
-    ) -> Result<()> {
-        damage::check_size(ino, &self.tree.inode(ino)?)?;
-        self.tree.flush()?;
-        let mut last = None;
-        self.tree.scan_chunks(ino, |offset, bytes| {
-            if last.replace(offset) >= Some(offset) {
-                return Err(Error::damaged(format!(
-                    "inode {ino} has chunks out of order"
-                )));
-            }
-            visit(offset, bytes)
-        })
-    }
-
-    /// Reads through `delimiter`, but not past the end of a chunk.
-    pub fn read_until(
-        &mut self,
-        file: Node,
-        offset: u64,
-        len: usize,
-        delimiter: u8,
-    ) -> Result<Data> {
-        let mut data = self.read(file, offset, len.min(self.tree.rest_of_chunk(offset)))?;
-        Ok(data.take(data.length_through(delimiter)))
-    }
-
-    /// The caller has bounded the hole that this may fill with zeros, as for `resize`.
-    pub fn write(&mut self, file: Node, offset: u64, bytes: &[u8]) -> Fallible<()> {
-        if !bytes.is_empty() {
-            let ino = file.growing_to(offset.saturating_add(bytes.len() as u64))?;
-            self.tree.write(ino, offset, bytes, Time::now())?;
-        }
-        Ok(())
-    }
-
-    pub fn resize(&mut self, file: Node, size: u64) -> Fallible<()> {
-        let ino = file.growing_to(size)?;
-        Ok(self.tree.resize(ino, size, Time::now())?)
+        let known = self.mounts.known(node.ino())?;
+        let (mount, path) = (known.mount.ok_or(Errno::Invalid)?, known.path.clone());
+        let (files, path) = self.mounts.files(mount, &path);
+        files.read_link(path)
     }
 
     /// Changes a mode or times.
     pub fn change(&mut self, file: &Located, change: impl FnOnce(&mut Inode)) -> Fallible<()> {
+        // So that `touch /dev/null` works.
+        if let Node::Builtin(Builtin::Device(_) | Builtin::Descriptor(_)) = file.node {
+            return Ok(());
+        }
+        self.require_writable_mount(&file.path)?;
+        if let Some(mount) = self.mounts.served_at(&file.path) {
+            let mut wanted = self.inode(file.node)?;
+            change(&mut wanted);
+            let (files, path) = self.mounts.files(mount, &file.path);
+            return files.change(path, &wanted);
+        }
         let ino = match file.node {
             Node::Builtin(Builtin::Directory(_)) => self.materialize(&file.path)?,
-            // So that `touch /dev/null` works.
-            Node::Builtin(Builtin::Device(_) | Builtin::Descriptor(_)) => return Ok(()),
-            node => node.stored()?,
+            node => self.in_store(node)?,
         };
         self.tree.update(ino, |inode| {
             change(inode);
@@ -230,27 +230,8 @@ impl<'db> Vfs<'db> {
         Ok(())
     }
 
-    pub fn hold(&mut self, node: Node) {
-        if let Node::Stored(ino) = node {
-            *self.held.entry(ino).or_default() += 1;
-        }
-    }
-
-    pub fn release(&mut self, node: Node) -> Result<()> {
-        if let Node::Stored(ino) = node
-            && let Some(count) = self.held.get_mut(&ino)
-        {
-            *count -= 1;
-            if *count == 0 {
-                self.held.remove(&ino);
-                self.destroy_if_unused(ino)?;
-            }
-        }
-        Ok(())
-    }
-
     fn destroy_if_unused(&mut self, ino: Ino) -> Result<()> {
-        if ino != ROOT && !self.held.contains_key(&ino) && self.tree.inode(ino)?.nlink == 0 {
+        if ino != ROOT && !self.is_held(ino) && self.tree.inode(ino)?.nlink == 0 {
             self.tree.destroy(ino)?;
         }
         Ok(())
@@ -264,7 +245,7 @@ impl<'db> Vfs<'db> {
 impl Node {
     pub fn ino(self) -> Ino {
         match self {
-            Self::Stored(ino) => ino,
+            Self::Stored(ino) | Self::Mounted(ino) | Self::Opened(ino, _) => ino,
             Self::Builtin(builtin) => builtin.ino(),
         }
     }
@@ -273,13 +254,8 @@ impl Node {
     pub fn stored(self) -> Result<Ino, Errno> {
         match self {
             Self::Stored(ino) => Ok(ino),
-            Self::Builtin(_) => Err(Errno::ReadOnly),
+            _ => Err(Errno::ReadOnly),
         }
-    }
-
-    fn growing_to(self, end: u64) -> Result<Ino, Errno> {
-        let ino = self.stored()?;
-        require(end <= Db::MAX_FILE_SIZE, Errno::FileTooLarge).map(|()| ino)
     }
 }
 

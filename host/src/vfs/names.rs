@@ -37,6 +37,10 @@ impl New<'_> {
 impl Vfs<'_> {
     pub fn create(&mut self, at: &Resolved, new: New) -> Fallible<Node> {
         vacant(at, matches!(new, New::Directory { .. }))?;
+        self.require_writable_mount(&at.path)?;
+        if let Some(mount) = self.server_of_name(&at.path) {
+            return self.create_served(mount, &at.path, new);
+        }
         let dir = self.writable_parent(at)?;
         let now = Time::now();
         let ino = match new {
@@ -53,24 +57,52 @@ impl Vfs<'_> {
             }
             New::Symlink { target } => self.tree.create_symlink(target, now)?,
         };
-        self.tree.link(dir, at.name(), ino, now)?;
+        self.add_name(dir, at, ino)?;
         Ok(Node::Stored(ino))
     }
 
-    pub fn link(&mut self, file: Node, at: &Resolved) -> Fallible<()> {
+    /// A file comes to be when it is opened.
+    fn create_served(&mut self, mount: usize, path: &str, new: New) -> Fallible<Node> {
+        let (files, inside) = self.mounts.files(mount, path);
+        let (kind, permissions) = match new {
+            New::File { permissions } => (Kind::File, permissions),
+            New::Directory { permissions } => {
+                files.make_directory(inside)?;
+                (Kind::Directory, permissions)
+            }
+            New::Fifo { .. } | New::Symlink { .. } => return Err(Errno::NotPermitted.into()),
+        };
+        let inode = Inode::new(kind, permissions, Time::now());
+        Ok((self.mounts).learn(path, Some(mount), Inode { nlink: 1, ..inode }))
+    }
+
+    fn add_name(&mut self, dir: Ino, at: &Resolved, ino: Ino) -> Fallible<()> {
+        self.tree.link(dir, at.name(), ino, Time::now())?;
+        self.uncover(&at.path)
+    }
+
+    pub fn link(&mut self, file: &Located, at: &Resolved) -> Fallible<()> {
         vacant(at, false)?;
-        let ino = file.stored().map_err(|_| Errno::CrossDevice)?;
+        self.require_writable_mount(&at.path)?;
+        let is_elsewhere = matches!(file.node, Node::Builtin(_))
+            || self.require_writable_mount(&file.path).is_err()
+            || (self.mounts.served_at(&file.path))
+                .or(self.server_of_name(&at.path))
+                .is_some();
+        require(!is_elsewhere, Errno::CrossDevice)?;
         let dir = self.writable_parent(at)?;
         require(
-            self.tree.inode(ino)?.kind() != Kind::Directory,
+            self.inode(file.node)?.kind() != Kind::Directory,
             Errno::NotPermitted,
         )?;
-        Ok(self.tree.link(dir, at.name(), ino, Time::now())?)
+        let ino = self.in_store(file.node)?;
+        self.add_name(dir, at, ino)
     }
 
     pub fn unlink(&mut self, at: &Resolved) -> Fallible<()> {
         let (node, kind) = at.existing()?;
         require(kind != Kind::Directory, Errno::IsDirectory)?;
+        self.require_writable_mount(&at.path)?;
         self.remove(at, node)
     }
 
@@ -83,6 +115,7 @@ impl Vfs<'_> {
         }
         let (node, kind) = at.existing()?;
         require(kind == Kind::Directory, Errno::NotDirectory)?;
+        self.require_writable_mount(split_last(&at.path).0)?;
         self.check_removable_directory(at, node)?;
         self.remove(at, node)
     }
@@ -92,6 +125,11 @@ impl Vfs<'_> {
             from.last == Last::Name && to.last == Last::Name,
             Errno::Busy,
         )?;
+        let server = self.server_of_name(&from.path);
+        require(server == self.server_of_name(&to.path), Errno::CrossDevice)?;
+        for end in [from, to] {
+            self.require_writable_mount(split_last(&end.path).0)?;
+        }
         check_length(from.name())?;
         let (node, kind) = from.found.ok_or(Errno::NoEntry)?;
         check_length(to.name())?;
@@ -118,21 +156,28 @@ impl Vfs<'_> {
             Some(_) => require(!moves_directory, Errno::NotDirectory)?,
             None => {}
         }
-        require(!self.is_builtin_directory(from), Errno::Busy)?;
-        let (ino, from_dir) = (node.stored()?, from.parent.stored()?);
-        to.found
-            .map(|(replaced, _)| replaced.stored())
-            .transpose()?;
-        if moves_directory && to.path.len() > from.path.len() {
-            self.check_room_below(from, node, to.path.len() - from.path.len())?;
+        require(!self.is_anchored(from), Errno::Busy)?;
+        if let Some(mount) = server {
+            let (files, inside) = self.mounts.files(mount, &from.path);
+            return files.rename(inside, &to.path[from.path.len() - inside.len()..]);
         }
-        let (to_dir, now) = (self.writable_parent(to)?, Time::now());
-        if let Some((replaced, _)) = to.found {
-            self.remove(to, replaced)?;
+        let replaced = to.found.map(|(replaced, _)| self.in_store(replaced));
+        let (replaced, ino) = (replaced.transpose()?, self.in_store(node)?);
+        if moves_directory {
+            let (node, path) = (Node::Stored(ino), from.path.clone());
+            self.materialize_below(&Located { node, path })?;
+            if to.path.len() > from.path.len() {
+                self.check_room_below(from, node, to.path.len() - from.path.len())?;
+            }
+        }
+        let (from_dir, to_dir) = (self.writable_parent(from)?, self.writable_parent(to)?);
+        if let Some(replaced) = replaced {
+            self.remove(to, Node::Stored(replaced))?;
         }
         self.places.forget(ino);
-        self.tree.unlink(from_dir, from.name(), ino, now)?;
-        Ok(self.tree.link(to_dir, to.name(), ino, now)?)
+        self.tree.unlink(from_dir, from.name(), ino, Time::now())?;
+        self.cover(&from.path)?;
+        self.add_name(to_dir, to, ino)
     }
 
     /// Refuses to lengthen the paths below a directory past the limit, where nothing could reach
@@ -156,26 +201,35 @@ impl Vfs<'_> {
     }
 
     fn remove(&mut self, at: &Resolved, node: Node) -> Fallible<()> {
-        let ino = node.stored()?;
+        if let Some(mount) = self.server_of_name(&at.path) {
+            let kind = self.inode(node)?.kind();
+            let (files, inside) = self.mounts.files(mount, &at.path);
+            return files.remove(inside, kind);
+        }
+        let ino = self.in_store(node)?;
+        let dir = self.writable_parent(at)?;
         self.places.forget(ino);
-        self.tree
-            .unlink(at.parent.stored()?, at.name(), ino, Time::now())?;
+        self.tree.unlink(dir, at.name(), ino, Time::now())?;
+        self.cover(&at.path)?;
         Ok(self.destroy_if_unused(ino)?)
     }
 
-    fn check_removable_directory(&mut self, at: &Resolved, dir: Node) -> Fallible<()> {
-        require(!self.is_builtin_directory(at), Errno::Busy)?;
-        Ok(require(
-            self.tree.is_empty(dir.stored()?)?,
-            Errno::NotEmpty,
-        )?)
+    fn check_removable_directory(&mut self, at: &Resolved, node: Node) -> Fallible<()> {
+        require(!self.is_anchored(at), Errno::Busy)?;
+        let is_empty = match node {
+            Node::Stored(ino) => self.tree.is_empty(ino)?,
+            _ => true,
+        };
+        let is_empty = is_empty && self.mounted_names(&at.path)?.is_empty();
+        Ok(require(is_empty, Errno::NotEmpty)?)
     }
 
-    /// Such a directory is like a mount point: it would still be there afterwards.
-    fn is_builtin_directory(&self, at: &Resolved) -> bool {
+    /// A mount point or a built-in directory, which would still be there afterwards.
+    fn is_anchored(&self, at: &Resolved) -> bool {
         let (dir, name) = split_last(&at.path);
         matches!(at.found, Some((_, Kind::Directory)))
-            && matches!(self.builtin_at(dir, name), Some(Builtin::Directory(_)))
+            && (matches!(self.builtin_at(dir, name), Some(Builtin::Directory(_)))
+                || self.mounts.leads_to_one(&at.path))
     }
 
     pub fn is_removed(&mut self, dir: Node) -> Fallible<bool> {
@@ -186,29 +240,13 @@ impl Vfs<'_> {
         require(!self.is_removed(at.parent)?, Errno::NoEntry)?;
         let dir_path = split_last(&at.path).0;
         match at.parent {
-            Node::Stored(ino) => Ok(ino),
             // A mistyped device would otherwise swallow its output without a word.
             Node::Builtin(_) if is_within(self.inside(dir_path), "/dev") => {
                 Err(Errno::NoEntry.into())
             }
             Node::Builtin(_) => self.materialize(dir_path),
+            node => self.in_store(node),
         }
-    }
-
-    /// Puts a built-in directory, and those above it, in the store.
-    pub(super) fn materialize(&mut self, path: &str) -> Fallible<Ino> {
-        let node = self.node_at(path)?.ok_or(Errno::NoEntry)?;
-        if let Node::Stored(ino) = node {
-            return Ok(ino);
-        }
-        let (parent, name) = split_last(path);
-        let (parent, now) = (self.materialize(parent)?, Time::now());
-        let permissions = self.inode(node)?.permissions();
-        let ino = self
-            .tree
-            .create(Inode::new(Kind::Directory, permissions, now))?;
-        self.tree.link(parent, name, ino, now)?;
-        Ok(ino)
     }
 }
 

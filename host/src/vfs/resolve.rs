@@ -3,7 +3,6 @@
 use std::borrow::Cow;
 
 use super::{Errno, Fallible, Located, Node, Vfs, damage, require};
-use crate::error::Result;
 use crate::store::Kind;
 
 /// With its closing NUL, as on Linux. It also bounds a path once its links are resolved.
@@ -131,8 +130,10 @@ impl Vfs<'_> {
             rules == Rules::Linux || !path.starts_with('/'),
             Errno::NotPermitted,
         )?;
+        self.begin_walk();
+        let start = self.refresh(base)?;
         let mut walk = Walk {
-            dir: self.refresh(base)?,
+            dir: start,
             path: base.path.clone(),
             trail: Vec::new(),
             links_followed: 0,
@@ -142,7 +143,7 @@ impl Vfs<'_> {
             if text.starts_with('/') {
                 // From the root, an absolute link leaves nothing.
                 require(
-                    rules == Rules::Linux || base.node == self.root.node,
+                    rules == Rules::Linux || start == self.root.node,
                     Errno::NotPermitted,
                 )?;
                 walk.dir = self.root.node;
@@ -239,23 +240,23 @@ impl Vfs<'_> {
     }
 
     /// The directory that holds `dir`, which for the root is itself.
-    pub fn parent(&mut self, dir: &Located) -> Result<Node> {
-        if dir.node == self.root.node {
+    pub fn parent(&mut self, dir: &Located) -> Fallible<Node> {
+        if self.current(dir.node) == self.root.node {
             return Ok(dir.node);
         }
         Ok(self.node_at(split_last(&dir.path).0)?.unwrap_or(dir.node))
     }
 
-    /// A built-in directory may have entered the store since it was opened.
-    pub(super) fn refresh(&mut self, dir: &Located) -> Result<Node> {
+    /// A built-in or mounted directory may have entered the store since it was opened.
+    pub(super) fn refresh(&mut self, dir: &Located) -> Fallible<Node> {
         match dir.node {
-            Node::Stored(_) => Ok(dir.node),
             Node::Builtin(_) => Ok(self.node_at(&dir.path)?.unwrap_or(dir.node)),
+            node => Ok(self.current(node)),
         }
     }
 
     /// Looks up a path that is already free of links.
-    pub(super) fn node_at(&mut self, path: &str) -> Result<Option<Node>> {
+    pub(super) fn node_at(&mut self, path: &str) -> Fallible<Option<Node>> {
         let (mut node, mut walked) = (self.root.node, self.root.path.len());
         for name in path.get(walked..).unwrap_or_default().split('/').skip(1) {
             let Some(child) = self.child(node, &path[..walked], name)? else {
@@ -266,13 +267,32 @@ impl Vfs<'_> {
         Ok(Some(node))
     }
 
-    fn child(&mut self, dir: Node, dir_path: &str, name: &str) -> Result<Option<Node>> {
-        if let Node::Stored(dir) = dir
+    /// The layers in order: a served mount, the store, the host, the built-in files.
+    pub(super) fn child(
+        &mut self,
+        dir: Node,
+        dir_path: &str,
+        name: &str,
+    ) -> Fallible<Option<Node>> {
+        let path = (!self.mounts.table.is_empty()).then(|| format!("{dir_path}/{name}"));
+        if let Some(path) = &path
+            && self.mounts.served_at(path).is_some()
+        {
+            return self.mounted_child(dir, path);
+        }
+        if let Node::Stored(dir) = self.current(dir)
             && let Some(ino) = self.tree.lookup(dir, name)?
         {
             return Ok(Some(Node::Stored(ino)));
         }
-        Ok(self.builtin_at(dir_path, name).map(Node::Builtin))
+        let builtin = self.builtin_at(dir_path, name).map(Node::Builtin);
+        let Some(path) = path else {
+            return Ok(builtin);
+        };
+        match self.mounted_child(dir, &path)?.or(builtin) {
+            None => Ok(self.scaffold(&path)?),
+            found => Ok(found),
+        }
     }
 
     pub(super) fn builtin_at(&self, dir_path: &str, name: &str) -> Option<super::Builtin> {

@@ -8,11 +8,8 @@ use std::path::{Path, PathBuf};
 use cap_fs_ext::DirExt;
 use cap_std::ambient_authority;
 use cap_std::fs::{Dir, Metadata, MetadataExt};
-use rustix::fs::{AtFlags, Mode};
 
-use crate::sandbox::transfer::{FileId, file_id};
-
-pub(super) const OWNER_BITS: u32 = 0o700;
+use crate::sandbox::transfer::{FileId, OWNER_BITS, file_id, set_mode};
 
 pub(super) struct Cursor {
     top: Dir,
@@ -118,11 +115,6 @@ impl Cursor {
             None => Ok(false),
         }
     }
-}
-
-pub(super) fn set_mode(dir: &Dir, mode: u32) -> io::Result<()> {
-    let mode = Mode::from_raw_mode(mode as _);
-    Ok(rustix::fs::chmodat(dir, ".", mode, AtFlags::empty())?)
 }
 
 fn id(dir: &Dir) -> io::Result<FileId> {

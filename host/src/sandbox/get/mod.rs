@@ -14,15 +14,12 @@ use cap_std::fs::{OpenOptions, OpenOptionsExt};
 use foldhash::{HashMap, HashSet};
 use rustix::fs::{AtFlags, Mode, Timespec, Timestamps};
 
-use self::cursor::{Cursor, OWNER_BITS, set_mode};
-use super::transfer::Progress;
+use self::cursor::Cursor;
+use super::transfer::{OWNER_BITS, PRIVILEGE_BITS, Progress, set_mode};
 use super::{Copied, Sandbox, Transfer};
 use crate::error::{Error, OnHost, Result};
 use crate::store::{Entry, Ino, Inode, Kind, Time, Tree};
 use crate::vfs::{Fallible, Follow, Located, Vfs, shown};
-
-/// Set-user-id and set-group-id, which would lend the host's user to a guest's program.
-const PRIVILEGE_BITS: u32 = 0o6000;
 
 impl Sandbox {
     /// Copies a file or tree out of the store, and makes the target's parents.
@@ -129,7 +126,8 @@ impl Get<'_> {
         let host_path = self.top.join(&self.cursor.path).join(name);
         match inode.kind() {
             Kind::Directory => {
-                let entries = self.vfs.entries(&source)?;
+                let entries =
+                    (self.vfs.entries(&source)).map_err(|fault| fault.at(shown(&source.path)))?;
                 self.enter(name, &entries).on_host(host_path)?;
                 self.unfinished.push((source, entries.into_iter()));
             }

@@ -65,7 +65,7 @@ impl Diff {
 }
 
 /// A directory is worth naming only where its mode changed or no file in it tells of it.
-fn drop_implied_directories(changes: &mut Changes) {
+pub(in crate::sandbox) fn drop_implied_directories(changes: &mut Changes) {
     let is_directory = |version: &Version| version.body == Body::Directory;
     let implied: Vec<_> = (changes.paths.iter())
         .filter(|(path, steps)| {
@@ -142,10 +142,10 @@ impl Sandbox {
     /// If bytes that it needs are gone, nothing is written, and the error is
     /// [`Error::HistoryLost`](crate::Error::HistoryLost).
     pub fn diff(&self, diff: &Diff, mut out: impl Write) -> Result<()> {
-        let db = &self.read()?.db;
+        let db: &Db = &self.read()?.db;
         let changes = diff.changes(db, &db.runs(&diff.selection)?)?;
         patch::require_bytes(db, &changes, diff)?;
-        patch::write(db, &changes, diff, &mut out)
+        patch::write(db.into(), &changes, diff, &mut out)
     }
 }
 
@@ -159,10 +159,10 @@ pub(in crate::sandbox) fn list_and_write(
     let diff = Diff::new(Selection::default()).without_binary();
     let changes = diff.changes(db, std::slice::from_ref(run))?;
     list(&changes, &diff).for_each(visit);
-    patch::write(db, &changes, &diff, out)
+    patch::write(db.into(), &changes, &diff, out)
 }
 
-fn list(changes: &Changes, diff: &Diff) -> impl Iterator<Item = Change> {
+pub(in crate::sandbox) fn list(changes: &Changes, diff: &Diff) -> impl Iterator<Item = Change> {
     changes.paths.iter().filter_map(|(path, steps)| {
         let (old, new) = (&steps.first()?.old, &steps.last()?.new);
         let mut path = path.clone();

@@ -3,23 +3,11 @@
 mod diff;
 mod files;
 mod fork;
-mod patch;
+pub(super) mod patch;
 mod undo;
 
-pub(super) use self::diff::list_and_write;
 pub use self::diff::{Change, ChangeKind, Diff};
+pub(super) use self::diff::{drop_implied_directories, list, list_and_write};
 pub use self::files::FileUse;
 pub use self::undo::Undone;
-
-/// The form that paths have on the tape. Links are not followed, since they change over time.
-fn normal_path(path: &str) -> String {
-    let mut names = Vec::new();
-    for name in path.split('/') {
-        match name {
-            "" | "." => {}
-            ".." => drop(names.pop()),
-            name => names.push(name),
-        }
-    }
-    format!("/{}", names.join("/"))
-}
+use crate::vfs::normal_path;

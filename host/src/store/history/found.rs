@@ -3,8 +3,8 @@
 //! An outside writer changed them, or the runs that did were collected or not exported.
 
 use foldhash::HashMap;
-use rusqlite::params;
 use rusqlite::types::Value;
+use rusqlite::{ToSql, params};
 
 use super::changes::{PathChange, path_changes};
 use super::past::{Asked, Past, lost};
@@ -74,7 +74,7 @@ impl Db {
             }
             for (path, version) in printed(&changes) {
                 if version.size() <= MAX_LENT_FILE {
-                    lend_bytes(&Contents::new(self, path, version)?, export)?;
+                    lend_bytes(&Contents::new(self.into(), path, version)?, export)?;
                 }
             }
         }
@@ -93,7 +93,12 @@ impl Db {
         }
     }
 
-    fn note_found(&self, run: u64, item: &Item, state: &Value) -> Result<()> {
+    pub(in crate::store) fn note_found(
+        &self,
+        run: u64,
+        item: &Item,
+        state: impl ToSql,
+    ) -> Result<()> {
         let (kind, ino, item) = item.columns();
         let sql = "REPLACE INTO tape_found VALUES (?, ?, ?, ?, ?)";
         self.execute(sql, params![run, kind, ino, item, state])
@@ -150,7 +155,9 @@ impl Past<'_> {
                    UNION SELECT 'chunk', ino, chunk_index FROM fs_data
                    UNION SELECT 'symlink', ino, 0 FROM fs_symlink
                    UNION SELECT 'key', 0, key FROM kv_store
-                   UNION SELECT 'tool', 0, name FROM tape_tools";
+                   UNION SELECT 'tool', 0, name FROM tape_tools
+                   UNION SELECT 'whiteout', 0, path FROM fs_whiteout
+                   UNION SELECT 'base', 0, path FROM tape_bases";
         let mut statement = self.db.statement(sql)?;
         let mut rows = statement.query([]).map_err(failure)?;
         while let Some(row) = rows.next().map_err(failure)? {

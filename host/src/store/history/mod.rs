@@ -14,6 +14,6 @@ mod version;
 mod writes;
 
 pub(crate) use self::changes::{Changes, PathChange};
-pub(crate) use self::version::{Body, Contents, Version};
+pub(crate) use self::version::{Body, Contents, Source, Version};
 pub use self::writes::PathWrite;
 pub(crate) use self::writes::below;

@@ -96,7 +96,8 @@ impl Survey<'_> {
                 let kind = item.columns().0;
                 self.touched.insert(format!("the {kind} {name}"));
             }
-            Item::Key(_) | Item::Tool(_) => {}
+            // Whiteouts and bases follow the names, which are checked.
+            Item::Key(_) | Item::Tool(_) | Item::Whiteout(_) | Item::Base(_) => {}
             Item::Entry(dir, ref name) => {
                 if !is_as_left()? {
                     self.touched.extend(self.paths.of_entry(dir, name)?);

@@ -83,22 +83,51 @@ impl Past<'_> {
     }
 }
 
+/// Reads a path's version from an offset.
+type ReadPresent<'a> = &'a dyn Fn(&str, &Version, u64, usize) -> Result<Vec<u8>>;
+
+/// Where the bytes of versions are: in history, unless they are those of present files.
+#[derive(Clone, Copy)]
+pub(crate) struct Source<'a> {
+    db: &'a Db,
+    present: Option<ReadPresent<'a>>,
+}
+
+impl<'a> Source<'a> {
+    pub fn present(db: &'a Db, read: ReadPresent<'a>) -> Self {
+        let present = Some(read);
+        Self { db, present }
+    }
+}
+
+impl<'a> From<&'a Db> for Source<'a> {
+    fn from(db: &'a Db) -> Self {
+        Self { db, present: None }
+    }
+}
+
 /// The bytes of a version of a file, or the target of a link, in pieces.
 pub(crate) struct Contents<'a> {
     db: &'a Db,
+    present: Option<ReadPresent<'a>>,
     path: &'a str,
     version: &'a Version,
     piece_size: u64,
 }
 
 impl<'a> Contents<'a> {
-    pub fn new(db: &'a Db, path: &'a str, version: &'a Version) -> Result<Self> {
+    pub fn new(
+        Source { db, present }: Source<'a>,
+        path: &'a str,
+        version: &'a Version,
+    ) -> Result<Self> {
         let piece_size = match version.body {
             Body::File { .. } => schema::chunk_size(db)? as u64,
             _ => version.size().max(1),
         };
         Ok(Self {
             db,
+            present,
             path,
             version,
             piece_size,
@@ -157,6 +186,14 @@ impl<'a> Contents<'a> {
         let Some(hash) = self.hash(index) else {
             return Ok(None);
         };
+        if let Some(read) = self.present {
+            let (offset, len) = self.extent(index);
+            let bytes = read(self.path, self.version, offset, len)?;
+            let changed = || Error::invalid(format!("{} changed while it was read", self.path));
+            return (blake3::hash(&bytes) == *hash)
+                .then_some(Some(bytes))
+                .ok_or_else(changed);
+        }
         if let Some(id) = self.db.find_payload(hash)? {
             return self.db.load_payload(id).map(Some);
         }

@@ -12,7 +12,7 @@ use self::sections::{Section, Side};
 use super::Diff;
 use crate::error::{OnHost, Result};
 use crate::store::Db;
-use crate::store::history::{Body, Changes, Contents, Version, below};
+use crate::store::history::{Body, Changes, Contents, Source, Version, below};
 
 /// Lines are compared in memory, so a larger file is written as binary.
 const MAX_TEXT: u64 = 32 << 20;
@@ -20,8 +20,13 @@ const MAX_TEXT: u64 = 32 << 20;
 const MAX_BINARY: u64 = 1 << 30;
 const NO_FILE: &str = "/dev/null";
 
-pub(super) fn write(db: &Db, changes: &Changes, diff: &Diff, out: &mut dyn Write) -> Result<()> {
-    let mut patch = Patch { db, diff, out };
+pub(in crate::sandbox) fn write(
+    source: Source,
+    changes: &Changes,
+    diff: &Diff,
+    out: &mut dyn Write,
+) -> Result<()> {
+    let mut patch = Patch { source, diff, out };
     for note in notes::of(changes) {
         patch.line(format_args!("# {note}"))?;
     }
@@ -32,7 +37,8 @@ pub(super) fn write(db: &Db, changes: &Changes, diff: &Diff, out: &mut dyn Write
 pub(super) fn require_bytes(db: &Db, changes: &Changes, diff: &Diff) -> Result<()> {
     for section in sections::of(changes) {
         if form(section, diff).is_some_and(|form| form != Form::Unshown) {
-            (contents(db, section)?.iter().flatten()).try_for_each(Contents::require_bytes)?;
+            (contents(db.into(), section)?.iter().flatten())
+                .try_for_each(Contents::require_bytes)?;
         }
     }
     Ok(())
@@ -57,14 +63,14 @@ fn form(Section { old, new }: Section, diff: &Diff) -> Option<Form> {
     })
 }
 
-fn contents<'a>(db: &'a Db, section: Section<'a>) -> Result<[Option<Contents<'a>>; 2]> {
+fn contents<'a>(source: Source<'a>, section: Section<'a>) -> Result<[Option<Contents<'a>>; 2]> {
     let [old, new] = [section.old, section.new]
-        .map(|side| side.map(|side| Contents::new(db, side.path, side.version)));
+        .map(|side| side.map(|side| Contents::new(source, side.path, side.version)));
     Ok([old.transpose()?, new.transpose()?])
 }
 
 struct Patch<'a> {
-    db: &'a Db,
+    source: Source<'a>,
     diff: &'a Diff,
     out: &'a mut dyn Write,
 }
@@ -75,7 +81,7 @@ impl<'a> Patch<'a> {
         let (Some(first), Some(last)) = (old.or(new), new.or(old)) else {
             return Ok(());
         };
-        let contents = contents(self.db, section)?;
+        let contents = contents(self.source, section)?;
         let difference = self.difference(section, &contents)?;
         let header = self.header(section);
         if header.is_empty() && matches!(difference, Difference::None) {

@@ -1,5 +1,7 @@
 //! The files as a command is to see them.
 
+mod mounts;
+
 use std::borrow::Cow;
 
 use crate::error::Result;
@@ -15,12 +17,10 @@ impl Sandbox {
         command: &Command,
         tree: Tree<'db>,
         journal: Journal<'db>,
-        _programs: &Programs,
+        programs: &'db Programs,
     ) -> Result<Vfs<'db>> {
         let mut vfs = Vfs::new(tree);
-        if let Some(root) = &command.root {
-            vfs.change_root(root).map_err(|fault| fault.at(root))?;
-        }
+        self.mount_and_enter(&mut vfs, command, journal, programs)?;
         if command.root.is_none() || command.is_shell() {
             let added = journal
                 .db
