@@ -147,6 +147,11 @@ pub enum Error {
     #[non_exhaustive]
     Invalid { reason: String },
 
+    /// Code that was compiled ahead of time does not fit, is damaged, or cannot be trusted.
+    #[error("the precompiled code in {path} cannot be used: {reason}")]
+    #[non_exhaustive]
+    Precompiled { path: PathBuf, reason: String },
+
     /// The wasm engine failed for a reason that is not the guest's.
     #[error("the wasm engine failed: {reason}")]
     #[non_exhaustive]

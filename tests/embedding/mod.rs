@@ -1,6 +1,9 @@
 //! tapebox inside an application: stores in memory, async runs, and code compiled ahead of time.
 
+mod examples;
 mod memory;
+mod precompiled;
+mod threads;
 
 use std::sync::LazyLock;
 

@@ -114,6 +114,8 @@ pub enum Action {
     },
     /// Verify the store and its tape; status 1 if anything is wrong
     Check,
+    /// Compile the tools ahead of time, for a deployment
+    Precompile(crate::precompile::PrecompileOptions),
 }
 
 #[derive(Args)]

@@ -9,6 +9,7 @@ mod log;
 #[cfg(feature = "mcp")]
 mod mcp;
 mod messages;
+mod precompile;
 mod prompt;
 mod replay;
 mod report;
@@ -64,6 +65,10 @@ fn obey() -> ExitCode {
 
 /// Returns the exit status.
 fn perform(arguments: Arguments) -> anyhow::Result<u8> {
+    // A runtime would refuse the very directory that this is to write.
+    if let Action::Precompile(options) = &arguments.action {
+        return precompile::precompile(options);
+    }
     let runtime = Runtime::new()?;
     let sandbox = Sandbox::new(&runtime, arguments.db)
         .lock_wait(arguments.wait)
@@ -94,6 +99,7 @@ fn perform(arguments: Arguments) -> anyhow::Result<u8> {
             header,
             json,
         } => store::sql(&sandbox, &query, header, json),
+        Action::Precompile(_) => unreachable!("it needs no sandbox"),
         Action::Check => store::check(&sandbox),
     }
 }

@@ -2,6 +2,7 @@
 //! neither the other processes nor the time limit.
 
 use std::io::{self, ErrorKind, Read, Write};
+use std::panic::{self, AssertUnwindSafe};
 use std::sync::mpsc::{self, Receiver, Sender, TryRecvError};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread::{self, Thread};
@@ -263,9 +264,10 @@ impl Output {
     fn deliver(&self, mut sinks: [Sink; 2], scheduler: &Thread) {
         while let Some(segments) = self.next_segments() {
             for (sink, bytes) in segments {
-                let outcome = sinks[sink]
-                    .write_all(&bytes)
-                    .and_then(|()| sinks[sink].flush());
+                let write = || (sinks[sink].write_all(&bytes)).and_then(|()| sinks[sink].flush());
+                // The run would otherwise wait for this thread for ever.
+                let outcome = panic::catch_unwind(AssertUnwindSafe(write))
+                    .unwrap_or_else(|_| Err(io::Error::other("the sink panicked")));
                 let mut queue = self.lock();
                 queue.backlog -= bytes.len();
                 if let Err(error) = outcome {

@@ -2,8 +2,9 @@
 //! is in the compiler can be neither.
 //!
 //! The copy has one thread, and any lock that another held at that moment stays locked in it. The C
-//! library sees to its allocator's. The work must take no other that the process shares; if it does
-//! hang, it is stopped like any that takes too long.
+//! library sees to its allocator's, and the work takes none that it knows the process to share. But
+//! an application may bring its own allocator, and any thread may be in the middle of making one of
+//! the compiler's statics. So a child that stops using the processor is replaced by a new copy.
 
 use std::io::{self, ErrorKind, Read, Write};
 use std::os::fd::{AsRawFd, RawFd};
@@ -17,6 +18,9 @@ use rustix::process::{Pid, Resource, Rlimit, Signal, WaitOptions};
 const POLL: Duration = Duration::from_millis(10);
 const STACK: usize = 8 << 20;
 const READ_BYTES: u64 = 1 << 20;
+/// A child is stuck if it uses no processor time during this many polls.
+const IDLE_POLLS: u32 = 200;
+const ATTEMPTS: usize = 5;
 
 pub(super) enum Outcome {
     Finished(Result<Vec<u8>, String>),
@@ -27,11 +31,11 @@ pub(super) enum Outcome {
 
 /// Does `work` in a child process with `memory` more bytes than this one, and a pool for rayon.
 pub(super) fn isolate(
-    work: impl FnOnce() -> Result<Vec<u8>, String> + Send,
+    work: impl Fn() -> Result<Vec<u8>, String> + Sync,
     memory: u64,
     gives_up: &(dyn Fn() -> bool + Sync),
 ) -> io::Result<Outcome> {
-    let supervise = || {
+    let attempt = || {
         let (mut answers, theirs) = UnixStream::pair()?;
         answers.set_read_timeout(Some(POLL))?;
         let threads = thread::available_parallelism().map_or(1, usize::from);
@@ -41,21 +45,27 @@ pub(super) fn isolate(
         let Some(child) = Pid::from_raw(checked(unsafe { libc::fork() })?) else {
             let _ = panic::catch_unwind(AssertUnwindSafe(|| {
                 let memory = memory.saturating_add((threads * STACK) as u64);
+                // The application's logger has locks, threads and files, none of which work here.
+                log::set_max_level(log::LevelFilter::Off);
                 confine(parent, theirs.as_raw_fd(), memory)?;
-                answer(&theirs, threads, work)
+                answer(&theirs, threads, &work)
             }));
             // SAFETY: this ends the child without running the parent's destructors or exit handlers.
             unsafe { libc::_exit(0) }
         };
         drop(theirs);
-        let outcome = receive(&mut answers, gives_up);
-        if matches!(outcome, Ok(Outcome::GivenUp) | Err(_)) {
+        let outcome = receive(&mut answers, child, gives_up);
+        if matches!(outcome, Ok(None | Some(Outcome::GivenUp)) | Err(_)) {
             // It may have ended just now.
             let _ = rustix::process::kill_process(child, Signal::KILL);
         }
         // An application that ignores SIGCHLD leaves nothing to wait for.
         let _ = rustix::process::waitpid(Some(child), WaitOptions::empty());
         outcome
+    };
+    let supervise = || {
+        let outcome = (0..ATTEMPTS).find_map(|_| attempt().transpose());
+        outcome.unwrap_or_else(|| Err(io::Error::other("it got stuck every time")))
     };
     // A new thread gives the child a stack of known size and nothing of the caller's thread.
     thread::scope(|scope| {
@@ -99,10 +109,10 @@ fn confine(parent: Pid, kept: RawFd, memory: u64) -> io::Result<()> {
     if rustix::process::getppid() != Some(parent) {
         return Err(ErrorKind::BrokenPipe.into());
     }
-    for (first, last) in [(0, kept - 1), (kept + 1, RawFd::MAX)] {
-        // SAFETY: nothing that owns these descriptors runs in the child.
-        (first <= last).then(|| unsafe { libc::syscall(libc::SYS_close_range, first, last, 0) });
-    }
+    // An abort gets past the mask, and is how running out of memory ends.
+    // SAFETY: this installs no handler.
+    unsafe { libc::signal(libc::SIGABRT, libc::SIG_DFL) };
+    close_all_but(kept);
     // Guests' reservations make the size of the address space meaningless, so the data is limited.
     let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
     let kibibytes = status.lines().find_map(|line| {
@@ -112,6 +122,25 @@ fn confine(parent: Pid, kept: RawFd, memory: u64) -> io::Result<()> {
     let inherited = kibibytes.unwrap_or_default() << 10;
     set_limit(Resource::Data, inherited.saturating_add(memory))?;
     set_limit(Resource::Core, 0)
+}
+
+#[cfg(target_os = "linux")]
+fn close_all_but(kept: RawFd) {
+    // SAFETY: nothing that owns these descriptors runs in the child.
+    let close_range =
+        |first: RawFd, last: RawFd| unsafe { libc::syscall(libc::SYS_close_range, first, last, 0) };
+    if (kept == 0 || close_range(0, kept - 1) == 0) && close_range(kept + 1, RawFd::MAX) == 0 {
+        return;
+    }
+    // Linux before 5.9 lacks that call, and some containers refuse it.
+    let listing = std::fs::read_dir("/proc/self/fd").into_iter().flatten();
+    let open: Vec<RawFd> = (listing.flatten())
+        .filter_map(|entry| entry.file_name().to_str()?.parse().ok())
+        .collect();
+    for descriptor in open.into_iter().filter(|&descriptor| descriptor != kept) {
+        // SAFETY: as above.
+        unsafe { libc::close(descriptor) };
+    }
 }
 
 #[cfg(not(target_os = "linux"))]
@@ -138,16 +167,41 @@ fn answer(
     parent.write_all(&bytes)
 }
 
-fn receive(child: &mut UnixStream, gives_up: &dyn Fn() -> bool) -> io::Result<Outcome> {
-    let mut received = Vec::new();
+/// None if the child is stuck.
+fn receive(
+    answers: &mut UnixStream,
+    child: Pid,
+    gives_up: &dyn Fn() -> bool,
+) -> io::Result<Option<Outcome>> {
+    let (mut received, mut used, mut idle_polls) = (Vec::new(), None, 0);
     while !gives_up() {
-        match child.take(READ_BYTES).read_to_end(&mut received) {
-            Ok(0) => return Ok(parse(received)),
-            Err(error) if error.kind() != ErrorKind::WouldBlock => return Err(error),
-            _ => {}
+        match answers.take(READ_BYTES).read_to_end(&mut received) {
+            Ok(0) => return Ok(Some(parse(received))),
+            Ok(_) => continue,
+            Err(error) if error.kind() == ErrorKind::WouldBlock => {}
+            Err(error) => return Err(error),
+        }
+        let before = mem::replace(&mut used, processor_time(child));
+        idle_polls = if used.is_some() && used == before {
+            idle_polls + 1
+        } else {
+            0
+        };
+        if idle_polls == IDLE_POLLS {
+            return Ok(None);
         }
     }
-    Ok(Outcome::GivenUp)
+    Ok(Some(Outcome::GivenUp))
+}
+
+fn processor_time(process: Pid) -> Option<Duration> {
+    // SAFETY: zeros are a valid time, and each call only fills in its last argument.
+    unsafe {
+        let (mut clock, mut time) = (0, mem::zeroed::<libc::timespec>());
+        let is_known = libc::clock_getcpuclockid(process.as_raw_pid(), &mut clock) == 0
+            && libc::clock_gettime(clock, &mut time) == 0;
+        is_known.then(|| Duration::new(time.tv_sec as u64, time.tv_nsec as u32))
+    }
 }
 
 fn parse(mut received: Vec<u8>) -> Outcome {
@@ -162,5 +216,31 @@ fn parse(mut received: Vec<u8>) -> Outcome {
             })
         }
         _ => Outcome::Died,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Mutex;
+
+    use super::*;
+
+    #[test]
+    fn a_child_that_finds_a_lock_taken_is_replaced() {
+        let (lock, has_forked) = (Mutex::new(vec![7]), std::sync::Barrier::new(2));
+        let once = std::sync::Once::new();
+        let held = lock.lock().unwrap();
+        let gives_up = || {
+            once.call_once(|| drop(has_forked.wait()));
+            false
+        };
+        let outcome = thread::scope(|scope| {
+            let work = || Ok(lock.lock().unwrap().clone());
+            let compiler = scope.spawn(move || isolate(work, 1 << 30, &gives_up));
+            has_forked.wait();
+            drop(held);
+            compiler.join().unwrap()
+        });
+        assert!(matches!(outcome, Ok(Outcome::Finished(Ok(bytes))) if bytes == [7]));
     }
 }

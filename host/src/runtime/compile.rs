@@ -38,39 +38,10 @@ impl Runtime {
         gives_up: &(dyn Fn() -> bool + Sync),
         terms: Terms,
     ) -> Result<Compiled> {
-        let is_component =
-            is_component(wasm).map_err(|reason| not_runnable(name, reason.into()))?;
-        let bytes = wasm.len() as u64;
-        (terms.observer)(Event::Compiling { name, bytes });
-        let engine = self.childs_engine()?;
-        let compile = || {
-            match is_component {
-                true => engine.precompile_component(wasm),
-                false => engine.precompile_module(wasm),
-            }
-            .map_err(|error| format!("it is not valid wasm: {error:#}"))
-        };
-        let Budget {
-            compile_time,
-            compile_memory,
-            ..
-        } = *terms.budget;
-        let outcome = child::isolate(compile, compile_memory, gives_up);
-        let code = match outcome.on_host("the compiler's process")? {
-            Outcome::Finished(code) => code,
-            Outcome::Died => Err(format!(
-                "the compiler crashed, or needed more than {} (--compile-memory)",
-                size(compile_memory)
-            )),
-            Outcome::GivenUp if terms.alarm.has_rung() => Err("compiling it was cancelled".into()),
-            Outcome::GivenUp => Err(format!(
-                "compiling it took more than {compile_time:?} (--compile-timeout)"
-            )),
-        };
-        let code = code.map_err(|reason| not_runnable(name, reason))?;
+        let code = isolated(self.childs_engine()?, name, wasm, gives_up, terms)?;
         // SAFETY: an engine with the same settings has just made this code, in a child of ours.
         unsafe {
-            match is_component {
+            match is_component(wasm) == Ok(true) {
                 true => Component::deserialize(&self.0.engine, code).map(Compiled::Component),
                 false => Module::deserialize(&self.0.engine, code).map(Compiled::Module),
             }
@@ -85,6 +56,44 @@ impl Runtime {
         let engine = Engine::new(&super::config()).map_err(Error::engine)?;
         Ok(self.0.childs_engine.get_or_init(|| engine))
     }
+}
+
+/// Returns the code. Nothing in this process may be compiling with `engine`.
+pub(super) fn isolated(
+    engine: &Engine,
+    name: &str,
+    wasm: &[u8],
+    gives_up: &(dyn Fn() -> bool + Sync),
+    terms: Terms,
+) -> Result<Vec<u8>> {
+    let is_component = is_component(wasm).map_err(|reason| not_runnable(name, reason.into()))?;
+    let bytes = wasm.len() as u64;
+    (terms.observer)(Event::Compiling { name, bytes });
+    let compile = || {
+        match is_component {
+            true => engine.precompile_component(wasm),
+            false => engine.precompile_module(wasm),
+        }
+        .map_err(|error| format!("it is not valid wasm: {error:#}"))
+    };
+    let Budget {
+        compile_time,
+        compile_memory,
+        ..
+    } = *terms.budget;
+    let outcome = child::isolate(compile, compile_memory, gives_up);
+    let code = match outcome.on_host("the compiler's process")? {
+        Outcome::Finished(code) => code,
+        Outcome::Died => Err(format!(
+            "the compiler crashed, or needed more than {} (--compile-memory)",
+            size(compile_memory)
+        )),
+        Outcome::GivenUp if terms.alarm.has_rung() => Err("compiling it was cancelled".into()),
+        Outcome::GivenUp => Err(format!(
+            "compiling it took more than {compile_time:?} (--compile-timeout)"
+        )),
+    };
+    code.map_err(|reason| not_runnable(name, reason))
 }
 
 /// Fails with the reason why the bytes are no wasm at all.

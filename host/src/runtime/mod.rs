@@ -4,11 +4,13 @@ mod bundled;
 mod cache;
 mod child;
 mod compile;
+mod precompile;
 mod stacks;
 
 use std::fmt;
 use std::ops::Range;
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Instant;
 
@@ -18,7 +20,9 @@ use wasmtime::{Config, Engine, ExternType, Linker, Module};
 
 pub(crate) use self::bundled::{BUNDLED, Bundled};
 use self::cache::Cache;
+use self::cache::precompiled::Precompiled;
 pub(crate) use self::compile::Terms;
+pub(crate) use self::precompile::precompile;
 use self::stacks::Stacks;
 pub(crate) use self::stacks::resident_stack_bytes;
 use crate::error::{Error, Result};
@@ -46,6 +50,8 @@ struct Shared {
     /// An engine that only child processes compile with, so that none finds its locks taken.
     childs_engine: OnceLock<Engine>,
     cache: Cache,
+    /// Whether the cache has been seen to have every bundled tool that it can.
+    is_warm: AtomicBool,
     module_linker: OnceLock<Linker<Process>>,
     component_linker: OnceLock<component::Linker<Process>>,
     programs: Mutex<HashMap<Hash, Program>>,
@@ -67,22 +73,46 @@ enum Compiled {
     Component(Component),
 }
 
+impl Compiled {
+    fn serialize(&self) -> wasmtime::Result<Vec<u8>> {
+        match self {
+            Self::Module(module) => module.serialize(),
+            Self::Component(component) => component.serialize(),
+        }
+    }
+}
+
 impl Runtime {
     /// A runtime whose cache is in `$TAPEBOX_CACHE`, else `$XDG_CACHE_HOME/tapebox`, else
-    /// `~/.cache/tapebox`.
+    /// `~/.cache/tapebox`. If `$TAPEBOX_PRECOMPILED` names a directory, it starts from that, as
+    /// [`precompiled`](Self::precompiled) does.
     pub fn new() -> Result<Self> {
-        Self::with(cache::default_directory())
+        let precompiled = cache::variable("TAPEBOX_PRECOMPILED");
+        Self::with(cache::default_directory(), precompiled)
+    }
+
+    /// A runtime that starts from what [`Precompile`](crate::Precompile) wrote. It compiles none of
+    /// those tools, and needs no home and nothing writable for them. Other wasm is compiled and
+    /// cached as by [`new`](Self::new).
+    ///
+    /// The directory holds native code, so **trust it as you trust this program**. It is refused
+    /// with [`Error::Precompiled`] if it is for another build of tapebox or another processor, if
+    /// others can write to it, or unless it belongs to this user, root or the program's owner.
+    pub fn precompiled(directory: impl Into<PathBuf>) -> Result<Self> {
+        Self::with(cache::default_directory(), Some(directory.into()))
     }
 
     /// A runtime whose cache is in `directory`.
     pub fn with_cache(directory: impl Into<PathBuf>) -> Result<Self> {
-        Self::with(Some(directory.into()))
+        Self::with(Some(directory.into()), None)
     }
 
-    fn with(cache_directory: Option<PathBuf>) -> Result<Self> {
+    fn with(cache_directory: Option<PathBuf>, precompiled: Option<PathBuf>) -> Result<Self> {
         let engine = Engine::new(&config()).map_err(Error::engine)?;
+        let precompiled = precompiled.map(|path| Precompiled::open(path, &engine));
         Ok(Self(Arc::new(Shared {
-            cache: Cache::new(cache_directory, &engine),
+            cache: Cache::new(cache_directory, precompiled.transpose()?, &engine),
+            is_warm: AtomicBool::new(false),
             engine,
             childs_engine: OnceLock::new(),
             module_linker: OnceLock::new(),
@@ -153,7 +183,7 @@ impl Runtime {
         let program = (self.link(&compiled)).map_err(|reason| not_runnable(name, reason))?;
         let mut programs = self.programs();
         if programs.len() >= PROGRAMS_IN_MEMORY {
-            programs.clear();
+            programs.retain(|hash, _| Bundled::with_hash(hash).is_some());
         }
         programs.insert(*hash, program.clone());
         Ok(program)
@@ -162,10 +192,15 @@ impl Runtime {
     /// Compiles the bundled tools that the cache lacks. In the middle of a run, that would look to
     /// its guests like seconds in which a tool hung.
     pub(crate) fn warm_cache(&self, observer: &Observer) -> Result<()> {
+        if self.0.is_warm.load(Ordering::Relaxed) {
+            return Ok(());
+        }
         let mut missing = BUNDLED
             .iter()
             .filter(|module| self.0.cache.lacks(&module.hash));
-        missing.try_for_each(|module| self.bundled(module, observer).map(drop))
+        missing.try_for_each(|module| self.bundled(module, observer).map(drop))?;
+        self.0.is_warm.store(true, Ordering::Relaxed);
+        Ok(())
     }
 
     fn programs(&self) -> MutexGuard<'_, HashMap<Hash, Program>> {

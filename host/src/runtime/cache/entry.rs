@@ -5,16 +5,14 @@
 //! stamp's own time is that of the last use.
 
 use std::fs::{File, Metadata, TryLockError};
-use std::io::{self, Read, Write};
-use std::os::fd::AsRawFd;
+use std::io::{self, Read};
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::time::{Duration, SystemTime};
 
 use rustix::fs::{AtFlags, Mode, OFlags};
-use wasmtime::component::Component;
-use wasmtime::{Engine, Module};
+use wasmtime::Engine;
 
-use super::is_private;
+use super::{code, is_private};
 use crate::runtime::Compiled;
 use crate::store::Hash;
 
@@ -46,24 +44,16 @@ impl<'a> Entry<'a> {
         let file = self.open(CODE, OFlags::RDONLY).ok()?;
         let metadata = file.metadata().ok().filter(is_private)?;
         let stamp = stamp(&metadata);
-        if !self.has_stamp(&stamp).unwrap_or(false) && !self.is_whole(&file, &metadata).ok()? {
+        if !self.has_stamp(&stamp).unwrap_or(false)
+            && !code::is_whole(&file, &metadata, self.hash).ok()?
+        {
             return None;
         }
         // A cache that cannot be written to is only slower.
         let _ = self.note_use(&stamp);
         // SAFETY: only this user can have written the file, the checksum shows that it is the
         // engine's own output, and it is replaced by renaming, never changed in place.
-        unsafe {
-            match Module::deserialize_open_file(engine, file.try_clone().ok()?) {
-                Ok(module) => Some(Compiled::Module(module)),
-                // A component is mapped only by a path, and this one leads to the verified file.
-                Err(_) => {
-                    Component::deserialize_file(engine, format!("/dev/fd/{}", file.as_raw_fd()))
-                        .ok()
-                        .map(Compiled::Component)
-                }
-            }
-        }
+        unsafe { code::map(engine, &file) }.ok()
     }
 
     pub fn lock(&self, gives_up: &dyn Fn() -> bool) -> io::Result<Lock<'_>> {
@@ -83,18 +73,6 @@ impl<'a> Entry<'a> {
                 });
             }
         }
-    }
-
-    fn is_whole(&self, mut file: &File, metadata: &Metadata) -> io::Result<bool> {
-        let (mut hasher, mut checksum) = (self.hasher(), Hash::default());
-        hasher.update_reader(file.take(metadata.len().saturating_sub(checksum.len() as u64)))?;
-        file.read_exact(&mut checksum)?;
-        Ok(hasher.finalize() == checksum)
-    }
-
-    /// Keyed, so that one program's code cannot pass for another's.
-    fn hasher(&self) -> blake3::Hasher {
-        blake3::Hasher::new_keyed(self.hash)
     }
 
     fn has_stamp(&self, stamp: &[u8]) -> io::Result<bool> {
@@ -126,17 +104,12 @@ impl<'a> Entry<'a> {
 
 impl Lock<'_> {
     pub fn save(self, compiled: &Compiled) -> io::Result<()> {
-        let code = match compiled {
-            Compiled::Module(module) => module.serialize(),
-            Compiled::Component(component) => component.serialize(),
-        };
+        let code = compiled.serialize();
         let code = code.map_err(|error| io::Error::other(format!("{error:#}")))?;
         let (entry, directory) = (self.entry, &self.entry.directory);
         entry.remove(DRAFT);
-        let mut file = entry.open(DRAFT, OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL)?;
-        file.write_all(&code)?;
-        file.write_all(entry.hasher().update(&code).finalize().as_bytes())?;
-        file.sync_data()?;
+        let file = entry.open(DRAFT, OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL)?;
+        code::write(&file, entry.hash, &code)?;
         rustix::fs::renameat(directory, entry.name(DRAFT), directory, entry.name(CODE))?;
         entry.note_use(&stamp(&file.metadata()?))
     }

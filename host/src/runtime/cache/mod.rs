@@ -3,8 +3,10 @@
 //! Loading it is running native code, so it lives outside any store, in a directory that only its
 //! user can write to.
 
+mod code;
 mod entry;
 mod eviction;
+pub(super) mod precompiled;
 
 use std::env;
 use std::fs::{DirBuilder, File, Metadata};
@@ -17,6 +19,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use wasmtime::Engine;
 
 use self::entry::Entry;
+use self::precompiled::Precompiled;
 use super::Compiled;
 use crate::error::Result;
 use crate::event::{Event, Observer};
@@ -26,27 +29,33 @@ use crate::store::Hash;
 const PREFIX: &str = "code-";
 
 pub(super) struct Cache {
+    /// Looked at first.
+    precompiled: Option<Precompiled>,
     directory: Option<PathBuf>,
     /// Whether the last program that was compiled could not be kept.
     is_failing: AtomicBool,
 }
 
+pub(super) fn variable(name: &str) -> Option<PathBuf> {
+    (env::var_os(name).filter(|value| !value.is_empty())).map(PathBuf::from)
+}
+
 pub(super) fn default_directory() -> Option<PathBuf> {
-    let variable = |name| {
-        env::var_os(name)
-            .filter(|value| !value.is_empty())
-            .map(PathBuf::from)
-    };
     let all_caches =
         || variable("XDG_CACHE_HOME").or_else(|| Some(env::home_dir()?.join(".cache")));
     variable("TAPEBOX_CACHE").or_else(|| Some(all_caches()?.join("tapebox")))
 }
 
 impl Cache {
-    pub fn new(directory: Option<PathBuf>, engine: &Engine) -> Self {
+    pub fn new(
+        directory: Option<PathBuf>,
+        precompiled: Option<Precompiled>,
+        engine: &Engine,
+    ) -> Self {
         let mut settings = DefaultHasher::new();
         engine.precompile_compatibility_hash().hash(&mut settings);
         Self {
+            precompiled,
             directory: directory
                 .map(|directory| directory.join(format!("{PREFIX}{:016x}", settings.finish()))),
             is_failing: AtomicBool::new(false),
@@ -56,6 +65,7 @@ impl Cache {
     /// Whether the cache works, and does not have this program.
     pub fn lacks(&self, hash: &Hash) -> bool {
         !self.is_failing.load(Ordering::Relaxed)
+            && !self.precompiled.as_ref().is_some_and(|code| code.has(hash))
             && self.directory.as_ref().is_some_and(|directory| {
                 !directory.join(hex::encode(hash)).exists() && open_private(directory).is_ok()
             })
@@ -69,6 +79,11 @@ impl Cache {
         gives_up: &dyn Fn() -> bool,
         observer: &Observer,
     ) -> Result<Compiled> {
+        if let Some(precompiled) = &self.precompiled
+            && let Some(compiled) = precompiled.load(engine, hash)?
+        {
+            return Ok(compiled);
+        }
         let warn = |message: String| observer(Event::Warning(&message));
         let not_kept = |reason: String| {
             if !self.is_failing.swap(true, Ordering::Relaxed) {
