@@ -4,7 +4,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Limit, Text};
+use super::{Limit, SqlCall, Text};
 use crate::store::{Data, Entry, Kind, PayloadId, Time};
 use crate::vfs::{Errno, Stat};
 
@@ -143,6 +143,7 @@ pub(crate) enum Call {
     FindKeys {
         prefix: String,
     },
+    Sql(SqlCall),
 
     /// A call that fails whatever the kernel's state, such as one with a bad pointer. `name` is
     /// that of its row. With `fd`, a descriptor that is not open gives `EBADF` instead.

@@ -74,6 +74,7 @@ impl Kernel<'_> {
         self.store_has_room(match call {
             Call::Spawn(launch) | Call::Exec(launch) => argument_bytes(&launch.arguments),
             Call::Poll(waits) => (waits.len() * ELEMENT_BYTES) as u64,
+            Call::Sql(call) => call.text_bytes(),
             _ => 0,
         })
     }

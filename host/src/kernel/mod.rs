@@ -18,6 +18,7 @@ mod refusals;
 mod resize;
 mod signals;
 mod spawn;
+mod sql;
 mod state;
 mod stdio;
 mod text;
@@ -41,6 +42,8 @@ use self::random::RandomPool;
 pub(crate) use self::refusals::argument_bytes;
 pub(crate) use self::signals::KILL;
 pub(crate) use self::spawn::{Executable, Loaded, Loader, MAX_PROGRAM_BYTES};
+use self::sql::Queries;
+pub(crate) use self::sql::{Databases, Queryable, Question, Results, RowFormat, SqlCall};
 pub(crate) use self::state::{Session, check_json};
 pub(crate) use self::stdio::{Sink, Source, Stdio};
 pub(crate) use self::text::Text;
@@ -59,6 +62,7 @@ pub(crate) struct Kernel<'a> {
     account: Account,
     alarm: Alarm,
     growth: Growth,
+    queries: Queries<'a>,
     /// For each kind of refusal.
     has_warned: [bool; 3],
     started: Instant,
@@ -118,6 +122,7 @@ pub(crate) struct Machine<'a> {
     pub account: Account,
     pub alarm: Alarm,
     pub growth: Growth,
+    pub databases: Databases<'a>,
 }
 
 impl<'a> Kernel<'a> {
@@ -132,6 +137,7 @@ impl<'a> Kernel<'a> {
             session: machine.session,
             alarm: machine.alarm,
             growth: machine.growth,
+            queries: Queries::new(machine.databases),
             has_warned: [false; 3],
             started: Instant::now(),
             random: RandomPool::default(),
@@ -261,6 +267,7 @@ impl<'a> Kernel<'a> {
             Call::SetKey { key, value } => done(self.set_key(key, Some(value))),
             Call::DeleteKey(key) => done(self.set_key(key, None)),
             Call::FindKeys { prefix } => self.find_keys(prefix),
+            Call::Sql(call) => return self.sql(call, since),
 
             Call::Refused { fd, errno, .. } => {
                 fd.map(|fd| self.opened(fd)).transpose()?;

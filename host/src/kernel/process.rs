@@ -130,6 +130,7 @@ impl Kernel<'_> {
     pub fn end(&mut self, pid: Pid, ending: &Ending) -> Result<Notes> {
         self.switch_to(pid);
         self.doomed.retain(|&(doomed, _)| doomed != pid);
+        self.queries.forget(pid);
         let descriptors = std::mem::take(&mut self.current.descriptors);
         self.release_all(descriptors)?;
         if let Some(opening) = self.current.opening.take() {

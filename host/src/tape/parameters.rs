@@ -3,7 +3,8 @@
 use serde::Serialize;
 
 use crate::kernel::{
-    Answer, At, Call, Ending, Launch, Limit, Notes, OpenFlags, Pid, Place, Reply, Subject,
+    Answer, At, Call, Ending, Launch, Limit, Notes, OpenFlags, Pid, Place, Question, Reply, SqlCall,
+    Subject,
 };
 
 /// A JSON object that is being written. The buffer is reused from row to row.
@@ -181,10 +182,33 @@ impl Parameters {
             }
             Call::DeleteKey(key) => ("sys.kv_delete", self.put("key", key)),
             Call::FindKeys { prefix } => ("sys.kv_list", self.put("prefix", prefix)),
+            Call::Sql(call) => (self.sql(call), self),
 
             Call::Refused { name, fd, .. } => (*name, self.some("fd", fd)),
         };
         name
+    }
+
+    fn sql(&mut self, call: &SqlCall) -> &'static str {
+        let (database, asked) = match call {
+            SqlCall::Databases => return "sys.sql_databases",
+            SqlCall::Read => return "sys.sql_read",
+            SqlCall::LastError => return "sys.sql_error",
+            SqlCall::Start { database, asked } => (database, asked),
+        };
+        self.put("database", database);
+        match asked {
+            Question::Tables => "sys.sql_tables",
+            Question::Query {
+                sql,
+                format,
+                header,
+            } => {
+                self.put("query", sql).put("format", format);
+                self.some("header", header);
+                "sys.sql_query"
+            }
+        }
     }
 
     fn begin(&mut self, run: u64, pid: Pid) {

@@ -200,6 +200,7 @@ impl Sandbox {
             account: programs.account.clone(),
             alarm: programs.alarm.clone(),
             growth,
+            databases: crate::database::offered(&command.databases),
         };
         let guests = Guests::new(programs, programs.with_id(first.program)?);
         let kernel = Kernel::new(machine, start);

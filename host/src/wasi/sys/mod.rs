@@ -3,6 +3,7 @@
 
 mod files;
 mod process;
+mod sql;
 mod state;
 mod value;
 
@@ -94,6 +95,14 @@ pub(super) fn link(linker: &mut Linker<Process>) -> wasmtime::Result<()> {
         "set" => set_key as "sys.kv_set" (key: u32, len: u32, value: u32, value_len: u32) result 2;
         "delete" => delete_key as "sys.kv_delete" (key: u32, len: u32) result 2;
         "find" => find_keys as "sys.kv_list" (prefix: u32, len: u32) result 4;
+    }
+    interface! { linker, sql, "sql";
+        "databases" => databases as "sys.sql_databases" () value;
+        "query" => query as "sys.sql_query"
+            (name: u32, name_len: u32, sql: u32, sql_len: u32, format: u32, header: u32) result 2;
+        "tables" => tables as "sys.sql_tables" (name: u32, len: u32) result 2;
+        "read" => read as "sys.sql_read" () result 4;
+        "last-error" => last_error as "sys.sql_error" () value;
     }
     Ok(())
 }

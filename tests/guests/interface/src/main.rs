@@ -7,13 +7,15 @@ use std::os::fd::{AsRawFd, FromRawFd};
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use tapebox::sys::process::{Disposition, Event, Passed, Program};
-use tapebox::sys::{files, keys, process, session};
+use tapebox::sys::{files, keys, process, session, sql};
 
 wit_bindgen::generate!({ path: "../../../wit", world: "forking-tool" });
 
 const ROOT: u32 = 3;
+const EBADF: u16 = 8;
 const ECHILD: u16 = 12;
 const EINVAL: u16 = 28;
+const EIO: u16 = 29;
 const ENOENT: u16 = 44;
 const ESRCH: u16 = 71;
 const SIGUSR1: u8 = 10;
@@ -54,6 +56,7 @@ fn main() {
     modes();
     removed_directory();
     key_values();
+    queries();
     spawning();
     forking();
     if let Some(saved) = session::load() {
@@ -147,6 +150,26 @@ fn key_values() {
         (keys::get("b"), keys::delete("b")),
         (Err(ENOENT), Err(ENOENT))
     );
+}
+
+/// The run has no database, or two with the table `t(a)`.
+fn queries() {
+    assert_eq!(sql::query("none", "", sql::Format::Csv, true), Err(ENOENT));
+    assert_eq!((sql::tables("none"), sql::read()), (Err(ENOENT), Err(EBADF)));
+    assert_eq!(sql::last_error(), "");
+    let [first, second] = &sql::databases()[..] else {
+        return;
+    };
+    assert_eq!([&first.name, &second.name], ["one", "two"]);
+    assert_eq!(second.dialect, "SQLite");
+    sql::tables("one").unwrap();
+    assert_eq!(sql::read().unwrap(), b"t(a)\n");
+    sql::query("two", "SELECT 1 AS a, 2 AS b", sql::Format::Tsv, true).unwrap();
+    assert_eq!(sql::read().unwrap(), b"a\tb\n1\t2\n");
+    assert_eq!((sql::read(), sql::read()), (Ok(Vec::new()), Err(EBADF)));
+    sql::query("two", "SELECT * FROM u", sql::Format::Json, false).unwrap();
+    assert_eq!(sql::read(), Err(EIO));
+    assert_eq!(sql::last_error(), "no such table: u");
 }
 
 fn spawning() {

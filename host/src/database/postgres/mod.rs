@@ -1,0 +1,238 @@
+//! A PostgreSQL server. Every transaction is read-only, and is rolled back.
+
+mod link;
+mod socket;
+mod tls;
+mod url;
+
+use std::pin::pin;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use futures_util::{TryStreamExt, future};
+use tokio_postgres::types::Type;
+use tokio_postgres::{Row, SimpleQueryMessage};
+
+use self::link::{Failure, Link};
+use self::url::Settings;
+use super::rows::{Field, MAX_ROW, RowWriter};
+use super::worker::{Watch, lock};
+use super::{Column, Connection, Database, Engine, NOT_A_QUERY, Outcome, Table};
+
+const MAX_IDLE: usize = 4;
+/// After longer, a firewall may have dropped the connection without a word.
+const MAX_IDLE_TIME: Duration = Duration::from_secs(60);
+const BEGIN: &str = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY";
+/// What may arrive between one row and the next: the driver reads a few ahead.
+const MAX_UNSEEN: usize = 4 * MAX_ROW;
+
+/// Comes before a guest's statement, and says whether the role can act as a superuser. Since it
+/// takes the snapshot, the server will no longer make the transaction writable. The server's own
+/// time limit is for when this process dies, and a stricter one stays.
+const GUARD: &str = "
+    SELECT EXISTS (SELECT FROM pg_roles WHERE rolsuper AND pg_has_role(session_user, oid, 'MEMBER')),
+           set_config('bytea_output', 'hex', true),
+           set_config('statement_timeout', least($1, 1000 * nullif(
+               extract(epoch FROM current_setting('statement_timeout')::interval), 0))::int::text, true)";
+const SUPERUSER: &str = "the database's role is a superuser, whose queries can reach the server's \
+    files even in a read-only transaction; connect as a role that can only read, or set allow-superuser";
+
+const TABLES: &str = "
+    SELECT c.oid::regclass::text, quote_ident(attname), format_type(atttypid, atttypmod)
+    FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace JOIN pg_attribute ON attrelid = c.oid
+    WHERE relkind IN ('r', 'p', 'v', 'm', 'f') AND NOT relispartition
+      AND nspname !~ '^pg_' AND nspname <> 'information_schema' AND attnum > 0 AND NOT attisdropped
+      AND has_schema_privilege(n.oid, 'USAGE') AND has_column_privilege(c.oid, attnum, 'SELECT')
+    ORDER BY 1, attnum";
+
+pub(super) struct Server {
+    settings: Settings,
+    idle: Mutex<Vec<(Link, Instant)>>,
+}
+
+struct Transaction {
+    server: Arc<Server>,
+    link: Link,
+    watch: Arc<Watch>,
+    has_served_a_guest: bool,
+    /// A tree's content as bytes.
+    content: &'static str,
+}
+
+impl Server {
+    pub fn at(url: &str) -> Outcome<Self> {
+        let (settings, idle) = (Settings::parse(url)?, Mutex::default());
+        Ok(Self { settings, idle })
+    }
+
+    fn begin(&self, watch: &Watch) -> Outcome<Link> {
+        let begin = |link: Link| {
+            link.wait(watch, async { Ok(link.client.batch_execute(BEGIN).await?) })?;
+            Ok(link)
+        };
+        let idle = {
+            let mut idle = lock(&self.idle);
+            idle.retain(|(_, since)| since.elapsed() < MAX_IDLE_TIME);
+            idle.pop()
+        };
+        // The server may have closed an idle connection.
+        match idle.map(|(link, _)| begin(link)) {
+            Some(Ok(link)) => Ok(link),
+            _ => begin(Link::open(&self.settings, watch)?),
+        }
+    }
+}
+
+impl Engine for Server {
+    fn dialect(&self) -> &'static str {
+        "PostgreSQL"
+    }
+
+    fn connect(self: Arc<Self>, watch: Arc<Watch>) -> Outcome<Box<dyn Connection>> {
+        Ok(Box::new(Transaction {
+            link: self.begin(&watch)?,
+            server: self,
+            watch,
+            has_served_a_guest: false,
+            content: "content",
+        }))
+    }
+}
+
+impl Transaction {
+    /// Runs a statement of our own, with a list of paths or no parameter.
+    fn each_row(
+        &self,
+        sql: &str,
+        paths: Option<&[String]>,
+        mut visit: impl FnMut(&Row) -> Result<(), Failure>,
+    ) -> Outcome {
+        let parameters = paths.map(|paths| (paths, Type::TEXT_ARRAY));
+        self.link.wait(&self.watch, async {
+            let mut rows = pin!(self.link.client.query_typed_raw(sql, parameters).await?);
+            while let Some(row) = rows.try_next().await? {
+                visit(&row)?;
+            }
+            Ok(())
+        })
+    }
+}
+
+impl Connection for Transaction {
+    fn query(&mut self, sql: &str, database: &Database, rows: &mut RowWriter) -> Outcome {
+        self.has_served_a_guest = true;
+        let Link { client, meter, .. } = &self.link;
+        let last_resort = database.timeout.saturating_add(Duration::from_secs(1));
+        let milliseconds = i32::try_from(last_resort.as_millis()).unwrap_or(i32::MAX);
+        meter.allow(MAX_UNSEEN);
+        self.link.wait(&self.watch, async {
+            let limit = [(&milliseconds as _, Type::INT4)];
+            // Preparing runs nothing, and fails for more than one statement.
+            let (guard, statement) =
+                future::try_join(client.query_typed_one(GUARD, &limit), client.prepare(sql)).await?;
+            if guard.try_get(0)? && !database.allows_superuser {
+                return Err(Failure(SUPERUSER.into()));
+            }
+            // So there is no COPY, SET, DO or end of the transaction.
+            let columns = statement.columns();
+            if columns.is_empty() {
+                return Err(Failure(NOT_A_QUERY.into()));
+            }
+            rows.begin(&columns.iter().map(|one| one.name()).collect::<Vec<_>>())?;
+            // Only this protocol gives values of every type as text.
+            let mut messages = pin!(client.simple_query_raw(sql).await?);
+            while let Some(message) = messages.try_next().await? {
+                meter.allow(MAX_UNSEEN);
+                if let SimpleQueryMessage::Row(row) = message {
+                    for (index, column) in columns.iter().enumerate() {
+                        rows.field(field(row.try_get(index)?, column.type_()))?;
+                    }
+                }
+            }
+            Ok(())
+        })
+    }
+
+    fn tables(&mut self) -> Outcome<Vec<Table>> {
+        let mut tables = Vec::<Table>::new();
+        self.each_row(TABLES, None, |row| {
+            let name: String = row.try_get(0)?;
+            let column = Column {
+                name: row.try_get(1)?,
+                sql_type: row.try_get(2)?,
+            };
+            match tables.last_mut().filter(|table| table.name == name) {
+                Some(table) => table.columns.push(column),
+                None => {
+                    let columns = vec![column];
+                    tables.push(Table { name, columns });
+                }
+            }
+            Ok(())
+        })?;
+        Ok(tables)
+    }
+
+    fn list(&mut self, tree: &str, visit: &mut dyn FnMut(Option<&str>, u64) -> Outcome) -> Outcome {
+        let probe = format!("SELECT tree.content FROM {tree}");
+        let probe = async { Ok(self.link.client.prepare(&probe).await?) };
+        let probe = self.link.wait(&self.watch, probe)?;
+        let is_binary = (probe.columns().iter()).any(|column| *column.type_() == Type::BYTEA);
+        if !is_binary {
+            self.content = "convert_to(content::text, 'UTF8')";
+        }
+        // The server knows the size of a stored text without reading it.
+        let measured = match !is_binary && self.link.is_utf8 {
+            true => "content::text",
+            false => self.content,
+        };
+        let sql = format!("SELECT tree.path::text, octet_length({measured}) FROM {tree}");
+        self.each_row(&sql, None, |row| {
+            let size: Option<i32> = row.try_get(1)?;
+            Ok(visit(row.try_get(0)?, size.unwrap_or_default() as u64)?)
+        })
+    }
+
+    fn fetch(
+        &mut self,
+        tree: &str,
+        paths: &[String],
+        visit: &mut dyn FnMut(&str, &[u8]),
+    ) -> Outcome {
+        let content = self.content;
+        let sql = format!("SELECT path::text, {content} FROM {tree} WHERE path::text = ANY($1)");
+        self.each_row(&sql, Some(paths), |row| {
+            let content: Option<&[u8]> = row.try_get(1)?;
+            visit(row.try_get(0)?, content.unwrap_or_default());
+            Ok(())
+        })
+    }
+
+    fn close(self: Box<Self>) {
+        // Advisory locks and the like outlast a transaction.
+        let statements: &[_] = match self.has_served_a_guest {
+            true => &["ROLLBACK", "DISCARD ALL"],
+            false => &["ROLLBACK"],
+        };
+        if self.link.reset(statements) {
+            let mut idle = lock(&self.server.idle);
+            if idle.len() < MAX_IDLE {
+                idle.push((self.link, Instant::now()));
+            }
+        }
+    }
+}
+
+fn field<'a>(text: Option<&'a str>, kind: &Type) -> Field<'a> {
+    let Some(text) = text else {
+        return Field::Null;
+    };
+    match *kind {
+        Type::BOOL => Field::Boolean(text == "t"),
+        Type::JSON | Type::JSONB => Field::Json(text),
+        Type::INT2 | Type::INT4 | Type::INT8 | Type::FLOAT4 | Type::FLOAT8 | Type::NUMERIC => {
+            Field::Number(text)
+        }
+        _ => Field::Text(text.as_bytes()),
+    }
+}

@@ -1,0 +1,152 @@
+//! The contents that a run holds, and which to fetch next.
+
+use std::collections::VecDeque;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use super::listing::Page;
+use crate::database::Outcome;
+use crate::kernel::{Account, Charge, Holder};
+use crate::store::{Block, Data};
+
+/// The size of a file's chunks in the store, so that the same bytes are the same payloads.
+const BLOCK: usize = 64 << 10;
+/// Each batch may have this many times the files of the last: one file costs one row, and
+/// 1,000 cost four queries.
+const GROWTH: usize = 10;
+/// What a file takes in memory beyond its bytes.
+const CONTENT_BYTES: u64 = 192;
+
+/// It counts towards the run's memory for as long as it is cached or open.
+pub(super) struct Content {
+    blocks: Vec<Arc<Block>>,
+    pub size: u64,
+    _charge: Option<Charge>,
+}
+
+impl Content {
+    pub fn read(&self, offset: u64, len: usize) -> Data {
+        let len = self.size.saturating_sub(offset).min(len as u64) as usize;
+        if len == 0 {
+            return Data::default();
+        }
+        let start = offset as usize;
+        Data {
+            blocks: self.blocks[start / BLOCK..(start + len).div_ceil(BLOCK)].to_vec(),
+            skip: start % BLOCK,
+            len,
+        }
+    }
+}
+
+pub(super) fn blocks(bytes: &[u8]) -> Vec<Arc<Block>> {
+    let block = |chunk: &[u8]| Block::new(chunk.to_vec());
+    bytes.chunks(BLOCK).map(block).collect()
+}
+
+pub(super) struct Cache {
+    /// By page. An empty file is always here.
+    held: Vec<Option<Rc<Content>>>,
+    /// The pages that were fetched, oldest first.
+    fetched: VecDeque<usize>,
+    bytes: u64,
+    capacity: u64,
+    account: Account,
+    has_evicted: bool,
+    last_batch: usize,
+    uses_since: usize,
+}
+
+impl Cache {
+    pub fn new(pages: &[Page], capacity: u64, account: Account) -> Self {
+        let empty = Rc::new(Content {
+            blocks: Vec::new(),
+            size: 0,
+            _charge: None,
+        });
+        let known = |page: &Page| (page.size == 0).then(|| empty.clone());
+        Self {
+            held: pages.iter().map(known).collect(),
+            fetched: VecDeque::new(),
+            bytes: 0,
+            capacity,
+            account,
+            has_evicted: false,
+            last_batch: 0,
+            uses_since: 0,
+        }
+    }
+
+    pub fn get(&mut self, page: usize) -> Option<Rc<Content>> {
+        self.uses_since += 1;
+        self.held[page].clone()
+    }
+
+    pub fn is_complete(&self) -> bool {
+        self.held.iter().all(Option::is_some)
+    }
+
+    /// Chooses `wanted` and the missing pages that a walk would come to next.
+    pub fn make_room_for_batch(&mut self, wanted: usize, pages: &[Page]) -> Outcome<Vec<usize>> {
+        let room = self.account.room(Holder::Host).saturating_add(self.bytes);
+        let Some(room) = room.checked_sub(cost(pages[wanted].size)) else {
+            let Page { key, size } = &pages[wanted];
+            return Err(format!(
+                "{key:?} has {size} bytes, which do not fit in the run's memory (--memory)"
+            ));
+        };
+        // Reading ahead does harm to one who jumps about in a tree that is larger than the cache.
+        let was_wasted = self.has_evicted && self.uses_since * 4 < self.last_batch;
+        let most = if was_wasted { 1 } else { self.last_batch * GROWTH };
+        let (mut batch, mut ahead) = (vec![wanted], 0);
+        for page in (wanted + 1..pages.len()).chain(0..wanted) {
+            if batch.len() >= most {
+                break;
+            }
+            let more = ahead + cost(pages[page].size);
+            if self.held[page].is_none() && more <= self.capacity.min(room) / 2 {
+                batch.push(page);
+                ahead = more;
+            }
+        }
+        let own = cost(pages[wanted].size);
+        let kept = ahead + if self.keeps(own) { own } else { 0 };
+        while (self.bytes + kept > self.capacity || own + ahead > self.account.room(Holder::Host))
+            && let Some(oldest) = self.fetched.pop_front()
+        {
+            self.held[oldest] = None;
+            self.bytes -= cost(pages[oldest].size);
+            self.has_evicted = true;
+        }
+        (self.last_batch, self.uses_since) = (batch.len(), 0);
+        Ok(batch)
+    }
+
+    /// Returns the content, unless it lacks the size that was listed.
+    pub fn insert(&mut self, page: usize, size: u64, blocks: Vec<Arc<Block>>) -> Option<Rc<Content>> {
+        let found: usize = blocks.iter().map(|block| block.bytes().len()).sum();
+        if found as u64 != size {
+            return None;
+        }
+        let content = Rc::new(Content {
+            blocks,
+            size,
+            _charge: Some(self.account.charge(Holder::Host, cost(size) as usize)),
+        });
+        if self.keeps(cost(size)) {
+            self.held[page] = Some(content.clone());
+            self.fetched.push_back(page);
+            self.bytes += cost(size);
+        }
+        Some(content)
+    }
+
+    /// A larger file would push out the batch that came with it, so it lasts only while it is open.
+    fn keeps(&self, cost: u64) -> bool {
+        cost <= self.capacity / 2
+    }
+}
+
+fn cost(size: u64) -> u64 {
+    size + CONTENT_BYTES
+}

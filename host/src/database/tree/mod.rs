@@ -1,0 +1,220 @@
+//! A query's rows as read-only files. A run lists them once, and fetches their contents in
+//! batches, all from one snapshot.
+
+mod cache;
+mod listing;
+mod subquery;
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use self::cache::{Cache, Content};
+use self::listing::{Listing, Node};
+use super::worker::Worker;
+use super::{Database, Outcome};
+use crate::error::Result;
+use crate::event::Event;
+use crate::kernel::{Charge, Holder};
+use crate::mount::{Mount, Server, Site};
+use crate::store::{Data, Inode, Kind, Time};
+use crate::vfs::{Errno, Fallible, Fault, Filesystem, Handle, Opening};
+
+impl Mount {
+    /// A read-only tree with a file for each row of `sql`, which has columns named `path` and
+    /// `content`. A run sees the database as it was when the run first looked into the tree.
+    pub fn query(database: &Database, sql: impl AsRef<str>) -> Self {
+        Self::served(Query {
+            database: database.clone(),
+            subquery: subquery::of(sql.as_ref()).into(),
+        })
+        .read_only()
+    }
+}
+
+#[derive(Clone)]
+struct Query {
+    database: Database,
+    subquery: Arc<str>,
+}
+
+impl Server for Query {
+    fn kind(&self) -> &'static str {
+        "database"
+    }
+
+    fn can_write(&self) -> bool {
+        false
+    }
+
+    fn attach<'run>(&self, site: Site<'run>) -> Result<Box<dyn Filesystem + 'run>> {
+        Ok(Box::new(Tree {
+            query: self.clone(),
+            site,
+            time: Time::now(),
+            snapshot: None,
+            open: HashMap::default(),
+            last_handle: 0,
+            has_warned: false,
+        }))
+    }
+}
+
+struct Tree<'run> {
+    query: Query,
+    site: Site<'run>,
+    /// What every file gives as its times.
+    time: Time,
+    /// None until the run looks into the tree.
+    snapshot: Option<Outcome<Snapshot>>,
+    open: HashMap<Handle, Rc<Content>>,
+    last_handle: Handle,
+    has_warned: bool,
+}
+
+struct Snapshot {
+    listing: Listing,
+    _charge: Charge,
+    cache: Cache,
+    /// The transaction, or why there is none any more.
+    worker: Outcome<Worker>,
+}
+
+impl Snapshot {
+    fn take(query: &Query, site: &Site) -> Outcome<Self> {
+        let (worker, subquery) = (Worker::new(&query.database), query.subquery.clone());
+        let room = site.account.room(Holder::Host);
+        let listing = worker.ask(&site.alarm, move |connection| {
+            Listing::read(connection, &subquery, room)
+        })?;
+        let capacity = (query.database.cache_size).min(site.account.budget().memory / 4);
+        Ok(Self {
+            _charge: site.account.charge(Holder::Host, listing.bytes),
+            cache: Cache::new(&listing.pages, capacity, site.account.clone()),
+            listing,
+            worker: Ok(worker),
+        })
+    }
+
+    fn content(&mut self, page: usize, query: &Query, site: &Site) -> Outcome<Rc<Content>> {
+        if let Some(content) = self.cache.get(page) {
+            return Ok(content);
+        }
+        let (worker, pages) = (self.worker.as_ref()?, &self.listing.pages);
+        let batch = self.cache.make_room_for_batch(page, pages)?;
+        let keys: Vec<_> = batch.iter().map(|&one| pages[one].key.clone()).collect();
+        let subquery = query.subquery.clone();
+        let fetched = worker.ask(&site.alarm, move |connection| {
+            let mut contents = HashMap::default();
+            connection.fetch(&subquery, &keys, &mut |key, bytes| {
+                contents.insert(key.to_owned(), cache::blocks(bytes));
+            })?;
+            Ok(contents)
+        });
+        // A new transaction would be another snapshot.
+        let mut fetched = fetched.inspect_err(|reason| self.worker = Err(reason.clone()))?;
+        let mut wanted = None;
+        for one in batch {
+            let blocks = fetched.remove(&pages[one].key).unwrap_or_default();
+            let content = self.cache.insert(one, pages[one].size, blocks);
+            if one == page {
+                wanted = content;
+            }
+        }
+        // Unless a SQLite file is in WAL mode, an open transaction holds up its writers.
+        if self.cache.is_complete() {
+            self.worker = Err("every file was fetched".into());
+        }
+        wanted.ok_or_else(|| {
+            let path = &pages[page].key;
+            format!("{path:?} is not as it was listed: the query must give the same rows each time")
+        })
+    }
+}
+
+impl Tree<'_> {
+    fn with_snapshot<T>(
+        &mut self,
+        look: impl FnOnce(&mut Snapshot, &Query, &Site) -> Outcome<T>,
+    ) -> Fallible<T> {
+        let (query, site) = (&self.query, &self.site);
+        let outcome = match (self.snapshot).get_or_insert_with(|| Snapshot::take(query, site)) {
+            Ok(snapshot) => look(snapshot, query, site),
+            Err(reason) => Err(reason.clone()),
+        };
+        outcome.map_err(|reason| self.fail(&reason))
+    }
+
+    fn fail(&mut self, reason: &str) -> Fault {
+        if self.site.alarm.has_rung() {
+            return Errno::Interrupted.into();
+        }
+        if !std::mem::replace(&mut self.has_warned, true) {
+            (self.site.observer)(Event::Warning(&format!("{}: {reason}", self.site.path)));
+        }
+        Errno::Io.into()
+    }
+
+    fn inode(&self, kind: Kind, size: u64) -> Inode {
+        let permissions = if kind == Kind::File { 0o444 } else { 0o555 };
+        Inode {
+            nlink: 1,
+            size,
+            ..Inode::new(kind, permissions, self.time)
+        }
+    }
+}
+
+impl Filesystem for Tree<'_> {
+    fn stat(&mut self, path: &str) -> Fallible<Option<Inode>> {
+        // So that listing the directory above needs no connection.
+        if path.is_empty() {
+            return Ok(Some(self.inode(Kind::Directory, 0)));
+        }
+        let found = self.with_snapshot(|Snapshot { listing, .. }, _, _| {
+            Ok(listing.nodes.get(path).map(|node| match node {
+                Node::Directory(_) => (Kind::Directory, 0),
+                Node::File(page) => (Kind::File, listing.pages[*page].size),
+            }))
+        })?;
+        Ok(found.map(|(kind, size)| self.inode(kind, size)))
+    }
+
+    fn list(&mut self, directory: &str) -> Fallible<Vec<(String, Kind)>> {
+        let entries = self.with_snapshot(|snapshot, _, _| {
+            Ok(match snapshot.listing.nodes.get(directory) {
+                Some(Node::Directory(entries)) => Some(entries.clone()),
+                _ => None,
+            })
+        })?;
+        Ok(entries.ok_or(Errno::NoEntry)?)
+    }
+
+    fn open(&mut self, path: &str, _: Opening) -> Fallible<Handle> {
+        let content = self.with_snapshot(|snapshot, query, site| {
+            match snapshot.listing.nodes.get(path) {
+                Some(&Node::File(page)) => snapshot.content(page, query, site).map(Some),
+                _ => Ok(None),
+            }
+        })?;
+        self.last_handle += 1;
+        (self.open).insert(self.last_handle, content.ok_or(Errno::NoEntry)?);
+        Ok(self.last_handle)
+    }
+
+    fn describe(&mut self, file: Handle) -> Inode {
+        let size = self.open.get(&file).map_or(0, |content| content.size);
+        self.inode(Kind::File, size)
+    }
+
+    fn read(&mut self, file: Handle, offset: u64, len: usize) -> Fallible<Data> {
+        let content = self.open.get(&file).ok_or(Errno::BadDescriptor)?;
+        Ok(content.read(offset, len))
+    }
+
+    fn close(&mut self, file: Handle) -> Fallible<()> {
+        self.open.remove(&file);
+        Ok(())
+    }
+}

@@ -1,0 +1,133 @@
+//! A thread that owns one connection, and what tells it to give up.
+
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use super::{Connection, Database, Outcome};
+use crate::kernel::Alarm;
+
+/// How often one who waits looks whether to give up.
+pub(super) const TICK: Duration = Duration::from_millis(10);
+/// How long a connection gets to stop its query and end its transaction.
+pub(super) const PARTING: Duration = Duration::from_millis(500);
+/// SQLite recurses over a guest's statement.
+const STACK_BYTES: usize = 16 << 20;
+
+type Job = Box<dyn FnOnce(Outcome<&mut dyn Connection>) + Send>;
+
+pub(super) struct Watch {
+    timeout: Duration,
+    started: Mutex<Instant>,
+    is_abandoned: AtomicBool,
+}
+
+impl Watch {
+    /// Fails if the present query is out of time, or nobody waits for it any more.
+    pub fn check(&self) -> Outcome {
+        if lock(&self.started).elapsed() >= self.timeout {
+            let limit = self.timeout;
+            Err(format!(
+                "the query was stopped at the database's time limit of {limit:?} (timeout)"
+            ))
+        } else if self.is_abandoned.load(Relaxed) {
+            Err("the query was cancelled".into())
+        } else {
+            Ok(())
+        }
+    }
+}
+
+/// Dropping it stops the job and ends the transaction.
+pub(super) struct Worker {
+    pub watch: Arc<Watch>,
+    jobs: Option<Sender<Job>>,
+    /// Nothing is sent: the thread drops the other end last.
+    ended: Receiver<()>,
+}
+
+impl Worker {
+    pub fn new(database: &Database) -> Self {
+        let watch = Arc::new(Watch {
+            timeout: database.timeout,
+            started: Instant::now().into(),
+            is_abandoned: false.into(),
+        });
+        let ((jobs, inbox), (ending, ended)) = (mpsc::channel::<Job>(), mpsc::channel());
+        let (engine, watched) = (database.engine.clone(), watch.clone());
+        let work = move || {
+            let mut connection = engine.connect(watched);
+            for job in inbox {
+                match &mut connection {
+                    Ok(connection) => job(Ok(connection.as_mut())),
+                    Err(reason) => job(Err(reason.clone())),
+                }
+            }
+            if let Ok(connection) = connection {
+                connection.close();
+            }
+            drop(ending);
+        };
+        let builder = thread::Builder::new().name("database".into());
+        let spawned = builder.stack_size(STACK_BYTES).spawn(work);
+        let jobs = spawned.ok().map(|_| jobs);
+        Self { watch, jobs, ended }
+    }
+
+    /// Hands over a job, and returns at once. The transaction ends with it.
+    pub fn finish_with(&mut self, job: impl FnOnce(Outcome<&mut dyn Connection>) + Send + 'static) {
+        self.send(Box::new(job));
+        self.jobs = None;
+    }
+
+    /// Waits for a job's answer, until its time is up or the alarm rings.
+    pub fn ask<T: Send + 'static>(
+        &self,
+        alarm: &Alarm,
+        job: impl FnOnce(&mut dyn Connection) -> Outcome<T> + Send + 'static,
+    ) -> Outcome<T> {
+        let (sender, answer) = mpsc::channel();
+        self.send(Box::new(move |connection| {
+            drop(sender.send(connection.and_then(job)))
+        }));
+        loop {
+            match answer.recv_timeout(TICK) {
+                Ok(answer) => return answer,
+                Err(RecvTimeoutError::Disconnected) => return Err(NO_THREAD.into()),
+                Err(RecvTimeoutError::Timeout) => {
+                    self.watch.is_abandoned.fetch_or(alarm.has_rung(), Relaxed);
+                    self.watch.check()?;
+                }
+            }
+        }
+    }
+
+    fn send(&self, job: Job) {
+        *lock(&self.watch.started) = Instant::now();
+        let unsent = match &self.jobs {
+            Some(jobs) => jobs.send(job).err().map(|unsent| unsent.0),
+            None => Some(job),
+        };
+        if let Some(job) = unsent {
+            job(Err(NO_THREAD.into()));
+        }
+    }
+}
+
+const NO_THREAD: &str = "the host has no thread for the connection";
+
+impl Drop for Worker {
+    fn drop(&mut self) {
+        self.watch.is_abandoned.store(true, Relaxed);
+        self.jobs = None;
+        // The process may end right after the run, and a server would go on with the query.
+        let _ = self.ended.recv_timeout(PARTING);
+    }
+}
+
+pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
