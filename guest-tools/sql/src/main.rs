@@ -43,7 +43,9 @@ fn run(mut arguments: Arguments) -> Result<u8, Failure> {
         let option = option?;
         match option.name {
             "--help" => return print(include_str!("help.txt")),
-            "--version" => return print(concat!("sql (tapebox) ", env!("CARGO_PKG_VERSION"), "\n")),
+            "--version" => {
+                return print(concat!("sql (tapebox) ", env!("CARGO_PKG_VERSION"), "\n"));
+            }
             "--list" | "--tables" => listing = Some(option.name),
             "--no-header" => header = false,
             "--format" => format = format_named(&text(&option.value.unwrap_or_default()))?,

@@ -3,8 +3,8 @@
 use serde::Serialize;
 
 use crate::kernel::{
-    Answer, At, Call, Ending, Launch, Limit, Notes, OpenFlags, Pid, Place, Question, Reply, SqlCall,
-    Subject,
+    Answer, At, Call, Ending, Launch, Limit, Notes, OpenFlags, Pid, Place, Question, Reply,
+    SqlCall, Subject,
 };
 
 /// A JSON object that is being written. The buffer is reused from row to row.

@@ -50,7 +50,8 @@ impl Link {
             let attempt = async {
                 let attempt = log_in(&settings.config, &address, &tls, &meter);
                 let limited = timeout(patience.unwrap_or(std::time::Duration::MAX), attempt).await;
-                limited.unwrap_or_else(|_| Err("the server did not answer (connect_timeout)".into()))
+                limited
+                    .unwrap_or_else(|_| Err("the server did not answer (connect_timeout)".into()))
             };
             match driver.until_stopped(watch, attempt).flatten() {
                 Err(failure) => reason = failure,
@@ -128,7 +129,9 @@ async fn log_in(
     };
     let connected = match attempt(&strict).await? {
         // A connection pooler takes no options.
-        Err(error) if error.code() == Some(&SqlState::PROTOCOL_VIOLATION) => attempt(&plain).await?,
+        Err(error) if error.code() == Some(&SqlState::PROTOCOL_VIOLATION) => {
+            attempt(&plain).await?
+        }
         other => other,
     };
     // The server's own words for these would name the role.

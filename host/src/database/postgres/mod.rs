@@ -129,7 +129,8 @@ impl Connection for Transaction {
             let limit = [(&milliseconds as _, Type::INT4)];
             // Preparing runs nothing, and fails for more than one statement.
             let (guard, statement) =
-                future::try_join(client.query_typed_one(GUARD, &limit), client.prepare(sql)).await?;
+                future::try_join(client.query_typed_one(GUARD, &limit), client.prepare(sql))
+                    .await?;
             if guard.try_get(0)? && !database.allows_superuser {
                 return Err(Failure(SUPERUSER.into()));
             }

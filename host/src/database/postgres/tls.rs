@@ -81,7 +81,10 @@ impl ServerCertVerifier for Verifier {
         now: UnixTime,
     ) -> Result<ServerCertVerified, Error> {
         if let Some(roots) = &self.roots {
-            let (parsed, all) = (ParsedCertificate::try_from(certificate)?, self.algorithms.all);
+            let (parsed, all) = (
+                ParsedCertificate::try_from(certificate)?,
+                self.algorithms.all,
+            );
             verify_server_cert_signed_by_trust_anchor(&parsed, roots, intermediates, now, all)?;
             if self.checks_name {
                 verify_server_name(&parsed, name)?;

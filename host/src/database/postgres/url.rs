@@ -46,7 +46,9 @@ impl Settings {
             "allow" | "prefer" if roots.as_deref() != Some("system") => SslMode::Prefer,
             "allow" | "prefer" | "require" | "verify-ca" | "verify-full" => SslMode::Require,
             _ => {
-                return Err("sslmode must be disable, prefer, require, verify-ca or verify-full".into());
+                return Err(
+                    "sslmode must be disable, prefer, require, verify-ca or verify-full".into(),
+                );
             }
         };
         config.ssl_mode(ssl_mode);

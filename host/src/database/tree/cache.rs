@@ -97,7 +97,11 @@ impl Cache {
         };
         // Reading ahead does harm to one who jumps about in a tree that is larger than the cache.
         let was_wasted = self.has_evicted && self.uses_since * 4 < self.last_batch;
-        let most = if was_wasted { 1 } else { self.last_batch * GROWTH };
+        let most = if was_wasted {
+            1
+        } else {
+            self.last_batch * GROWTH
+        };
         let (mut batch, mut ahead) = (vec![wanted], 0);
         for page in (wanted + 1..pages.len()).chain(0..wanted) {
             if batch.len() >= most {
@@ -123,7 +127,12 @@ impl Cache {
     }
 
     /// Returns the content, unless it lacks the size that was listed.
-    pub fn insert(&mut self, page: usize, size: u64, blocks: Vec<Arc<Block>>) -> Option<Rc<Content>> {
+    pub fn insert(
+        &mut self,
+        page: usize,
+        size: u64,
+        blocks: Vec<Arc<Block>>,
+    ) -> Option<Rc<Content>> {
         let found: usize = blocks.iter().map(|block| block.bytes().len()).sum();
         if found as u64 != size {
             return None;

@@ -5,8 +5,8 @@ use foldhash::HashMap;
 
 use crate::database::{Connection, Outcome};
 use crate::store::Kind;
-use crate::vfs::MAX_NAME;
 
+const MAX_NAME: usize = 255;
 /// What a name takes in memory beyond its bytes.
 const NODE_BYTES: usize = 192;
 
@@ -131,5 +131,7 @@ fn normal(key: &str) -> Outcome<String> {
 
 fn both(path: &str) -> String {
     let path = &path[1..];
-    format!("{path:?} is both a file and a directory: give the files an ending, as in path || '.md'")
+    format!(
+        "{path:?} is both a file and a directory: give the files an ending, as in path || '.md'"
+    )
 }

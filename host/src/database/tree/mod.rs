@@ -192,12 +192,13 @@ impl Filesystem for Tree<'_> {
     }
 
     fn open(&mut self, path: &str, _: Opening) -> Fallible<Handle> {
-        let content = self.with_snapshot(|snapshot, query, site| {
-            match snapshot.listing.nodes.get(path) {
-                Some(&Node::File(page)) => snapshot.content(page, query, site).map(Some),
-                _ => Ok(None),
-            }
-        })?;
+        let content =
+            self.with_snapshot(
+                |snapshot, query, site| match snapshot.listing.nodes.get(path) {
+                    Some(&Node::File(page)) => snapshot.content(page, query, site).map(Some),
+                    _ => Ok(None),
+                },
+            )?;
         self.last_handle += 1;
         (self.open).insert(self.last_handle, content.ok_or(Errno::NoEntry)?);
         Ok(self.last_handle)

@@ -155,7 +155,10 @@ fn key_values() {
 /// The run has no database, or two with the table `t(a)`.
 fn queries() {
     assert_eq!(sql::query("none", "", sql::Format::Csv, true), Err(ENOENT));
-    assert_eq!((sql::tables("none"), sql::read()), (Err(ENOENT), Err(EBADF)));
+    assert_eq!(
+        (sql::tables("none"), sql::read()),
+        (Err(ENOENT), Err(EBADF))
+    );
     assert_eq!(sql::last_error(), "");
     let [first, second] = &sql::databases()[..] else {
         return;
