@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::Context;
 use clap::Args;
 use serde_json::json;
-use tapebox::{Diff, Error, FileUse, Sandbox, Selection};
+use tapebox::{Diff, Effect, Error, FileUse, Sandbox, Selection};
 
 use crate::console::{self, Listing, Tamed, count};
 use crate::select::{Select, SelectWithPaths};
@@ -104,6 +104,7 @@ pub fn undo(sandbox: &Sandbox, select: &Select) -> anyhow::Result<u8> {
                 _ => count(undone.reverted.len() as u64, "run"),
             };
             console::say(format_args!("undid {reverted}, as run {}", undone.run));
+            name_effects(&undone.effects);
             Ok(0)
         }
         Err(Error::Conflict { run, names, .. }) => {
@@ -116,6 +117,16 @@ pub fn undo(sandbox: &Sandbox, select: &Select) -> anyhow::Result<u8> {
             Ok(CONFLICT)
         }
         Err(error) => Err(error.into()),
+    }
+}
+
+fn name_effects(effects: &[Effect]) {
+    if !effects.is_empty() {
+        let amount = count(effects.len() as u64, "outside effect");
+        console::say(format_args!("{amount} cannot be taken back:"));
+    }
+    for effect in effects {
+        console::say_indented(format_args!("  {effect}"));
     }
 }
 

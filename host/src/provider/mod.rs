@@ -1,1 +1,3 @@
 //! An application's state as files.
+
+pub use crate::store::effects::Effect;

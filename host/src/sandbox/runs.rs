@@ -39,6 +39,7 @@ pub struct RunInfo {
 impl RunInfo {
     pub(super) fn new(run: Run) -> Result<Self> {
         let (header, seal) = (run.header, run.seal.as_ref());
+        let ending = seal.filter(|_| run.state.has_ended());
         let argv = serde_json::from_str(&header.argv);
         Ok(Self {
             id: run.id,
@@ -46,14 +47,14 @@ impl RunInfo {
                 Error::damaged(format!("the command of run {} cannot be read", run.id))
             })?,
             state: run.state,
-            exit_code: seal.map(|seal| seal.exit_code),
+            exit_code: ending.map(|seal| seal.exit_code),
             started: header.started(),
-            duration: seal.map(|seal| Duration::from_millis(seal.duration_ms)),
+            duration: ending.map(|seal| Duration::from_millis(seal.duration_ms)),
             calls: seal.map_or(0, |seal| seal.call_count()),
             dry_run: header.dry_run,
             archived: run.archived,
             collected: run.collected,
-            replayable: seal.is_some() && header.program.is_some() && !run.collected,
+            replayable: ending.is_some() && header.program.is_some() && !run.collected,
             session: header.session,
         })
     }

@@ -105,7 +105,14 @@ const RULES: &[&str] = &[
                       AND program NOT NULL",
     "SELECT format('run %d is marked as %s, but has the seal of a finished run', id, state)
      FROM tape_runs
-     WHERE state IN ('running', 'interrupted') AND coalesce(chain, digest, last_call) NOT NULL",
+     WHERE state IN ('running', 'interrupted') AND coalesce(chain, digest, last_call) NOT NULL
+       AND (exit_code NOT NULL OR id NOT IN (SELECT run FROM tape_effects))",
+    "SELECT format('there is an outside effect of run %d, which is missing or has no seal', run)
+     FROM tape_effects WHERE run NOT IN (SELECT id FROM tape_runs WHERE chain NOT NULL)
+     GROUP BY run",
+    "SELECT format('what run %d sent to %Q is missing', run, path)
+     FROM tape_effects JOIN tape_runs ON id = run
+     WHERE NOT collected AND data NOT NULL AND data NOT IN (SELECT hash FROM tape_payloads)",
     "SELECT format('the journal of run %d lacks the earlier bytes of a %s', run, kind)
      FROM tape_journal
      WHERE kind IN ('chunk', 'key', 'tool') AND old_state NOT NULL

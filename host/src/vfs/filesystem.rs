@@ -1,5 +1,7 @@
 //! What every mount is to the vfs.
 
+use std::sync::Arc;
+
 use super::{Errno, Fallible};
 use crate::store::{Data, Inode, Kind};
 
@@ -15,14 +17,40 @@ pub(crate) struct Opening {
     pub create: bool,
 }
 
+/// A change that takes effect outside the store, and so waits until the run is committed.
+pub(crate) struct Outgoing {
+    pub action: &'static str,
+    /// As a path of the store.
+    pub path: String,
+    pub contents: Option<Arc<Vec<u8>>>,
+    pub send: Delivery,
+}
+
+/// Makes a change, given its idempotency key.
+pub(crate) type Delivery = Box<dyn FnOnce(&str) -> Result<(), Rejection>>;
+
+/// Why a change was not made.
+pub(crate) struct Rejection {
+    pub errno: Errno,
+    pub message: String,
+    /// The change may have been made all the same.
+    pub is_doubtful: bool,
+}
+
 /// A tree of files outside the store, for the length of one run.
 ///
 /// A path is empty for the top, and otherwise like `/a/b`. It has no link, `.` or `..` in it, and
 /// `stat` has found each directory above it. The vfs has applied the access rules and checked
 /// kinds, and it gives out inode numbers.
 pub(crate) trait Filesystem {
-    /// None if nothing is there. It is asked for each component of each path that is resolved.
+    /// None if nothing is there.
     fn stat(&mut self, path: &str) -> Fallible<Option<Inode>>;
+
+    /// A cheaper `stat`, for resolving a path. A file's size may be missing, and a directory may
+    /// be remembered from before.
+    fn find(&mut self, path: &str) -> Fallible<Option<Inode>> {
+        self.stat(path)
+    }
 
     /// In any order, without `.` and `..`. The vfs drops impossible and repeated names.
     fn list(&mut self, directory: &str) -> Fallible<Vec<(String, Kind)>>;
@@ -68,5 +96,20 @@ pub(crate) trait Filesystem {
     /// A request to change a mode or times.
     fn change(&mut self, _path: &str, _wanted: &Inode) -> Fallible<()> {
         Err(Errno::NotPermitted.into())
+    }
+
+    /// What was written to this file is incomplete, and must not take effect.
+    fn spoil(&mut self, _file: Handle) {}
+
+    /// The next change that a call has asked for, or why it is not to be sent. The call succeeds
+    /// only if the change does.
+    fn take_outgoing(&mut self) -> Option<Result<Outgoing, Rejection>> {
+        None
+    }
+
+    /// Why the last call failed, if its errno does not say it all. It goes to the caller's
+    /// standard error.
+    fn take_message(&mut self) -> Option<String> {
+        None
     }
 }

@@ -2,6 +2,7 @@
 
 use crate::error::Result;
 use crate::sandbox::Sandbox;
+use crate::store::effects::Effect;
 use crate::store::{Run, Selection};
 use crate::vfs::is_builtin_directory;
 
@@ -13,6 +14,8 @@ pub struct Undone {
     pub run: u64,
     /// The runs that it reverted, oldest first.
     pub reverted: Vec<u64>,
+    /// What those runs did outside the store, which stands. Oldest first.
+    pub effects: Vec<Effect>,
 }
 
 impl Sandbox {
@@ -28,13 +31,19 @@ impl Sandbox {
             .into_iter()
             .chain(words.iter().map(String::as_str))
             .collect();
-        let (run, ()) = self.edit(&argv, |store, journal| {
+        let (run, effects) = self.edit(&argv, |store, journal| {
             // Read again under the lock, since gc may have come first.
             (runs.iter().rev())
-                .try_for_each(|run| journal.undo(&store.db.run(run.id)?, is_builtin_directory))
+                .try_for_each(|run| journal.undo(&store.db.run(run.id)?, is_builtin_directory))?;
+            let effects = runs.iter().map(|run| store.db.effects_of(run.id));
+            Ok(effects.collect::<Result<Vec<_>>>()?.concat())
         })?;
         let reverted = runs.iter().map(|run| run.id).collect();
-        Ok(Undone { run, reverted })
+        Ok(Undone {
+            run,
+            reverted,
+            effects,
+        })
     }
 }
 

@@ -1,5 +1,6 @@
 //! `tape_runs`: a row for each run, committed as a marker before the run and sealed with it.
 
+mod interim;
 mod selection;
 
 use std::fmt;
@@ -28,11 +29,19 @@ pub enum State {
     TimedOut,
     /// It reached another limit, deadlocked or was cancelled.
     Stopped,
-    /// The host died or failed first. None of the run's changes or calls were kept.
+    /// The host died or failed first. None of the run's changes or calls were kept, except those
+    /// before its last write to a [`Provider`](crate::Provider).
     Interrupted,
 }
 
 impl State {
+    /// The exit code in the seal of a run that has not ended. Its column is NULL.
+    pub(crate) const NO_EXIT_CODE: u8 = 125;
+
+    pub(crate) fn has_ended(self) -> bool {
+        !matches!(self, Self::Running | Self::Interrupted)
+    }
+
     /// The name that the state has in the store and in `tapebox log`.
     pub fn as_str(self) -> &'static str {
         match self {
@@ -101,7 +110,7 @@ impl Header {
     }
 }
 
-/// What is known of a run once it has ended.
+/// What is known of a run once it has ended, or has been committed in part.
 #[derive(Clone, Debug)]
 pub(crate) struct Seal {
     pub exit_code: u8,
@@ -150,8 +159,11 @@ impl Db {
         self.execute(sql, []).map(drop)
     }
 
-    /// Takes back the marker of a run that was refused before it had any effect.
+    /// Takes back the marker of a run, unless part of the run has been committed.
     pub fn unmark_run(&self, id: u64) -> Result<()> {
+        if self.run(id)?.seal.is_some() {
+            return Ok(());
+        }
         self.execute("DELETE FROM tape_requests WHERE run = ?", [id])?;
         self.execute("DELETE FROM tape_runs WHERE id = ?", [id])
             .map(drop)
@@ -163,7 +175,7 @@ impl Db {
                    WHERE id = ?";
         let values = params![
             state.as_str(),
-            seal.exit_code,
+            state.has_ended().then_some(seal.exit_code),
             seal.duration_ms,
             seal.calls.start(),
             seal.calls.end(),
@@ -190,7 +202,8 @@ impl Db {
     /// The head of the hash chain as it stood before run `id`.
     pub fn chain_before(&self, id: u64) -> Result<Option<Hash>> {
         let sql = "SELECT id, chain FROM tape_runs
-                   WHERE id < ? AND state NOT IN ('running', 'interrupted')
+                   WHERE id < ? AND (state NOT IN ('running', 'interrupted')
+                                     OR chain NOT NULL AND exit_code IS NULL)
                    ORDER BY id DESC LIMIT 1";
         let (before, chain): (u64, _) = self
             .row(sql, [id], |row| row.try_into())?
@@ -200,7 +213,7 @@ impl Db {
         Ok(self.value(sql, [id, before])?.unwrap_or(chain))
     }
 
-    /// For work that needs at least one.
+    /// The runs that have a seal, for work that needs at least one.
     pub fn finished_runs(&self, selection: &Selection) -> Result<Vec<Run>> {
         let mut runs = self.runs(selection)?;
         runs.retain(|run| run.seal.is_some());
@@ -230,10 +243,15 @@ impl Db {
 
 fn read_run(row: &rusqlite::Row) -> rusqlite::Result<Run> {
     let StoredState(state) = row.get(6)?;
-    let seal = match state {
-        State::Running | State::Interrupted => None,
-        _ => Some(Seal {
-            exit_code: row.get(7)?,
+    let is_null = |column| row.get_ref(column).map(|value| value == ValueRef::Null);
+    let exit_code = match state.has_ended() {
+        true => Some(row.get(7)?),
+        false => (is_null(7)? && !is_null(12)?).then_some(State::NO_EXIT_CODE),
+    };
+    let seal = match exit_code {
+        None => None,
+        Some(exit_code) => Some(Seal {
+            exit_code,
             duration_ms: row.get(8)?,
             calls: row.get(9)?..=row.get(10)?,
             digest: row.get(11)?,

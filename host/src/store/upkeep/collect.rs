@@ -8,6 +8,7 @@ const REQUIRED: &str = "
     SELECT program FROM tape_runs WHERE chain NOT NULL AND NOT collected
     UNION ALL SELECT shell_state FROM tape_runs
     UNION ALL SELECT program FROM tape_tools
+    UNION ALL SELECT data FROM tape_effects JOIN tape_runs ON id = run WHERE NOT collected
     UNION ALL SELECT old_state FROM tape_journal WHERE typeof(old_state) = 'blob'";
 /// The chunks that `diff` may show for the remaining runs: those that they wrote, and those that
 /// they found in files that they changed.
@@ -45,6 +46,7 @@ impl Db {
     /// `tool_calls`, but not their payloads.
     pub fn drop_runs_after(&self, run: u64) -> Result<()> {
         let seal = self.run(run)?.seal.ok_or(Error::NoSuchRun { run })?;
+        self.execute("DELETE FROM tape_effects WHERE run > ?", [run])?;
         self.execute("DELETE FROM tape_runs WHERE id > ?", [run])?;
         self.execute("DELETE FROM tape_journal WHERE run > ?", [run])?;
         self.execute("DELETE FROM tape_requests WHERE run > ?", [run])?;

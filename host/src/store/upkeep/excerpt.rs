@@ -25,6 +25,7 @@ impl Db {
         self.copy_rows(target, "tape_runs", "id", run.id)?;
         self.copy_rows(target, "tape_journal", "run", run.id)?;
         self.copy_rows(target, "tape_writes", "run", run.id)?;
+        self.copy_rows(target, "tape_effects", "run", run.id)?;
         self.scan_calls(seal.calls.clone(), |id, row| {
             target.add_call_as(id, row).map(|()| None::<()>)
         })?;
@@ -38,6 +39,7 @@ impl Db {
 
         let sql = "SELECT program FROM tape_runs WHERE id = ?1 AND program NOT NULL
                    UNION SELECT shell_state FROM tape_runs WHERE id = ?1 AND shell_state NOT NULL
+                   UNION SELECT data FROM tape_effects WHERE run = ?1 AND data NOT NULL
                    UNION SELECT old_state FROM tape_journal
                          WHERE run = ?1 AND typeof(old_state) = 'blob'";
         let hashes: Vec<Hash> = self.rows(sql, [run.id], |row| row.get(0))?;
