@@ -11,7 +11,7 @@ use tapebox::Cancellation;
 
 /// One request can arrive twice: `timeout` signals the process and then its group, and a wrapper
 /// passes on the Ctrl-C that the terminal has sent to both.
-const ECHO: Duration = Duration::from_millis(500);
+pub const ECHO: Duration = Duration::from_millis(500);
 
 struct Current {
     run: Option<Cancellation>,

@@ -1,0 +1,94 @@
+//! Where the stores are: in a directory, or in a bucket.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, bail};
+use rustix::fs::{Access, access};
+use tapebox::{Event, Runtime, Sandbox};
+
+use super::failure::{Failure, Result};
+use super::profiles::Profiles;
+use crate::console;
+
+pub enum Stores {
+    Directory(Directory),
+}
+
+pub struct Directory {
+    runtime: Runtime,
+    path: PathBuf,
+    lock_wait: Duration,
+}
+
+impl Stores {
+    pub fn open(
+        runtime: &Runtime,
+        place: &Path,
+        lock_wait: Duration,
+        profiles: &Profiles,
+    ) -> anyhow::Result<Self> {
+        if let Some(url) = place.to_str().filter(|place| place.contains("://")) {
+            if !url.starts_with("s3://") {
+                bail!("--stores takes a directory or s3://bucket/prefix");
+            }
+            profiles.refuse_outside_effects()?;
+            return Self::bucket(runtime, url, lock_wait);
+        }
+        (fs::create_dir_all(place).and_then(|()| Ok(access(place, Access::WRITE_OK)?)))
+            .with_context(|| format!("cannot keep stores in {}", place.display()))?;
+        Ok(Self::Directory(Directory {
+            runtime: runtime.clone(),
+            path: place.to_owned(),
+            lock_wait,
+        }))
+    }
+
+    fn bucket(_: &Runtime, _: &str, _: Duration) -> anyhow::Result<Self> {
+        bail!("this tapebox cannot keep stores in a bucket")
+    }
+
+    /// Fails if there is no such store.
+    pub fn read<T>(
+        &self,
+        name: &str,
+        work: impl FnOnce(&Sandbox) -> tapebox::Result<T>,
+    ) -> Result<T> {
+        match self {
+            Self::Directory(directory) if !directory.file(name).exists() => {
+                Err(Failure::no_store())
+            }
+            Self::Directory(directory) => Ok(work(&directory.sandbox(name))?),
+        }
+    }
+
+    /// Returns once what `work` did is durable. If another machine wrote first, that is thrown away
+    /// and `work` is called again.
+    pub fn write<T>(
+        &self,
+        name: &str,
+        mut work: impl FnMut(&Sandbox) -> tapebox::Result<T>,
+    ) -> Result<T> {
+        match self {
+            Self::Directory(directory) => Ok(work(&directory.sandbox(name))?),
+        }
+    }
+}
+
+impl Directory {
+    fn file(&self, name: &str) -> PathBuf {
+        self.path.join(format!("{name}.db"))
+    }
+
+    fn sandbox(&self, name: &str) -> Sandbox {
+        let sandbox = Sandbox::new(&self.runtime, self.file(name));
+        sandbox.lock_wait(self.lock_wait).on_event(log)
+    }
+}
+
+fn log(event: Event) {
+    if let Event::Warning(message) = event {
+        console::say(message);
+    }
+}
