@@ -75,6 +75,9 @@ impl Sandbox {
             }
             let (ending, closing) =
                 self.execute(&command, &programs, &program, journal, recorder, &mut stdio)?;
+            if command.is_on_file() && ending.status() != 0 {
+                journal.retract()?;
+            }
             // For the message: short of the limit on all output, it was that on captured output.
             if stdio.written() < budget.output {
                 budget.output = budget.captured;
