@@ -1,0 +1,48 @@
+;; A preview 2 component that prints a line, and then the time and a random number.
+(component $top
+  (import "wasi:io/error@0.2.0" (instance $errors (export "error" (type (sub resource)))))
+  (alias export $errors "error" (type $error))
+  (import "wasi:io/streams@0.2.0" (instance $streams
+    (alias outer $top $error (type $outer))
+    (export "error" (type $error (eq $outer)))
+    (export "output-stream" (type $stream (sub resource)))
+    (type $cases (variant (case "last-operation-failed" (own $error)) (case "closed")))
+    (export "stream-error" (type $failure (eq $cases)))
+    (export "[method]output-stream.blocking-write-and-flush"
+      (func (param "self" (borrow $stream)) (param "contents" (list u8)) (result (result (error $failure)))))))
+  (alias export $streams "output-stream" (type $stream))
+  (import "wasi:cli/stdout@0.2.0" (instance $stdout
+    (alias outer $top $stream (type $outer))
+    (export "output-stream" (type $stream (eq $outer)))
+    (export "get-stdout" (func (result (own $stream))))))
+  (import "wasi:clocks/monotonic-clock@0.2.0" (instance $clock (export "now" (func (result u64)))))
+  (import "wasi:random/random@0.2.0" (instance $random (export "get-random-u64" (func (result u64)))))
+  (core module $room (memory (export "memory") 1))
+  (core instance $room (instantiate $room))
+  (alias core export $room "memory" (core memory $memory))
+  (core func $stdout (canon lower (func $stdout "get-stdout")))
+  (core func $write
+    (canon lower (func $streams "[method]output-stream.blocking-write-and-flush") (memory $memory)))
+  (core func $now (canon lower (func $clock "now")))
+  (core func $random (canon lower (func $random "get-random-u64")))
+  (core module $main
+    (import "" "memory" (memory 1))
+    (import "" "stdout" (func $stdout (result i32)))
+    (import "" "write" (func $write (param i32 i32 i32 i32)))
+    (import "" "now" (func $now (result i64)))
+    (import "" "random" (func $random (result i64)))
+    (data (i32.const 0) "a part!\n")
+    (func (export "run") (result i32)
+      (i64.store (i32.const 8) (call $now))
+      (i64.store (i32.const 16) (call $random))
+      (call $write (call $stdout) (i32.const 0) (i32.const 24) (i32.const 32))
+      (i32.const 0)))
+  (core instance $main (instantiate $main (with "" (instance
+    (export "memory" (memory $memory))
+    (export "stdout" (func $stdout))
+    (export "write" (func $write))
+    (export "now" (func $now))
+    (export "random" (func $random))))))
+  (func $run (result (result)) (canon lift (core func $main "run")))
+  (instance $command (export "run" (func $run)))
+  (export "wasi:cli/run@0.2.0" (instance $command)))
