@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use tapebox_sys::{Status, link_status, status};
+use tapebox_sys::{Status, is_read_only, link_status, status};
 use tapebox_toolkit::{Arguments, Failure};
 
 use crate::cli::{self, Result};
@@ -145,8 +145,9 @@ fn unary(operator: &str, operand: &str) -> Result<bool> {
     Ok(match operator {
         "-n" => !operand.is_empty(),
         "-z" => operand.is_empty(),
-        // Root may read and write any file, and search any directory.
-        "-e" | "-r" | "-w" => file(&|_| true),
+        // Root may read any file, and search any directory.
+        "-e" | "-r" => file(&|_| true),
+        "-w" => file(&|_| !is_read_only(operand)),
         "-x" => file(&|file| file.is_dir() || file.mode & 0o111 != 0),
         "-f" => file(&|file| file.is_file()),
         "-d" => file(&|file| file.is_dir()),

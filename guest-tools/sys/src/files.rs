@@ -1,5 +1,6 @@
 //! Reading a file's status and setting its mode.
 
+use std::ffi::CString;
 use std::io;
 use std::os::fd::RawFd;
 use std::path::Path;
@@ -48,6 +49,17 @@ pub fn link_status(path: impl AsRef<Path>) -> io::Result<Status> {
 /// The status of an open file.
 pub fn status_of(file: RawFd) -> io::Result<Status> {
     files::stat(file.cast_unsigned()).map_err(os_error)
+}
+
+/// Whether a rule or a mount refuses changes to what `path` leads to. Modes refuse root nothing.
+pub fn is_read_only(path: impl AsRef<Path>) -> bool {
+    let Ok(path) = CString::new(path.as_ref().as_os_str().as_encoded_bytes()) else {
+        return false;
+    };
+    // WASI has no `access`. This open never succeeds, so it changes nothing, and its errno tells.
+    // SAFETY: the path is a C string that outlives the call.
+    let file = unsafe { libc::open(path.as_ptr(), libc::O_WRONLY | libc::O_DIRECTORY) };
+    file < 0 && io::Error::last_os_error().raw_os_error() == Some(libc::EROFS)
 }
 
 /// Sets the permission bits of the file that `path` leads to. Higher bits of `mode` are ignored.

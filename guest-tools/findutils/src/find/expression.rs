@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 use std::{fs, io};
 
 use tapebox_posix_regex::Regex;
-use tapebox_sys::Status;
+use tapebox_sys::{Status, is_read_only};
 use tapebox_toolkit::{Failure, FileKind, Glob, describe, list_directory, path, quote};
 
 use super::entry::{Entry, is_dangling};
@@ -33,6 +33,7 @@ pub enum Test {
     Empty,
     /// Root may read and write whatever exists.
     Reachable,
+    Writable,
     Executable,
     Status(Box<dyn Fn(&Status) -> bool>),
 }
@@ -100,6 +101,7 @@ impl Test {
                 _ => false,
             },
             Self::Reachable => entry.kind != FileKind::Link || entry.target_status().is_ok(),
+            Self::Writable => entry.target_status().is_ok() && !is_read_only(path(&entry.path)),
             Self::Executable => {
                 entry.kind == FileKind::Directory
                     || entry
