@@ -177,7 +177,7 @@ fn set<T: Copy>(limits: Limits, settings: &[Setting<T>]) -> Limits {
     settings.iter().fold(limits, apply)
 }
 
-fn time_limit(text: &str) -> Result<Duration, &'static str> {
+pub fn time_limit(text: &str) -> Result<Duration, &'static str> {
     values::duration(text).map(|time| if time.is_zero() { Duration::MAX } else { time })
 }
 

@@ -5,6 +5,7 @@ mod file;
 mod profile;
 mod providers;
 mod settings;
+mod shapes;
 
 pub use self::file::{directory_of, read};
 pub use self::profile::Profile;
@@ -21,6 +22,9 @@ impl RunOptions {
             None => Profile::default(),
         };
         profile.add(self.flags.clone(), "".as_ref());
+        if let Some(file) = &self.config {
+            profile.hide_host_file(file);
+        }
         Ok(profile)
     }
 }

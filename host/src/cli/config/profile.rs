@@ -1,7 +1,7 @@
 //! The surroundings of a run, from a config file and from flags.
 
 use std::ffi::OsString;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use tapebox::{Command, Database, Limits, Mount};
@@ -22,6 +22,8 @@ pub struct Profile {
     pub databases: Vec<(String, Database)>,
     pub read_only: Vec<String>,
     pub hidden: Vec<String>,
+    /// Hidden too, though no option asked for it.
+    pub own_files: Vec<String>,
     pub limits: Limits,
     // Copies of what `limits` was given, which it does not tell.
     pub timeout: Option<Duration>,
@@ -38,6 +40,7 @@ pub struct Mounted {
     pub kind: &'static str,
     pub read_only: bool,
     mount: Mount,
+    host: Option<PathBuf>,
 }
 
 impl Profile {
@@ -58,6 +61,7 @@ impl Profile {
             (self.session.as_slice(), Command::session),
             (&self.read_only, Command::read_only),
             (&self.hidden, Command::hide),
+            (&self.own_files, Command::hide),
         ];
         for (texts, set) in texts {
             command = texts.iter().cloned().fold(command, set);
@@ -80,7 +84,25 @@ impl Profile {
             kind,
             read_only,
             mount: if read_only { mount.read_only() } else { mount },
+            host: None,
         });
+    }
+
+    /// Whether it keeps a run from any part of the store.
+    pub fn has_rules(&self) -> bool {
+        self.root.is_some() || self.no_fs || !self.read_only.is_empty() || !self.hidden.is_empty()
+    }
+
+    /// Hides a file in each mounted directory that holds it. A config file may have passwords, and
+    /// a guest that could edit it would choose the next run's rules.
+    pub fn hide_host_file(&mut self, file: &Path) {
+        let inside = |mounted: &Mounted| {
+            let host = mounted.host.as_ref()?.canonicalize().ok()?;
+            let file = file.canonicalize().ok()?;
+            let path = Path::new(&mounted.path).join(file.strip_prefix(host).ok()?);
+            path.into_os_string().into_string().ok()
+        };
+        self.own_files.extend(self.mounts.iter().filter_map(inside));
     }
 
     /// Replaces single values, and adds to lists. Host paths are relative to `base`.
@@ -110,8 +132,9 @@ impl Profile {
         self.read_only.extend(read_only);
         self.hidden.extend(hide);
         for given in mount {
-            let mount = Mount::host(base.join(given.host));
-            self.add_mount(&given.path, "host", mount, given.read_only);
+            let host = base.join(given.host);
+            self.add_mount(&given.path, "host", Mount::host(&host), given.read_only);
+            self.mounts.last_mut().expect("one was added").host = Some(host);
         }
         self.limits = call_limits.add_to(limits.add_to(self.limits.clone()));
         self.timeout = limits.timeout.or(self.timeout);

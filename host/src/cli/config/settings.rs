@@ -8,9 +8,11 @@ use std::path::Path;
 
 use anyhow::Context;
 use clap::error::{ContextKind, ErrorKind};
-use clap::{Arg, ArgAction, ArgMatches, Args, FromArgMatches};
-use serde::de::{self, Deserialize, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
+use clap::{Arg, ArgMatches, Args, FromArgMatches};
+use serde::de::{self, Deserialize, DeserializeSeed, Deserializer, MapAccess, Visitor};
 
+use super::shapes::Values;
+pub(super) use super::shapes::{duration, size};
 use super::{Profile, databases, providers};
 use crate::run_options::Flags;
 
@@ -54,19 +56,18 @@ impl<'de, More: Args> Deserialize<'de> for Settings<More> {
 
 /// The message quotes no value, as clap's own would.
 fn parse(grammar: &clap::Command, words: &[String]) -> Result<ArgMatches, String> {
-    grammar
-        .clone()
-        .try_get_matches_from(words)
-        .map_err(|error| {
-            let other = error.get(ContextKind::PriorArg);
-            match (error.kind(), other, error.source()) {
-                (ErrorKind::ArgumentConflict, Some(other), _) => {
-                    format!("cannot be used with {other}")
-                }
-                (_, _, Some(cause)) => cause.to_string(),
-                (kind, _, None) => kind.to_string(),
-            }
-        })
+    let matches = grammar.clone().try_get_matches_from(words);
+    matches.map_err(|error| {
+        let flags = [ContextKind::InvalidArg, ContextKind::PriorArg].map(|flag| error.get(flag));
+        match (error.kind(), flags, error.source()) {
+            (ErrorKind::ArgumentConflict, [Some(one), Some(other)], _) => match one == other {
+                true => "is given twice".to_owned(),
+                false => format!("{one} cannot be used with {other}"),
+            },
+            (_, _, Some(cause)) => cause.to_string(),
+            (kind, _, None) => kind.to_string(),
+        }
+    })
 }
 
 struct Table<More>(PhantomData<More>);
@@ -148,94 +149,5 @@ impl<'de> DeserializeSeed<'de> for Entry<'_> {
             words.push(format!("--{name}"));
         }
         parse(grammar, words).map(drop).map_err(de::Error::custom)
-    }
-}
-
-/// What a flag's values may look like in a file. Each is taken as text.
-#[derive(Clone, Copy, PartialEq)]
-enum Values {
-    Text,
-    Quantity,
-    List,
-    Variables,
-    /// Not a fraction, since `1.10` would become `1.1`.
-    Variable,
-}
-
-impl Values {
-    fn of(flag: &Arg) -> Self {
-        let placeholder = flag.get_value_names().and_then(<[_]>::first);
-        match (placeholder.map(|name| name.as_str()), flag.get_action()) {
-            (Some("NAME=VALUE"), _) => Self::Variables,
-            (_, ArgAction::Append) => Self::List,
-            (Some("N" | "SECONDS" | "SIZE"), _) => Self::Quantity,
-            _ => Self::Text,
-        }
-    }
-
-    fn allow<E: de::Error>(self, allowed: &[Self]) -> Result<(), E> {
-        match allowed.contains(&self) {
-            true => Ok(()),
-            false => Err(E::invalid_type(de::Unexpected::Other("value"), &self)),
-        }
-    }
-}
-
-impl<'de> DeserializeSeed<'de> for Values {
-    type Value = Vec<String>;
-
-    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Vec<String>, D::Error> {
-        deserializer.deserialize_any(self)
-    }
-}
-
-impl<'de> Visitor<'de> for Values {
-    type Value = Vec<String>;
-
-    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(match self {
-            Self::Text | Self::Variable => "a string",
-            Self::Quantity => "a number or a string",
-            Self::List => "a string or a list of strings",
-            Self::Variables => "a table, or a list of \"NAME=VALUE\"",
-        })
-    }
-
-    fn visit_str<E: de::Error>(self, text: &str) -> Result<Vec<String>, E> {
-        Ok(vec![text.to_owned()])
-    }
-
-    fn visit_i64<E: de::Error>(self, number: i64) -> Result<Vec<String>, E> {
-        (self.allow(&[Self::Quantity, Self::Variable])).map(|()| vec![number.to_string()])
-    }
-
-    fn visit_f64<E: de::Error>(self, number: f64) -> Result<Vec<String>, E> {
-        (self.allow(&[Self::Quantity])).map(|()| vec![number.to_string()])
-    }
-
-    fn visit_bool<E: de::Error>(self, truth: bool) -> Result<Vec<String>, E> {
-        (self.allow(&[Self::Variable])).map(|()| vec![truth.to_string()])
-    }
-
-    fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<Vec<String>, A::Error> {
-        self.allow::<A::Error>(&[Self::List, Self::Variables])?;
-        let mut values = Vec::new();
-        while let Some(value) = list.next_element_seed(Self::Text)? {
-            values.extend(value);
-        }
-        Ok(values)
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, mut table: A) -> Result<Vec<String>, A::Error> {
-        self.allow::<A::Error>(&[Self::Variables])?;
-        let mut values = Vec::new();
-        while let Some(name) = table.next_key::<String>()? {
-            if name.contains('=') {
-                return Err(de::Error::custom("a variable's name cannot contain ="));
-            }
-            let value = table.next_value_seed(Self::Variable)?.concat();
-            values.push(format!("{name}={value}"));
-        }
-        Ok(values)
     }
 }
