@@ -4,7 +4,7 @@ mod client;
 
 use serde_json::json;
 
-use self::client::Sdk;
+pub use self::client::Sdk;
 use crate::support::{Store, noise};
 
 #[test]

@@ -10,6 +10,7 @@ mod history;
 mod keys;
 mod memory;
 mod new_file;
+mod output;
 mod precompile;
 mod put;
 mod replay;

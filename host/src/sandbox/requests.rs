@@ -150,7 +150,7 @@ impl Sandbox {
 }
 
 /// The payloads of a run's standard output and error.
-fn printed(db: &Db, seal: &Seal) -> Result<[Vec<PayloadId>; 2]> {
+pub(super) fn printed(db: &Db, seal: &Seal) -> Result<[Vec<PayloadId>; 2]> {
     #[derive(Deserialize)]
     struct Streams {
         stdout: Vec<PayloadId>,
