@@ -8,13 +8,15 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
 
-use crate::support::{Outcome, Store, Tree, guest, native};
+use crate::support::{Outcome, Store, Tree, assert_applies, guest, native};
 
 const STEPS: &str = "1500";
 const DEFAULT_CHUNK_SIZE: &str = "65536";
 /// The guest chooses earlier times. Later ones come from the clock.
 const LAST_CHOSEN_TIME: i64 = 1_000_000_000;
 const STEPS_SHOWN: usize = 25;
+const MOUNT: &str = "host:/work";
+const OVERLAY: &[&str] = &["--mount", MOUNT];
 
 #[test]
 fn with_the_default_chunks() {
@@ -52,6 +54,49 @@ fn in_a_dry_run_that_leaves_the_tree_as_it_was() {
     }
 }
 
+#[test]
+fn on_an_overlay_that_apply_then_writes_to_the_host() {
+    for seed in seeds(4_000_000) {
+        let both = Both::over_host(seed);
+        both.compare_results(seed + 100_000, OVERLAY);
+        both.compare_results(seed + 200_000, OVERLAY);
+        let patched = both.copy("host", "patched");
+        assert_applies(
+            &both.store.tapebox(&["apply", MOUNT, "--dry-run"]),
+            &patched,
+            &both.real,
+        );
+        both.store.tapebox(&["apply", MOUNT]).ok();
+        both.compare_with_host();
+        both.store.assert_sound();
+    }
+}
+
+#[test]
+fn on_an_overlay_that_undo_or_discard_then_clears() {
+    for seed in seeds(5_000_000) {
+        let both = Both::over_host(seed);
+        let patched = both.copy("host", "patched");
+        both.compare_results(seed + 100_000, OVERLAY);
+        both.store
+            .assert_patch(&["1", "--relative", "/work"], &patched, &both.real);
+        match seed % 2 {
+            0 => both.store.tapebox(&["undo", "1"]).ok(),
+            _ => both.store.tapebox(&["apply", MOUNT, "--discard"]).ok(),
+        };
+        assert_eq!(both.store.tapebox(&["apply", MOUNT, "--dry-run"]).ok(), "");
+        both.copy("host", "real");
+        both.store
+            .run(&[OVERLAY, &["cp", "-a", "/work", "/seen"]].concat())
+            .ok();
+        both.store.tapebox(&["get", "/seen", "seen"]).ok();
+        Tree::of(&both.store.host("seen"))
+            .timeless()
+            .assert_equals(&Tree::of(&both.real).timeless());
+        both.store.assert_sound();
+    }
+}
+
 fn seeds(first: u64) -> impl Iterator<Item = u64> {
     let count = std::env::var("TAPEBOX_TEST_SEEDS").map_or(6, |count| count.parse().unwrap());
     (first..first + count).inspect(|seed| println!("seed {seed}"))
@@ -83,11 +128,49 @@ impl Both {
         }
     }
 
-    fn compare_results(&self, seed: u64, options: &[&str]) {
+    /// `/work` is to be the directory `host`, which starts as the same random tree as `real`.
+    fn over_host(seed: u64) -> Self {
+        let store = Store::new();
+        let (real, chunk_size) = (store.host("real"), DEFAULT_CHUNK_SIZE);
+        fs::create_dir(&real).unwrap();
+        let both = Self {
+            store,
+            real,
+            chunk_size,
+        };
+        both.on_the_kernel(seed);
+        both.copy("real", "host");
+        both.copy("host", "real");
+        both
+    }
+
+    /// With times, but with hard links as separate files, as an overlay has the host's.
+    fn copy(&self, from: &str, to: &str) -> PathBuf {
+        let (from, to) = (self.store.host(from), self.store.host(to));
+        let _ = fs::remove_dir_all(&to);
+        let mut cp = Command::new("cp");
+        Outcome::of(
+            cp.args(["-a", "--no-preserve=links"]).args([&from, &to]),
+            b"",
+        )
+        .ok();
+        to
+    }
+
+    fn compare_with_host(&self) {
+        (Tree::of(&self.store.host("host")).timeless())
+            .assert_equals(&Tree::of(&self.real).timeless());
+    }
+
+    fn on_the_kernel(&self, seed: u64) -> String {
         static NATIVE: LazyLock<PathBuf> = LazyLock::new(|| native("random-files"));
         let operands = [&seed.to_string(), STEPS, self.chunk_size];
-        let mut on_the_kernel = Command::new(&*NATIVE);
-        let expected = Outcome::of(on_the_kernel.arg(&self.real).args(operands), b"").ok();
+        Outcome::of(Command::new(&*NATIVE).arg(&self.real).args(operands), b"").ok()
+    }
+
+    fn compare_results(&self, seed: u64, options: &[&str]) {
+        let expected = self.on_the_kernel(seed);
+        let operands = [&seed.to_string(), STEPS, self.chunk_size];
         let command = [&guest("random-files"), "/work"];
         let found = self.store.run(&[options, &command, &operands].concat());
 

@@ -15,6 +15,7 @@ pub use self::examples::example;
 pub use self::guests::{component, guest, module, native};
 pub use self::live::Live;
 pub use self::outcome::Outcome;
+pub use self::patches::assert_applies;
 pub use self::python::{in_tests, python};
 pub use self::store::{Store, code_cache};
 pub use self::tables::Row;

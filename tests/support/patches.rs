@@ -26,21 +26,27 @@ impl Store {
     #[track_caller]
     pub fn assert_patch(&self, arguments: &[&str], from: &Path, to: &Path) -> String {
         let patch = self.tapebox(&[&["diff"], arguments].concat());
-        let shown = patch.ok();
-        // git knows no empty directories, and would find them in its way.
-        for name in Tree::of(from).0.keys().skip(1).rev() {
-            let _ = fs::remove_dir(from.join(name));
-        }
-        let mut git = Command::new("git");
-        git.args(["apply", "--allow-empty", "--whitespace=nowarn"])
-            .current_dir(from)
-            .env("GIT_CONFIG_GLOBAL", "/dev/null")
-            .env("GIT_CEILING_DIRECTORIES", from.parent().unwrap());
-        let applied = Outcome::of(&mut git, &patch.stdout);
-        assert_eq!(applied.code, 0, "{applied}\n{shown:.4000}");
-        assert_eq!(as_git_sees(from), as_git_sees(to), "{shown:.4000}");
-        shown
+        assert_applies(&patch, from, to)
     }
+}
+
+/// Asserts that a command printed a patch that turns one directory into the other.
+#[track_caller]
+pub fn assert_applies(patch: &Outcome, from: &Path, to: &Path) -> String {
+    let shown = patch.ok();
+    // git knows no empty directories, and would find them in its way.
+    for name in Tree::of(from).0.keys().skip(1).rev() {
+        let _ = fs::remove_dir(from.join(name));
+    }
+    let mut git = Command::new("git");
+    git.args(["apply", "--allow-empty", "--whitespace=nowarn"])
+        .current_dir(from)
+        .env("GIT_CONFIG_GLOBAL", "/dev/null")
+        .env("GIT_CEILING_DIRECTORIES", from.parent().unwrap());
+    let applied = Outcome::of(&mut git, &patch.stdout);
+    assert_eq!(applied.code, 0, "{applied}\n{shown:.4000}");
+    assert_eq!(as_git_sees(from), as_git_sees(to), "{shown:.4000}");
+    shown
 }
 
 /// Files with their execute bit, and links.

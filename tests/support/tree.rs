@@ -46,6 +46,11 @@ impl Tree {
         Self(entries)
     }
 
+    pub fn timeless(mut self) -> Self {
+        (self.0.values_mut()).for_each(|entry| entry.modified = (0, 0));
+        self
+    }
+
     /// Shows only the first name at which they differ.
     #[track_caller]
     pub fn assert_equals(&self, expected: &Self) {
