@@ -147,7 +147,7 @@ impl Filesystem for HostDirectory {
             let name = entry.file_name().to_string_lossy();
             let own = self.own_files.include(&dir, &name, (device, entry.ino()));
             let kind = match Kind::of_mode(entry.file_type().as_raw_mode() as _) {
-                _ if own.map_err(errno)? => continue,
+                _ if own.map_err(errno)? || matches!(&*name, "." | "..") => continue,
                 Kind::Unknown => (dir.symlink_metadata(&*name))
                     .map_or(Kind::Unknown, |found| Kind::of_mode(found.mode())),
                 kind => kind,
