@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
 
-use crate::support::{Outcome, Store, Tree, assert_applies, guest, native};
+use crate::support::{Outcome, Store, Tree, guest, native};
 
 const STEPS: &str = "1500";
 const DEFAULT_CHUNK_SIZE: &str = "65536";
@@ -60,12 +60,6 @@ fn on_an_overlay_that_apply_then_writes_to_the_host() {
         let both = Both::over_host(seed);
         both.compare_results(seed + 100_000, OVERLAY);
         both.compare_results(seed + 200_000, OVERLAY);
-        let patched = both.copy("host", "patched");
-        assert_applies(
-            &both.store.tapebox(&["apply", MOUNT, "--dry-run"]),
-            &patched,
-            &both.real,
-        );
         both.store.tapebox(&["apply", MOUNT]).ok();
         both.compare_with_host();
         both.store.assert_sound();
@@ -76,10 +70,7 @@ fn on_an_overlay_that_apply_then_writes_to_the_host() {
 fn on_an_overlay_that_undo_or_discard_then_clears() {
     for seed in seeds(5_000_000) {
         let both = Both::over_host(seed);
-        let patched = both.copy("host", "patched");
         both.compare_results(seed + 100_000, OVERLAY);
-        both.store
-            .assert_patch(&["1", "--relative", "/work"], &patched, &both.real);
         match seed % 2 {
             0 => both.store.tapebox(&["undo", "1"]).ok(),
             _ => both.store.tapebox(&["apply", MOUNT, "--discard"]).ok(),
@@ -145,7 +136,7 @@ impl Both {
     }
 
     /// With times, but with hard links as separate files, as an overlay has the host's.
-    fn copy(&self, from: &str, to: &str) -> PathBuf {
+    fn copy(&self, from: &str, to: &str) {
         let (from, to) = (self.store.host(from), self.store.host(to));
         let _ = fs::remove_dir_all(&to);
         let mut cp = Command::new("cp");
@@ -154,7 +145,6 @@ impl Both {
             b"",
         )
         .ok();
-        to
     }
 
     fn compare_with_host(&self) {

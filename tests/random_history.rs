@@ -75,7 +75,7 @@ fn name(random: &mut Rng) -> &'static str {
 }
 
 /// Some fail, as `known` has paths that are gone or of the wrong type.
-fn step(random: &mut Rng, known: &mut Vec<String>) -> String {
+pub fn step(random: &mut Rng, known: &mut Vec<String>) -> String {
     let from = random.choice(&*known).map_or("a".into(), String::clone);
     let beside = random.choice(&*known).map_or("a", |path| path);
     let to = match (beside.rsplit_once('/'), random.bool()) {

@@ -3,8 +3,8 @@
 use std::process::Stdio;
 use std::time::Duration;
 
-use super::{MOUNT, Mounted};
-use crate::support::noise;
+use super::{MOUNT, Mounted, STATE};
+use crate::support::{assert_applies, noise};
 
 const WORK: &str = "echo more >> a.txt; rm b.txt; mv src/deep moved; chmod 700 run.sh docs
     mkdir -p new/empty; echo n > new/file; ln new/file new/twin; ln -s file new/link
@@ -45,7 +45,7 @@ fn a_dry_run_is_one_patch_of_all_runs_and_writes_nothing() {
     store.assert_unchanged_by(|| {
         let patch = store.apply(&["--dry-run"]);
         assert!(patch.ok().contains("rename to moved/er/file"), "{patch}");
-        crate::support::assert_applies(&patch, &patched, &store.host("expected"));
+        assert_applies(&patch, &patched, &store.host("expected"));
     });
     store.assert_host_is("before");
 }
@@ -90,8 +90,7 @@ fn discards_by_path_and_that_can_be_undone() {
     assert_eq!(store.pending(), all);
     store.apply(&["--discard"]).ok();
     assert_eq!(store.pending(), "");
-    let listing = "find . -printf '%p %y %m\\n' | sort; cat numbers a.txt | md5sum";
-    assert_eq!(store.sh(listing).ok(), store.on_host(listing));
+    assert_eq!(store.sh(STATE).ok(), store.on_host(STATE));
     store.assert_sound();
 }
 

@@ -1,13 +1,11 @@
 //! `diff`, `undo`, `fork`, `gc`, `export` and dry runs over an overlay.
 
-use super::Mounted;
+use super::{Mounted, STATE};
 
 const WORK: &str =
     "sed -i s/one/uno/ a.txt; echo x >> numbers; rm b.txt; mv src/deep moved; echo n > docs/new";
 const CHANGES: &str = "M\t/work/a.txt\nD\t/work/b.txt\nA\t/work/docs/new\nA\t/work/moved/er/file\n\
                        M\t/work/numbers\nD\t/work/src/deep/er/file\n";
-const STATE: &str =
-    "find . -printf '%p %y %m\\n' | sort; find . -type f | sort | xargs -d '\\n' md5sum";
 
 #[test]
 fn diff_is_against_the_hosts_files() {

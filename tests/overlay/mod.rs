@@ -3,6 +3,7 @@
 mod apply;
 mod confinement;
 mod history;
+mod random;
 mod reading;
 mod scripts;
 
@@ -14,6 +15,9 @@ use std::process::Command;
 use crate::support::{Outcome, Store, Tree};
 
 const MOUNT: &str = "repo:/work";
+/// Prints every name with its kind, mode and contents.
+const STATE: &str =
+    "find . -printf '%p %y %m %l\\n' | sort; find . -type f -exec md5sum {} + | sort";
 const FILES: &str = "
     mkdir -p src/deep/er docs empty
     echo one > a.txt; echo two > b.txt; seq 40000 > numbers

@@ -110,8 +110,7 @@ impl<'db> Vfs<'db> {
         let name = split_last(path).1;
         let is_above_host = (self.mounts.table.iter())
             .any(|mount| mount.host.is_some() && is_within(&mount.path, path));
-        let is_on_host = matches!(node, Node::Mounted(_)) && self.mounts.host_at(path).is_some();
-        let ino = if is_above_host || is_on_host {
+        let ino = if is_above_host || self.mounts.host_at(path).is_some() {
             // History cannot have found a name in a place that this run has made or changed.
             let was_there = !self.tree.is_new(dir) && !self.tree.journal().has_entry(dir, name)?;
             self.noting(was_there, |vfs| vfs.copy_up(dir, path, node))?

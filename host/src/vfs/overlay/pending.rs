@@ -299,7 +299,10 @@ impl Vfs<'_> {
             if self.stored_at(path)?.is_none() {
                 let dir = self.materialize(split_last(path).0)?;
                 if self.tree.inode(dir)?.kind() != Kind::Directory {
-                    return Err(Errno::NotDirectory.into());
+                    let above = split_last(path).0;
+                    let reason =
+                        format!("the directory {above} has been replaced; discard that too");
+                    return Err(Error::invalid(reason).into());
                 }
                 self.set_whiteout(path, false)?;
                 if let Some(node) = self.on_host(path)? {
