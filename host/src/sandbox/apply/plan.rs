@@ -45,7 +45,7 @@ impl Plan {
     ) -> Fallible<Self> {
         // Changes can be discarded even if their directory is gone, by naming another.
         if purpose == Purpose::Apply {
-            vfs.strangers(&mount)?;
+            vfs.has_changed_host(&mount)?;
         }
         let pending = vfs.pending(&mount)?;
         let is_bound = vfs.bindings().any(|(path, _)| path == mount);

@@ -3,6 +3,8 @@
 //! A name that the store lacks is looked up on the host, unless it has a whiteout. Whatever is about
 //! to change is first copied up, with the directories above it, and from then on is a stored file.
 
+mod binding;
+mod clearing;
 mod host;
 mod pending;
 
