@@ -140,7 +140,7 @@ impl Sandbox {
             plan.require_no_conflict()?;
             writer::write(vfs, &overlay.host, plan)?;
             for path in plan.steps.keys() {
-                let _ = (journal, path);
+                journal.note_applied(shown(path))?;
             }
             vfs.forget_applied(&plan.cleared())
         })
