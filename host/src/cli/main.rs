@@ -100,6 +100,7 @@ fn perform(arguments: Arguments) -> anyhow::Result<u8> {
             json,
         } => store::sql(&sandbox, &query, header, json),
         Action::Precompile(_) => unreachable!("it needs no sandbox"),
+        Action::Completions { shell } => arguments::print_completions(shell),
         Action::Check => store::check(&sandbox),
     }
 }
