@@ -100,15 +100,19 @@ impl Kernel<'_> {
         } else {
             resolved.existing()?
         };
+        let mut located = Located {
+            node,
+            path: resolved.path,
+        };
+        // Such an open never succeeds, so `test -w` asks with it and changes nothing.
+        if flags.write && flags.directory {
+            self.vfs.require_writable(&located)?;
+        }
         require(
             kind == Kind::Directory || !flags.directory,
             Errno::NotDirectory,
         )?;
         let changes = flags.write || flags.truncate;
-        let mut located = Located {
-            node,
-            path: resolved.path,
-        };
         if let Node::Builtin(Builtin::Descriptor(number)) = node {
             let shared = self.current.descriptors.numbered(number)?;
             // As on Linux, a file is opened anew, with a position of its own.
@@ -237,7 +241,7 @@ impl Kernel<'_> {
 
     pub(super) fn unlink(&mut self, at: &At) -> Fallible<()> {
         let resolved = self.resolve(at, Follow::Never)?;
-        self.empty_before_removal(&resolved)?;
+        self.empty_before_removal(&resolved, |vfs| vfs.check_unlink(&resolved))?;
         self.vfs.unlink(&resolved)
     }
 
@@ -246,7 +250,9 @@ impl Kernel<'_> {
             self.resolve(from, Follow::when(follow)),
             self.resolve_second(to),
         );
-        self.vfs.link(&from?.located()?, &to?)
+        let from = from?;
+        self.vfs.refuse_if_hidden(&from)?;
+        self.vfs.link(&from.located()?, &to?)
     }
 
     pub(super) fn read_link(&mut self, at: &At) -> Fallible<String> {
@@ -257,12 +263,11 @@ impl Kernel<'_> {
     pub(super) fn rename(&mut self, from: &At, to: &At) -> Fallible<()> {
         let (from, to) = (self.resolve(from, Follow::Never), self.resolve_second(to));
         let (from, to) = (from?, to?);
-        // Nothing stops a stored file or link from replacing another file.
         if let Ok((moved @ Node::Stored(_), kind)) = from.existing()
             && kind != Kind::Directory
             && to.found.is_some_and(|(replaced, _)| replaced != moved)
         {
-            self.empty_before_removal(&to)?;
+            self.empty_before_removal(&to, |vfs| vfs.check_rename(&from, &to))?;
         }
         self.vfs.rename(&from, &to)?;
         // Open files carry their paths, for the tape and for `..`.

@@ -3,7 +3,7 @@
 
 use super::Kernel;
 use crate::store::{Db, Kind};
-use crate::vfs::{Errno, Fallible, Node, Resolved, require};
+use crate::vfs::{Errno, Fallible, Node, Resolved, Vfs, require};
 
 const STEP_BYTES: u64 = 8 << 20;
 const STEP_CHUNKS: u64 = 4096;
@@ -46,11 +46,16 @@ impl Kernel<'_> {
         self.vfs.write(file, start, bytes)
     }
 
-    /// Empties a large file that is certain to go with this name.
-    pub(super) fn empty_before_removal(&mut self, name: &Resolved) -> Fallible<()> {
+    /// Empties a large file that is certain to go with this name, as `check` has to confirm.
+    pub(super) fn empty_before_removal<T>(
+        &mut self,
+        name: &Resolved,
+        check: impl FnOnce(&mut Vfs) -> Fallible<T>,
+    ) -> Fallible<()> {
         let Ok((file @ Node::Stored(ino), Kind::File)) = name.existing() else {
             return Ok(());
         };
+        check(&mut self.vfs)?;
         let inode = self.vfs.inode(file)?;
         if inode.size > self.step() && inode.nlink == 1 && !self.vfs.is_held(ino) {
             return self.resize(file, 0);

@@ -283,6 +283,14 @@ pub(crate) fn is_within(path: &str, dir: &str) -> bool {
 }
 
 impl Db {
+    /// An inode, and the directories above each of its names.
+    pub fn with_all_above(&self, ino: Ino) -> Result<Vec<Ino>> {
+        let sql = "WITH RECURSIVE above (ino) AS (
+                       SELECT ? UNION SELECT parent_ino FROM above JOIN fs_dentry USING (ino))
+                   SELECT ino FROM above";
+        self.rows(sql, [ino], |row| row.get(0))
+    }
+
     pub(super) fn write_entry(&self, dir: Ino, name: &str, ino: Option<Ino>) -> Result<()> {
         match ino {
             Some(ino) => self.execute(

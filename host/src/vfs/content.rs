@@ -9,7 +9,7 @@ impl Vfs<'_> {
     pub fn open(&mut self, file: &Located, opening: Opening) -> Fallible<Node> {
         let changes = opening.write || opening.truncate;
         if changes {
-            self.require_writable_mount(&file.path)?;
+            self.require_changeable(file)?;
         }
         match self.current(file.node) {
             Node::Builtin(_) if changes => Err(Errno::ReadOnly.into()),

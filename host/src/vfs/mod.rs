@@ -13,6 +13,7 @@ mod names;
 mod overlay;
 mod paths;
 mod resolve;
+mod rules;
 
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
@@ -27,6 +28,8 @@ use self::overlay::Overlay;
 pub(crate) use self::overlay::Pending;
 pub(crate) use self::paths::{mount_point, normal_path};
 pub(crate) use self::resolve::{Follow, MAX_PATH, Resolved, Rules, check_name};
+use self::rules::Access;
+pub(crate) use self::rules::Rule;
 use crate::error::Result;
 pub(crate) use crate::store::is_within;
 use crate::store::{Entry, Ino, Inode, Kind, ROOT, Time, Tree};
@@ -70,6 +73,7 @@ pub(crate) struct Vfs<'db> {
     places: Places,
     mounts: Mounts<'db>,
     overlay: Overlay<'db>,
+    access: Access,
 }
 
 impl<'db> Vfs<'db> {
@@ -86,6 +90,7 @@ impl<'db> Vfs<'db> {
             places: Places::default(),
             mounts: Mounts::default(),
             overlay: Overlay::default(),
+            access: Access::default(),
         }
     }
 
@@ -157,6 +162,7 @@ impl<'db> Vfs<'db> {
                 Node::Builtin(_) => 2,
                 Node::Mounted(_) | Node::Opened(..) => inode.nlink,
             };
+            inode.nlink = self.access.links_shown(self.number(node), inode.nlink);
         }
         Ok(Stat {
             dev: TREE_DEVICE,
@@ -167,7 +173,8 @@ impl<'db> Vfs<'db> {
 
     /// The entries of a directory without `.` and `..`, in the byte order of their names.
     pub fn entries(&mut self, dir: &Located) -> Fallible<Vec<Entry>> {
-        self.all_entries(dir)
+        let entries = self.all_entries(dir)?;
+        self.without_hidden(dir, entries)
     }
 
     fn all_entries(&mut self, dir: &Located) -> Fallible<Vec<Entry>> {
@@ -212,7 +219,7 @@ impl<'db> Vfs<'db> {
         if let Node::Builtin(Builtin::Device(_) | Builtin::Descriptor(_)) = file.node {
             return Ok(());
         }
-        self.require_writable_mount(&file.path)?;
+        self.require_changeable(file)?;
         if let Some(mount) = self.mounts.served_at(&file.path) {
             let mut wanted = self.inode(file.node)?;
             change(&mut wanted);

@@ -36,7 +36,9 @@ impl New<'_> {
 
 impl Vfs<'_> {
     pub fn create(&mut self, at: &Resolved, new: New) -> Fallible<Node> {
-        vacant(at, matches!(new, New::Directory { .. }))?;
+        let is_directory = matches!(new, New::Directory { .. });
+        vacant(at, is_directory)?;
+        self.permit_creation(at, is_directory)?;
         self.require_writable_mount(&at.path)?;
         if let Some(mount) = self.server_of_name(&at.path) {
             return self.create_served(mount, &at.path, new);
@@ -83,6 +85,7 @@ impl Vfs<'_> {
 
     pub fn link(&mut self, file: &Located, at: &Resolved) -> Fallible<()> {
         vacant(at, false)?;
+        self.permit_link(file, at)?;
         self.require_writable_mount(&at.path)?;
         let is_elsewhere = matches!(file.node, Node::Builtin(_))
             || self.require_writable_mount(&file.path).is_err()
@@ -100,10 +103,17 @@ impl Vfs<'_> {
     }
 
     pub fn unlink(&mut self, at: &Resolved) -> Fallible<()> {
+        let node = self.check_unlink(at)?;
+        self.remove(at, node)
+    }
+
+    /// Returns what would be removed.
+    pub fn check_unlink(&self, at: &Resolved) -> Fallible<Node> {
         let (node, kind) = at.existing()?;
         require(kind != Kind::Directory, Errno::IsDirectory)?;
+        self.permit_removal(at)?;
         self.require_writable_mount(&at.path)?;
-        self.remove(at, node)
+        Ok(node)
     }
 
     pub fn remove_directory(&mut self, at: &Resolved) -> Fallible<()> {
@@ -115,16 +125,23 @@ impl Vfs<'_> {
         }
         let (node, kind) = at.existing()?;
         require(kind == Kind::Directory, Errno::NotDirectory)?;
+        self.permit_removal(at)?;
         self.require_writable_mount(split_last(&at.path).0)?;
         self.check_removable_directory(at, node)?;
         self.remove(at, node)
     }
 
-    pub fn rename(&mut self, from: &Resolved, to: &Resolved) -> Fallible<()> {
+    /// Returns what would be moved, which is nothing if both names are of one file.
+    pub fn check_rename(
+        &mut self,
+        from: &Resolved,
+        to: &Resolved,
+    ) -> Fallible<Option<(Node, Kind)>> {
         require(
             from.last == Last::Name && to.last == Last::Name,
             Errno::Busy,
         )?;
+        self.permit_rename(from, to)?;
         let server = self.server_of_name(&from.path);
         require(server == self.server_of_name(&to.path), Errno::CrossDevice)?;
         for end in [from, to] {
@@ -148,7 +165,7 @@ impl Vfs<'_> {
             Errno::NotEmpty,
         )?;
         match to.found {
-            Some((replaced, _)) if replaced == node => return Ok(()),
+            Some((replaced, _)) if replaced == node => return Ok(None),
             Some((replaced, Kind::Directory)) => {
                 require(moves_directory, Errno::IsDirectory)?;
                 self.check_removable_directory(to, replaced)?;
@@ -157,13 +174,20 @@ impl Vfs<'_> {
             None => {}
         }
         require(!self.is_anchored(from), Errno::Busy)?;
-        if let Some(mount) = server {
+        Ok(from.found)
+    }
+
+    pub fn rename(&mut self, from: &Resolved, to: &Resolved) -> Fallible<()> {
+        let Some((node, kind)) = self.check_rename(from, to)? else {
+            return Ok(());
+        };
+        if let Some(mount) = self.server_of_name(&from.path) {
             let (files, inside) = self.mounts.files(mount, &from.path);
             return files.rename(inside, &to.path[from.path.len() - inside.len()..]);
         }
         let replaced = to.found.map(|(replaced, _)| self.in_store(replaced));
         let (replaced, ino) = (replaced.transpose()?, self.in_store(node)?);
-        if moves_directory {
+        if kind == Kind::Directory {
             let (node, path) = (Node::Stored(ino), from.path.clone());
             self.materialize_below(&Located { node, path })?;
             if to.path.len() > from.path.len() {

@@ -8,7 +8,7 @@ use crate::store::Kind;
 /// With its closing NUL, as on Linux. It also bounds a path once its links are resolved.
 pub(crate) const MAX_PATH: usize = 4096;
 const MAX_NAME: usize = 255;
-const MAX_LINKS: u32 = 40;
+pub(super) const MAX_LINKS: u32 = 40;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Rules {
@@ -55,6 +55,8 @@ pub(crate) struct Resolved {
     pub path: String,
     pub found: Option<(Node, Kind)>,
     pub trailing_slash: bool,
+    /// Then nothing is found, and nothing may be made.
+    pub(super) is_hidden: bool,
     pub(super) last: Last,
     /// The directory of the last component, if that is a name.
     pub(super) parent: Node,
@@ -180,7 +182,9 @@ impl Vfs<'_> {
                 continue;
             }
             let (is_last, trailing_slash) = (rest.is_empty(), !after.is_empty());
-            let found = match self.child(walk.dir, &walk.path, name)? {
+            let is_hidden = self.hides(walk.dir, &walk.path, name)?;
+            let child = (!is_hidden).then(|| self.child(walk.dir, &walk.path, name));
+            let found = match child.transpose()?.flatten() {
                 Some(node) => Some((node, self.meet(walk.dir, &walk.path, name, node)?)),
                 None => None,
             };
@@ -207,6 +211,7 @@ impl Vfs<'_> {
                     path: std::mem::take(&mut walk.path),
                     found,
                     trailing_slash,
+                    is_hidden,
                     last: Last::Name,
                     parent: walk.dir,
                 }));
@@ -220,6 +225,7 @@ impl Vfs<'_> {
             path: std::mem::take(&mut walk.path),
             found: Some((walk.dir, Kind::Directory)),
             trailing_slash: text.ends_with('/'),
+            is_hidden: false,
             last,
             parent: walk.dir,
         }))

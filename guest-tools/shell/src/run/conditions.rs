@@ -166,7 +166,8 @@ impl Shell {
                     b'O' => status.user == 0,
                     b'G' => status.group == 0,
                     b'N' => status.modified > status.accessed,
-                    // Root may read and write whatever exists.
+                    b'w' => !path(operand).is_ok_and(tapebox_sys::is_read_only),
+                    // Root may read whatever exists.
                     _ => true,
                 }),
         })

@@ -213,7 +213,7 @@ impl Sandbox {
             exit_code: ending.status(),
             cwd: Some(cwd),
             root,
-            limits: Some(command.limits.for_row()),
+            limits: Some(command.options_for_row()),
         };
         Ok((ending, closing))
     }

@@ -4,12 +4,15 @@ mod mounts;
 
 use std::borrow::Cow;
 
+use serde_json::{Map, Value, json};
+
 use crate::error::Result;
 use crate::machine::Programs;
+use crate::mount::{Mount, Source};
 use crate::runtime::Bundled;
 use crate::sandbox::{Command, Sandbox};
 use crate::store::{Journal, Tree};
-use crate::vfs::{Builtins, Vfs};
+use crate::vfs::{Builtins, Rule, Vfs};
 
 impl Sandbox {
     pub(super) fn view<'db>(
@@ -30,6 +33,47 @@ impl Sandbox {
             let bundled = Bundled::commands().map(|(name, hash)| (Cow::Borrowed(name), hash));
             vfs.add_builtins(Builtins::new(added.chain(bundled)));
         }
+        let read_only = command
+            .read_only
+            .iter()
+            .map(|path| (&**path, Rule::ReadOnly));
+        let hidden = command.hidden.iter().map(|path| (&**path, Rule::Hidden));
+        vfs.set_rules(read_only.chain(hidden))?;
         Ok(vfs)
+    }
+}
+
+impl Command {
+    /// The limits, mounts and rules, as the row that ends a run has them. Where a mount comes from
+    /// may be secret, and is left out.
+    pub(super) fn options_for_row(&self) -> Map<String, Value> {
+        let mount = |(path, mount): &(String, Mount)| {
+            let mut shown = json!({"path": path, "kind": mount.kind()});
+            if self.makes_read_only(mount) {
+                shown["read_only"] = true.into();
+            }
+            shown
+        };
+        let text = |text: &String| Value::from(text.as_str());
+        let lists: [(_, Vec<_>); _] = [
+            ("mounts", self.mounts.iter().map(mount).collect()),
+            (
+                "databases",
+                self.databases.iter().map(|(name, _)| text(name)).collect(),
+            ),
+            ("read_only", self.read_only.iter().map(text).collect()),
+            ("hide", self.hidden.iter().map(text).collect()),
+        ];
+        let given = lists.into_iter().filter(|(_, list)| !list.is_empty());
+        let mut options = self.limits.for_row();
+        options.extend(given.map(|(name, list)| (name.to_owned(), list.into())));
+        options
+    }
+
+    fn makes_read_only(&self, mount: &Mount) -> bool {
+        match mount.source {
+            Source::Host(_) => mount.read_only,
+            Source::Served(_) => self.dry_run || !mount.writes_through(),
+        }
     }
 }

@@ -23,7 +23,7 @@ impl Sandbox {
         let attach = |vfs: &mut Vfs<'db>, path: String, mount: &Mount| match &mount.source {
             Source::Host(directory) => vfs.mount_host(&path, directory, mount.read_only),
             Source::Served(server) => {
-                let read_only = command.dry_run || !mount.writes_through();
+                let read_only = command.makes_read_only(mount);
                 let files = server.attach(Site {
                     path: path.clone(),
                     read_only,
