@@ -13,13 +13,16 @@ const LARGEST_FILE: u64 = 16 << 20;
 pub fn read<T: DeserializeOwned>(path: &Path) -> anyhow::Result<T> {
     let name = path.display();
     let text = text_of(path).with_context(|| name.to_string())?;
-    toml::from_str(&text).map_err(|error| {
-        let place = match error.span() {
-            Some(span) => format!("{name}:{}", line_at(text.as_bytes(), span.start)),
-            None => name.to_string(),
-        };
-        anyhow!("{place}: {}", describe(error))
-    })
+    let line_of = |error: &toml::de::Error| {
+        line_at(text.as_bytes(), error.span().map_or(0, |span| span.start))
+    };
+    let document = toml::Deserializer::parse(&text).map_err(|error| {
+        let line = line_of(&error);
+        let hint = lookalike_in(text.lines().nth(line - 1).unwrap_or_default());
+        anyhow!("{name}:{line}: {}{hint}", error.message())
+    })?;
+    T::deserialize(document)
+        .map_err(|error| anyhow!("{name}:{}: {}", line_of(&error), describe(error)))
 }
 
 /// What the host paths in a file are relative to.
@@ -43,6 +46,17 @@ fn text_of(path: &Path) -> anyhow::Result<String> {
 fn line_at(text: &[u8], offset: usize) -> usize {
     let before = text.iter().take(offset);
     1 + before.filter(|&&byte| byte == b'\n').count()
+}
+
+/// Text that was pasted from a page can look right and not be.
+fn lookalike_in(line: &str) -> &'static str {
+    if line.contains(['\u{a0}', '\u{202f}']) {
+        "; the line has a no-break space"
+    } else if line.contains(['“', '”', '„', '‘', '’']) {
+        "; the line has curly quotes"
+    } else {
+        ""
+    }
 }
 
 fn describe(mut error: toml::de::Error) -> String {

@@ -12,7 +12,6 @@ use clap::{Arg, ArgMatches, Args, FromArgMatches};
 use serde::de::{self, Deserialize, DeserializeSeed, Deserializer, MapAccess, Visitor};
 
 use super::shapes::Values;
-pub(super) use super::shapes::{duration, size};
 use super::{Profile, databases, providers};
 use crate::run_options::Flags;
 
