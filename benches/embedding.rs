@@ -3,7 +3,7 @@
 use std::fs;
 use std::time::{Duration, Instant};
 
-use tapebox::{Command, Runtime, Sandbox};
+use tapebox::{Command, Pool, Runtime, Sandbox};
 
 use crate::{Bench, code_cache, report};
 
@@ -36,6 +36,10 @@ pub fn measure(bench: &Bench) {
     let files: Vec<_> = (0..FILES).map(on_file).inspect(echo).collect();
     time(&format!("durably, on {FILES} files in turn"), |index| {
         echo(&files[index % FILES]);
+    });
+    let pool = Pool::default();
+    time("the same with a pool", |index| {
+        echo(&on_file(index % FILES).pool(&pool));
     });
 }
 

@@ -57,7 +57,7 @@ pub use runtime::Runtime;
 pub use sandbox::*;
 pub use store::history::PathWrite;
 pub use store::upkeep::ArchivePolicy;
-pub use store::{Selection, SqlValue, State};
+pub use store::{Pool, Selection, SqlValue, State};
 
 fn to_json(value: &impl serde::Serialize) -> String {
     serde_json::to_string(value).expect("plain data becomes JSON")

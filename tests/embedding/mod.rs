@@ -2,6 +2,7 @@
 
 mod examples;
 mod memory;
+mod pool;
 mod precompiled;
 mod threads;
 

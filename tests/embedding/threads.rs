@@ -4,8 +4,8 @@ use std::io::{self, BufRead, BufReader, PipeReader, Write};
 use std::{fs, thread};
 
 use tapebox::{
-    Cancellation, Command, Database, Error, Limits, Mount, Output, Precompile, Replay, Running,
-    Runtime, Sandbox, Selection, State, ToolCall,
+    Cancellation, Command, Database, Error, Limits, Mount, Output, Pool, Precompile, Replay,
+    Running, Runtime, Sandbox, Selection, State, ToolCall,
 };
 
 use super::{RUNTIME, in_memory, sh};
@@ -34,7 +34,7 @@ fn the_types_cross_threads() {
     fn shared<T: Send + Sync + 'static>() {}
     fn sent<T: Send + 'static>() {}
     shared::<(Runtime, Sandbox, Cancellation, Limits, Mount, Database)>();
-    shared::<(Error, Output, ToolCall, Precompile, Running)>();
+    shared::<(Error, Output, ToolCall, Pool, Precompile, Running)>();
     sent::<(Command, Replay)>();
 }
 

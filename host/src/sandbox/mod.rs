@@ -44,7 +44,7 @@ pub use self::upkeep::{Archived, Collected, Exported};
 use crate::error::{Error, Result};
 use crate::event::{Event, Observer};
 use crate::runtime::Runtime;
-use crate::store::{Header, Journal, Resident, Store};
+use crate::store::{Header, Journal, Pool, Resident, Store};
 use crate::tape::{Closing, Recorder};
 
 /// Sees each command before it runs, and may change or refuse it.
@@ -64,6 +64,7 @@ pub struct Sandbox {
     path: PathBuf,
     resident: Option<Arc<Resident>>,
     screen: Option<Arc<Screen>>,
+    pool: Option<Pool>,
     lock_wait: Duration,
     observer: Arc<Observer>,
 }
@@ -76,6 +77,7 @@ impl Sandbox {
             path: path.into(),
             resident: None,
             screen: None,
+            pool: None,
             lock_wait: Duration::from_secs(30),
             observer: Arc::new(|_| {}),
         }
@@ -101,6 +103,13 @@ impl Sandbox {
     #[must_use]
     pub fn lock_wait(mut self, wait: Duration) -> Self {
         self.lock_wait = wait;
+        self
+    }
+
+    /// Lets the file stay open between writes, for a server that makes many short runs.
+    #[must_use]
+    pub fn pool(mut self, pool: &Pool) -> Self {
+        self.pool = Some(pool.clone());
         self
     }
 
@@ -133,7 +142,7 @@ impl Sandbox {
         }
         let store = match &self.resident {
             Some(resident) => Store::write_resident(resident, self.lock_wait, gives_up),
-            None => Store::write_unless(&self.path, self.lock_wait, gives_up),
+            None => Store::write_unless(&self.path, self.lock_wait, self.pool.as_ref(), gives_up),
         };
         store.map_err(|error| match error {
             Error::Busy { .. } if gives_up() => Error::Cancelled,

@@ -18,6 +18,7 @@ mod keys;
 mod lock;
 pub(crate) mod overlay;
 mod payloads;
+mod pool;
 mod query;
 #[cfg(feature = "s3")]
 pub(crate) mod replica;
@@ -44,6 +45,7 @@ pub(crate) use self::inode::{Ino, Inode, Kind, ROOT, Time};
 pub(crate) use self::journal::Journal;
 use self::lock::WriterLock;
 pub(crate) use self::payloads::{Hash, PayloadId, Supplier};
+pub use self::pool::Pool;
 pub use self::query::SqlValue;
 pub(crate) use self::resident::{Loan, Resident};
 pub(crate) use self::runs::{Header, Run, Seal};
@@ -62,6 +64,8 @@ pub(crate) struct Store {
     /// SQLite's count of other connections' commits, at a time when the journal explained all of
     /// the store.
     explained_at: Cell<Option<i64>>,
+    /// Where the connection may be kept, and that count from before the store was inspected.
+    pooled: Option<(Pool, i64)>,
 }
 
 impl Store {
@@ -80,30 +84,49 @@ impl Store {
             lock: None,
             created: false,
             explained_at: Cell::new(None),
+            pooled: None,
         })
     }
 
     /// Takes the writer lock, waiting up to `wait`, and opens or creates the store.
     pub fn write(path: &Path, wait: Duration) -> Result<Self> {
-        Self::write_unless(path, wait, &|| false)
+        Self::write_unless(path, wait, None, &|| false)
     }
 
     /// The wait ends early if it `gives_up`.
-    pub fn write_unless(path: &Path, wait: Duration, gives_up: &dyn Fn() -> bool) -> Result<Self> {
+    pub fn write_unless(
+        path: &Path,
+        wait: Duration,
+        pool: Option<&Pool>,
+        gives_up: &dyn Fn() -> bool,
+    ) -> Result<Self> {
         let real_path = real_path(path)?;
         let lock = WriterLock::acquire(&real_path, wait, gives_up)?;
         let created = !real_path.exists();
-        let db = Db::open_for_writing(&real_path)?;
+        let kept = pool.and_then(|pool| pool.take(&real_path));
+        let is_inspected = kept.is_some();
+        let (db, commits) = match kept {
+            Some((db, commits)) => (db, Some(commits)),
+            None => {
+                let db = Db::open_for_writing(&real_path)?;
+                // If this fails, the inspection says why.
+                let commits = pool.and_then(|_| db.outside_commits().ok());
+                (db, commits)
+            }
+        };
         // Before the tables are looked at, since adding one is a write.
         let is_intact = stamp::is_intact(&real_path);
-        schema::prepare_for_writing(&db, path)?;
-        let explained_at = is_intact.then(|| outside_commits(&db)).transpose()?;
+        if !is_inspected {
+            schema::prepare_for_writing(&db, path)?;
+        }
+        let explained_at = is_intact.then(|| db.outside_commits()).transpose()?;
         Ok(Self {
             db: Loan::unowned(db),
             path: real_path,
             lock: Some(lock),
             created,
             explained_at: Cell::new(explained_at),
+            pooled: pool.cloned().zip(commits),
         })
     }
 
@@ -138,6 +161,7 @@ impl Store {
             lock: None,
             created: false,
             explained_at: Cell::new(resident.is_explained().then_some(0)),
+            pooled: None,
         })
     }
 
@@ -145,7 +169,7 @@ impl Store {
     pub fn catch_up(&self, run: u64) -> Result<()> {
         let commits = Some(match self.db.owner() {
             Some(_) => 0,
-            None => outside_commits(&self.db)?,
+            None => self.db.outside_commits()?,
         });
         if self.explained_at.replace(commits) != commits {
             self.db.note_outside_changes(run)?;
@@ -165,7 +189,7 @@ impl Store {
 
     /// Closes the store after a write. Returns whether the one file now holds everything, which
     /// a reader can prevent.
-    pub fn close(self) -> Result<bool> {
+    pub fn close(mut self) -> Result<bool> {
         if let Some(resident) = self.db.owner() {
             if self.explained_at.get().is_some() {
                 resident.assume_explained();
@@ -173,12 +197,21 @@ impl Store {
             return Ok(true);
         }
         let is_whole = self.db.checkpoint()?;
+        // A log that stayed would be applied to whatever file took the store's place.
+        let pooled = self.pooled.take().filter(|(pool, _)| {
+            is_whole && pool.wants_more() && self.db.empty_log().unwrap_or(false)
+        });
         if let Some(commits) = self.explained_at.get() {
             stamp::apply(&self.path);
             // Asked afterwards, so that no commit slips in between.
-            if outside_commits(&self.db).ok() != Some(commits) {
+            if self.db.outside_commits().ok() != Some(commits) {
                 stamp::remove(&self.path);
             }
+        }
+        if let Some((pool, commits)) = pooled
+            && let Some(db) = self.db.take()
+        {
+            pool.keep(self.path, db, commits);
         }
         Ok(is_whole)
     }
@@ -192,10 +225,6 @@ impl Store {
         }
         drop(self.lock);
     }
-}
-
-fn outside_commits(db: &Db) -> Result<i64> {
-    Ok(db.value("PRAGMA data_version", [])?.unwrap_or_default())
 }
 
 /// Resolves links, so that every name of a store leads to the same lock.

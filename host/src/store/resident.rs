@@ -141,7 +141,7 @@ impl Resident {
     /// Takes the connection for good, after the operations that have it or wait for it.
     #[cfg_attr(not(feature = "s3"), allow(dead_code))]
     pub fn take(self: &Arc<Self>) -> Option<Db> {
-        self.lend(Duration::MAX).ok()?.db.take()
+        self.lend(Duration::MAX).ok()?.take()
     }
 
     fn take_back(&self, mut db: Option<Db>) {
@@ -174,6 +174,11 @@ impl Loan {
             db: Some(db),
             owner: None,
         }
+    }
+
+    /// The loan must not be used afterwards.
+    pub(super) fn take(&mut self) -> Option<Db> {
+        self.db.take()
     }
 
     pub(super) fn owner(&self) -> Option<&Resident> {

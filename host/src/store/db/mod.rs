@@ -1,5 +1,6 @@
-//! The connection: its settings, transactions and errors.
+//! The connection: its settings, statements and errors.
 
+mod commit;
 mod create;
 mod effort;
 mod memory;
@@ -14,6 +15,7 @@ use rusqlite::config::DbConfig;
 use rusqlite::{CachedStatement, Connection, ErrorCode, OpenFlags, OptionalExtension, Params};
 use rustix::fs::{Access, access};
 
+pub(super) use self::commit::Durability;
 use self::effort::Effort;
 use super::{Supplier, beside, lock};
 use crate::error::{Error, OnHost, Result};
@@ -21,9 +23,6 @@ use crate::error::{Error, OnHost, Result};
 /// Long enough for another SQLite connection to finish a commit or to close. Writers of tapebox
 /// queue on the writer lock instead.
 const OTHER_PROGRAM_WAIT: Duration = Duration::from_secs(5);
-const READER_WAIT: Duration = Duration::from_millis(250);
-/// A log of more frames takes long enough to delete that a reader would notice.
-const LONG_LOG: i64 = 4096;
 /// Only a longer list is held against the size of the file.
 const MANY_ROWS: usize = 1 << 16;
 const LEAST_ROW: u64 = 8;
@@ -35,13 +34,6 @@ pub(crate) struct Db {
     pub(super) tools: Option<Arc<Supplier>>,
     /// None in memory.
     file: Option<PathBuf>,
-}
-
-/// Whether a commit must survive the loss of power, or only the death of the process.
-#[derive(Clone, Copy)]
-pub(super) enum Durability {
-    Process,
-    Power,
 }
 
 impl Db {
@@ -150,45 +142,6 @@ impl Db {
     /// For the user's own SQL, which may take as long as it likes.
     pub(super) fn allow_any_effort(&self) {
         self.effort.unbind();
-    }
-
-    /// Runs `work` in one transaction, which an error rolls back.
-    pub fn transaction<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
-        self.transaction_with(Durability::Power, work)
-    }
-
-    pub(super) fn transaction_with<T>(
-        &self,
-        durability: Durability,
-        work: impl FnOnce() -> Result<T>,
-    ) -> Result<T> {
-        self.batch(match durability {
-            _ if self.is_resident() => "BEGIN IMMEDIATE",
-            Durability::Process => "PRAGMA synchronous = NORMAL; BEGIN IMMEDIATE",
-            Durability::Power => "PRAGMA synchronous = FULL; BEGIN IMMEDIATE",
-        })?;
-        let outcome = work().and_then(|value| self.batch("COMMIT").map(|()| value));
-        if outcome.is_err() && !self.connection.is_autocommit() {
-            self.batch("ROLLBACK")?;
-        }
-        outcome
-    }
-
-    /// Moves the write-ahead log into the main file. Returns whether all of it went.
-    pub(super) fn checkpoint(&self) -> Result<bool> {
-        self.connection.busy_timeout(READER_WAIT).map_err(failure)?;
-        let frames = self.row("PRAGMA wal_checkpoint(FULL)", [], |row| {
-            Ok((row.get::<_, i64>(1)?, row.get::<_, i64>(2)?))
-        })?;
-        let moved = frames.filter(|&(logged, moved)| logged == moved && moved >= 0);
-        if moved.is_some_and(|(frames, _)| frames > LONG_LOG) {
-            // Closing would free its space too, but with readers locked out.
-            self.connection
-                .busy_timeout(Duration::ZERO)
-                .map_err(failure)?;
-            self.value::<i64>("PRAGMA wal_checkpoint(TRUNCATE)", [])?;
-        }
-        Ok(moved.is_some())
     }
 
     pub(super) fn batch(&self, sql: &str) -> Result<()> {
