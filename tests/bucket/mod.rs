@@ -1,6 +1,14 @@
 //! Idempotency keys, and stores on a real S3 server.
 
+mod faults;
+mod lambda;
+mod objects;
+mod proxy;
 mod retries;
+mod s3;
+mod servers;
+mod site;
+mod workers;
 
 use std::sync::LazyLock;
 

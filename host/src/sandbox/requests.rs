@@ -94,6 +94,27 @@ impl Request {
     }
 }
 
+impl Command {
+    /// Refuses what would show outside before the run is kept, or again if it is repeated.
+    #[cfg(feature = "s3")]
+    pub(crate) fn require_repeatable(&mut self) -> Result<()> {
+        let provider = self.mounts.iter().find(|(_, mount)| mount.writes_through());
+        if let Some((path, _)) = provider {
+            return Err(Error::invalid(format!(
+                "the provider at {path} must be read-only for a store in a bucket, since a run that \
+                 loses a race is repeated"
+            )));
+        }
+        if self.sinks.iter().any(Option::is_some) {
+            return Err(Error::invalid(
+                "output cannot be streamed from a store in a bucket, since a run counts only once \
+                 it is there",
+            ));
+        }
+        Ok(())
+    }
+}
+
 impl Sandbox {
     /// Gives a retry what the first run gave: all of standard output, then all of standard error.
     pub(super) fn repeat(&self, first: Claim, command: Command, budget: &Budget) -> Result<Output> {

@@ -14,6 +14,8 @@ use crate::console;
 
 pub enum Stores {
     Directory(Directory),
+    #[cfg(feature = "s3")]
+    Bucket(tapebox::Bucket),
 }
 
 pub struct Directory {
@@ -45,8 +47,16 @@ impl Stores {
         }))
     }
 
+    #[cfg(feature = "s3")]
+    fn bucket(runtime: &Runtime, url: &str, lock_wait: Duration) -> anyhow::Result<Self> {
+        let options = tapebox::BucketOptions::from_env().lock_wait(lock_wait);
+        let bucket = tapebox::Bucket::open(runtime, url, options.on_event(log))?;
+        Ok(Self::Bucket(bucket))
+    }
+
+    #[cfg(not(feature = "s3"))]
     fn bucket(_: &Runtime, _: &str, _: Duration) -> anyhow::Result<Self> {
-        bail!("this tapebox cannot keep stores in a bucket")
+        bail!("this tapebox was built without the feature s3")
     }
 
     /// Fails if there is no such store.
@@ -60,6 +70,8 @@ impl Stores {
                 Err(Failure::no_store())
             }
             Self::Directory(directory) => Ok(work(&directory.sandbox(name))?),
+            #[cfg(feature = "s3")]
+            Self::Bucket(bucket) => Ok(bucket.read(name, work)?),
         }
     }
 
@@ -72,6 +84,8 @@ impl Stores {
     ) -> Result<T> {
         match self {
             Self::Directory(directory) => Ok(work(&directory.sandbox(name))?),
+            #[cfg(feature = "s3")]
+            Self::Bucket(bucket) => Ok(bucket.write(name, work)?),
         }
     }
 }
