@@ -14,6 +14,8 @@ use super::failure::{Code, Failure, Result};
 const SHARE_OF_REQUESTS: usize = 16;
 /// Besides the one that writes, a store may have one of this many workers, though at least one.
 const SHARE_OF_WORKERS: usize = 8;
+/// Long answers that a store may be sending at once, each from a temporary file.
+const SENDERS: usize = 4;
 /// Room for bodies, in multiples of the largest.
 const BODIES: usize = 16;
 const BODIES_OF_A_STORE: usize = 2;
@@ -50,6 +52,7 @@ struct Present {
 struct Tenant {
     writer: Arc<Semaphore>,
     readers: Arc<Semaphore>,
+    senders: Arc<Semaphore>,
     body_kibibytes: Arc<Semaphore>,
 }
 
@@ -112,6 +115,7 @@ impl Admission {
             let tenant = Tenant {
                 writer: semaphore(1),
                 readers: semaphore((shared.max_workers / SHARE_OF_WORKERS).max(1)),
+                senders: semaphore(SENDERS),
                 body_kibibytes: semaphore(BODIES_OF_A_STORE * shared.max_body_kibibytes),
             };
             (tenant, 0)
@@ -157,7 +161,7 @@ impl Ticket {
 
     /// Waits without bound, since the request's work is done.
     pub async fn turn_to_send(&self) -> OwnedSemaphorePermit {
-        let turn = self.tenant.readers.clone().acquire_owned().await;
+        let turn = self.tenant.senders.clone().acquire_owned().await;
         turn.expect("no semaphore is ever closed")
     }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use axum::Router;
 use axum::body::Body;
 use axum::extract::{FromRequestParts, RawPathParams, Request};
-use axum::http::{HeaderMap, HeaderValue, header};
+use axum::http::{HeaderMap, HeaderValue, Method, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{MethodFilter, on};
 use tapebox::Cancellation;
@@ -85,6 +85,9 @@ async fn answer(server: &Arc<Server>, route: &'static Route, request: Request) -
     store
         .iter()
         .try_for_each(|name| names::check("store", name))?;
+    if route.method != Method::GET {
+        refuse_unsupported(&head.headers)?;
+    }
     let call = Call {
         server: server.clone(),
         profile,
@@ -133,6 +136,21 @@ fn authorize(
     Err(Code::Forbidden.because(refusal))
 }
 
+/// To ignore one of these would write something other than what the client meant.
+fn refuse_unsupported(headers: &HeaderMap) -> Result<()> {
+    let unsupported = [
+        header::CONTENT_ENCODING,
+        header::CONTENT_RANGE,
+        header::IF_MATCH,
+        header::IF_NONE_MATCH,
+        header::IF_UNMODIFIED_SINCE,
+    ];
+    match unsupported.iter().find(|&name| headers.contains_key(name)) {
+        Some(name) => Err(Code::InvalidRequest.because(format!("{name} is not supported"))),
+        None => Ok(()),
+    }
+}
+
 fn idempotency_key(headers: &HeaderMap) -> Result<Option<String>> {
     let mut keys = headers.get_all(KEY_HEADER).iter().map(HeaderValue::to_str);
     match (keys.next(), keys.next()) {
@@ -175,13 +193,14 @@ async fn work(
         }
     };
     let panicked = |_| Code::Internal.because("the server failed; its log has the cause");
-    let (reply, mut turn, ticket) = outcome.map_err(panicked)?;
+    let (reply, _turn, ticket) = outcome.map_err(panicked)?;
     let reply = reply?;
-    // Sending a temporary file takes a reader's turn, so that each store has few of them.
-    if reply.is_long() && lane == Lane::Write {
-        turn = ticket.turn_to_send().await;
-    }
-    Ok(reply.send((turn, ticket)))
+    // The turn is kept until then, so that slow readers stop a store from making more.
+    let sending = match reply.is_long() {
+        true => Some(ticket.turn_to_send().await),
+        false => None,
+    };
+    Ok(reply.send((sending, ticket)))
 }
 
 struct CancelOnDrop(Cancellation);

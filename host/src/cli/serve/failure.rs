@@ -166,6 +166,9 @@ impl From<Error> for Failure {
             Error::Invalid { reason, .. } if reason.contains('/') => {
                 return Code::InvalidRequest.logged("the request cannot be carried out", error);
             }
+            Error::NotRunnable { name, .. } if name.contains('/') => {
+                return Code::Upstream.logged("a provider cannot be run", error);
+            }
             Error::Invalid { .. } => Code::InvalidRequest,
             Error::ToolNotFound { .. } => Code::NoSuchTool,
             Error::NotRunnable { .. } => Code::NotRunnable,

@@ -100,12 +100,14 @@ pub fn serve(runtime: &Runtime, wait: Duration, options: ServeOptions) -> anyhow
         "--client-timeout must be more than 0, and at most a day"
     );
     let tokens = Tokens::from_environment()?;
-    let profiles = Profiles::read(options.config.as_deref())?;
+    stores::make_directory(&options.stores)?;
+    let profiles = Profiles::read(options.config.as_deref(), &options.stores)?;
     let stores = Stores::open(runtime, &options.stores, wait, &profiles)?;
     let listener = TcpListener::bind(&options.listen)
         .with_context(|| format!("cannot listen on {}", options.listen))?;
     allow_all_descriptors();
     runtime.load_tools()?;
+    profiles.try_out(runtime)?;
 
     let cores = thread::available_parallelism().map_or(1, NonZeroUsize::get);
     let workers = (options.workers).map_or(cores * WORKERS_PER_CORE, |count| count.get().into());

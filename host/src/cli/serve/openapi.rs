@@ -2,7 +2,7 @@
 
 use schemars::generate::SchemaSettings;
 use schemars::{Schema, SchemaGenerator};
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::dispatch::LONGEST_KEY;
 use super::failure::Failure;
@@ -16,7 +16,7 @@ struct Generators {
     answers: SchemaGenerator,
 }
 
-pub fn describe(routes: &[Route]) -> Value {
+pub fn describe(routes: &[Route]) -> Map<String, Value> {
     let settings = SchemaSettings::draft2020_12()
         .with(|settings| settings.definitions_path = "/components/schemas".into());
     let mut generators = Generators {
@@ -30,16 +30,16 @@ pub fn describe(routes: &[Route]) -> Value {
     }
     let mut schemas = generators.requests.take_definitions(true);
     schemas.extend(generators.answers.take_definitions(true));
-    json!({
-        "openapi": "3.1.0",
-        "info": { "title": "tapebox", "version": env!("CARGO_PKG_VERSION") },
-        "security": [{ "token": [] }],
-        "paths": paths,
-        "components": {
-            "schemas": schemas,
-            "securitySchemes": { "token": { "type": "http", "scheme": "bearer" } },
-        },
-    })
+    let info = json!({ "title": "tapebox", "version": env!("CARGO_PKG_VERSION") });
+    let schemes = json!({ "token": { "type": "http", "scheme": "bearer" } });
+    let components = json!({ "schemas": schemas, "securitySchemes": schemes });
+    Map::from_iter([
+        ("openapi".into(), json!("3.1.0")),
+        ("info".into(), info),
+        ("security".into(), json!([{ "token": [] }])),
+        ("paths".into(), paths),
+        ("components".into(), components),
+    ])
 }
 
 fn operation(route: &Route, generators: &mut Generators) -> Value {

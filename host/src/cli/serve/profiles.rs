@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use serde::Deserialize;
-use tapebox::{Command, Limits};
+use tapebox::{Command, Error, Limits, Runtime, Sandbox};
 
 use super::failure::{Code, Result};
 use super::names;
@@ -54,7 +54,8 @@ pub struct Profile {
 }
 
 impl Profiles {
-    pub fn read(file: Option<&Path>) -> anyhow::Result<Self> {
+    /// No mount shows the config file, or the directory `stores`.
+    pub fn read(file: Option<&Path>, stores: &Path) -> anyhow::Result<Self> {
         let mut profiles = Self(BTreeMap::new());
         profiles.add(DEFAULT, defaults(), None);
         let Some(file) = file else {
@@ -65,7 +66,10 @@ impl Profiles {
             names::check("profile", &name).with_context(place)?;
             let quota = settings.more.quota;
             let runs = settings.profile_over(defaults(), config::directory_of(file));
-            profiles.add(&name, runs.with_context(place)?, quota);
+            let mut runs = runs.with_context(place)?;
+            runs.hide_host_file(file);
+            runs.hide_host_file(stores);
+            profiles.add(&name, runs, quota);
         }
         Ok(profiles)
     }
@@ -85,6 +89,19 @@ impl Profiles {
     pub fn get(&self, name: &str) -> Result<Arc<Profile>> {
         let unknown = || Code::InvalidRequest.because(format!("there is no profile {name:?}"));
         self.0.get(name).cloned().ok_or_else(unknown)
+    }
+
+    /// Finds now what would make every run of a profile fail, such as a mount of nothing.
+    pub fn try_out(&self, runtime: &Runtime) -> anyhow::Result<()> {
+        for (name, profile) in &self.0 {
+            let command = profile.apply(Command::script(""), u64::MAX);
+            match Sandbox::in_memory(runtime)?.run(command) {
+                // A real store may have the path, and a database may be up by then.
+                Ok(_) | Err(Error::Path { .. } | Error::Outside { .. }) => {}
+                Err(error) => return Err(error).with_context(|| format!("profiles.{name}")),
+            }
+        }
+        Ok(())
     }
 
     /// For a bucket, where a run that loses a race is made again.

@@ -31,15 +31,13 @@ impl Stores {
         lock_wait: Duration,
         profiles: &Profiles,
     ) -> anyhow::Result<Self> {
-        if let Some(url) = place.to_str().filter(|place| place.contains("://")) {
+        if let Some(url) = as_url(place) {
             if !url.starts_with("s3://") {
                 bail!("--stores takes a directory or s3://bucket/prefix");
             }
             profiles.refuse_outside_effects()?;
             return Self::bucket(runtime, url, lock_wait);
         }
-        (fs::create_dir_all(place).and_then(|()| Ok(access(place, Access::WRITE_OK)?)))
-            .with_context(|| format!("cannot keep stores in {}", place.display()))?;
         Ok(Self::Directory(Directory {
             runtime: runtime.clone(),
             path: place.to_owned(),
@@ -99,6 +97,19 @@ impl Directory {
         let sandbox = Sandbox::new(&self.runtime, self.file(name));
         sandbox.lock_wait(self.lock_wait).on_event(log)
     }
+}
+
+fn as_url(place: &Path) -> Option<&str> {
+    place.to_str().filter(|place| place.contains("://"))
+}
+
+/// Does nothing for a bucket.
+pub fn make_directory(place: &Path) -> anyhow::Result<()> {
+    if as_url(place).is_some() {
+        return Ok(());
+    }
+    (fs::create_dir_all(place).and_then(|()| Ok(access(place, Access::WRITE_OK)?)))
+        .with_context(|| format!("cannot keep stores in {}", place.display()))
 }
 
 fn log(event: Event) {

@@ -1,182 +1,19 @@
-//! What the tape and the journal tell, going back on it, and the store as a whole.
+//! What runs changed, going back on it, and the store as a whole.
 
 use std::fs::File;
 use std::io::{self, ErrorKind, Write};
-use std::num::NonZeroU16;
-use std::ops::ControlFlow;
 
 use axum::Json;
 use axum::extract::Query;
 use axum::http::{HeaderValue, header};
-use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
-use serde_json::value::RawValue;
-use tapebox::{Diff, Error, RunInfo, Selection};
+use tapebox::{Diff, Error, Selection};
 
 use crate::serve::call::Call;
 use crate::serve::failure::{Code, Result};
 use crate::serve::reply::{Attachment, Reply, spool};
 use crate::values::{self, Runs};
-
-/// A page of a listing ends with the item that takes its text past this.
-const PAGE_BYTES: usize = 4 << 20;
-const USUAL_RUNS: u16 = 100;
-const USUAL_CALLS: u16 = 1000;
-/// A script may have megabytes, so runs are fetched a few at a time.
-const RUNS_AT_ONCE: usize = 20;
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct LogQuery {
-    /// Only the runs of this session. Another profile's is `PROFILE/NAME`.
-    session: Option<String>,
-    /// Only runs with a lower id.
-    before: Option<u64>,
-    /// Runs to list at most: 100 by default.
-    limit: Option<NonZeroU16>,
-}
-
-#[derive(Serialize, JsonSchema)]
-pub struct Log {
-    /// The newest that match, oldest first.
-    runs: Vec<LoggedRun>,
-    /// If there are earlier runs, the value of `before` that lists them.
-    before: Option<u64>,
-}
-
-#[derive(Serialize, JsonSchema)]
-struct LoggedRun {
-    id: u64,
-    argv: Vec<String>,
-    exit_code: Option<u8>,
-    /// `running`, `exited`, `trapped`, `timed_out`, `stopped` or `interrupted`.
-    state: &'static str,
-    session: Option<String>,
-    dry_run: bool,
-    /// In the form of RFC 3339.
-    started_at: String,
-    duration_ms: Option<u64>,
-    calls: u64,
-    /// Whether `gc` has freed what it read and changed.
-    collected: bool,
-}
-
-impl From<RunInfo> for LoggedRun {
-    fn from(run: RunInfo) -> Self {
-        let started = Timestamp::try_from(run.started).unwrap_or(Timestamp::MAX);
-        Self {
-            id: run.id,
-            argv: run.argv,
-            exit_code: run.exit_code,
-            state: run.state.as_str(),
-            session: run.session,
-            dry_run: run.dry_run,
-            started_at: started.to_string(),
-            duration_ms: run.duration.map(|duration| duration.as_millis() as u64),
-            calls: run.calls,
-            collected: run.collected,
-        }
-    }
-}
-
-pub fn log(call: &Call, Query(query): Query<LogQuery>) -> Result<Json<Log>> {
-    let session = query.session.map(|name| match name.contains('/') {
-        true => name,
-        false => call.profile.own_session(&name),
-    });
-    let selection = (session.iter()).fold(Selection::default(), Selection::session);
-    let limit = usize::from(query.limit.map_or(USUAL_RUNS, NonZeroU16::get));
-    let (mut runs, mut bytes) = (Vec::new(), 0);
-    let mut end = query.before.unwrap_or(u64::MAX);
-    let before = call.read(|sandbox| {
-        loop {
-            let batch = sandbox.runs(&selection.clone().ids(..end).last(RUNS_AT_ONCE as u64))?;
-            let is_last = batch.len() < RUNS_AT_ONCE;
-            for run in batch.into_iter().rev() {
-                if runs.len() == limit || bytes > PAGE_BYTES {
-                    return Ok(Some(end));
-                }
-                bytes += run.argv.iter().map(String::len).sum::<usize>();
-                end = run.id;
-                runs.push(run.into());
-            }
-            if is_last {
-                return Ok(None);
-            }
-        }
-    })?;
-    runs.reverse();
-    Ok(Json(Log { runs, before }))
-}
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct TraceQuery {
-    /// Calls to skip.
-    #[serde(default)]
-    after: u64,
-    /// Calls to list at most: 1,000 by default.
-    limit: Option<NonZeroU16>,
-}
-
-#[derive(Serialize, JsonSchema)]
-pub struct Trace {
-    /// In order of completion.
-    calls: Vec<TracedCall>,
-    /// If there are later calls, the value of `after` that lists them.
-    after: Option<u64>,
-}
-
-#[derive(Serialize, JsonSchema)]
-struct TracedCall {
-    /// Its number in the run, from 1.
-    call: u64,
-    /// Its row of `tool_calls`.
-    id: u64,
-    name: String,
-    #[schemars(with = "Value")]
-    parameters: Option<Box<RawValue>>,
-    #[schemars(with = "Value")]
-    result: Option<Box<RawValue>>,
-    /// An errno's name.
-    error: Option<String>,
-}
-
-pub fn trace(call: &Call, Query(query): Query<TraceQuery>) -> Result<Json<Trace>> {
-    let run = call.run_id()?;
-    let limit = usize::from(query.limit.map_or(USUAL_CALLS, NonZeroU16::get));
-    let (mut calls, mut after, mut number, mut bytes) = (Vec::new(), None, 0, 0);
-    // What is not JSON, which only damage causes, is shown as a string.
-    let json = |text: String| {
-        let as_string = |_| serde_json::value::to_raw_value(&text);
-        serde_json::from_str(&text).or_else(as_string).ok()
-    };
-    call.read(|sandbox| {
-        sandbox.trace(run, |row| {
-            if calls.len() == limit || bytes > PAGE_BYTES {
-                after = Some(number);
-                return ControlFlow::Break(());
-            }
-            number += 1;
-            if number > query.after {
-                let texts = row.parameters.iter().chain(&row.result);
-                bytes += texts.map(String::len).sum::<usize>();
-                calls.push(TracedCall {
-                    call: number,
-                    id: row.id,
-                    name: row.name,
-                    parameters: row.parameters.and_then(json),
-                    result: row.result.and_then(json),
-                    error: row.error,
-                });
-            }
-            ControlFlow::Continue(())
-        })
-    })?;
-    Ok(Json(Trace { calls, after }))
-}
 
 /// The runs that the path names. There is at least one.
 fn named_runs(call: &Call) -> Result<Selection> {
@@ -235,14 +72,36 @@ pub struct Undone {
     run: u64,
     /// The runs that it reverted, oldest first.
     reverted: Vec<u64>,
+    /// What those runs did outside the store, which stands.
+    effects: Vec<Effect>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Effect {
+    run: u64,
+    /// `write`, `create` or `remove` at a provider, or `apply` on the host.
+    action: String,
+    path: String,
+    /// The idempotency key that the provider was given.
+    key: Option<String>,
+    /// False if it may or may not have happened.
+    confirmed: bool,
 }
 
 pub fn undo(call: &Call, (): ()) -> Result<Json<Undone>> {
     let selection = named_runs(call)?;
     let undone = call.write(|sandbox, _| sandbox.undo(&selection))?;
+    let effects = undone.effects.into_iter().map(|effect| Effect {
+        run: effect.run,
+        action: effect.action,
+        path: effect.path,
+        key: effect.key,
+        confirmed: effect.confirmed,
+    });
     Ok(Json(Undone {
         run: undone.run,
         reverted: undone.reverted,
+        effects: effects.collect(),
     }))
 }
 

@@ -2,6 +2,7 @@
 
 mod files;
 mod history;
+mod listings;
 mod runs;
 mod service;
 mod tools;
@@ -44,9 +45,9 @@ pub static ROUTES: LazyLock<Vec<Route>> = LazyLock::new(|| vec![
     Route::new("remove_tool", Method::DELETE, "/tools/{tool}", Admin, tools::remove,
         "Removes an added tool").on_store(Write),
 
-    Route::new("log", Method::GET, "/log", SeeAll, history::log,
+    Route::new("log", Method::GET, "/log", SeeAll, listings::log,
         "Lists the newest runs").on_store(Read),
-    Route::new("trace", Method::GET, "/runs/{run}/trace", SeeAll, history::trace,
+    Route::new("trace", Method::GET, "/runs/{run}/trace", SeeAll, listings::trace,
         "Lists a run's system calls").on_store(Read),
     Route::new("diff", Method::GET, "/runs/{run}/diff", SeeAll, history::diff,
         "Gives what runs changed, as a patch for git apply").on_store(Read),

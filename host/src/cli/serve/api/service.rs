@@ -7,7 +7,7 @@ use axum::Json;
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use crate::serve::call::Call;
 use crate::serve::failure::{Code, Result};
@@ -84,7 +84,8 @@ pub fn metrics(call: &Call, (): ()) -> Result<OpenMetrics> {
     Ok(OpenMetrics(server.metrics.text(&server.admission)))
 }
 
-pub fn openapi(_: &Call, (): ()) -> Result<Json<&'static Value>> {
-    static DESCRIPTION: LazyLock<Value> = LazyLock::new(|| openapi::describe(&super::ROUTES));
+pub fn openapi(_: &Call, (): ()) -> Result<Json<&'static Map<String, Value>>> {
+    static DESCRIPTION: LazyLock<Map<String, Value>> =
+        LazyLock::new(|| openapi::describe(&super::ROUTES));
     Ok(Json(&*DESCRIPTION))
 }
