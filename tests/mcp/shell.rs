@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::client::{Client, assert_has, wait_until_running};
-use crate::support::Store;
+use crate::support::{Live, Store};
 
 #[test]
 fn both_protocols_list_the_tools_and_run_commands() {
@@ -16,6 +16,9 @@ fn both_protocols_list_the_tools_and_run_commands() {
         let expected = "bash read_file write_file edit_file read_output history undo";
         assert_eq!(names.join(" "), expected);
         assert_eq!(tools[0]["inputSchema"]["required"], json!(["command"]));
+        let timeout = &tools[0]["inputSchema"]["properties"]["timeout"];
+        assert_eq!(timeout["type"], "number");
+        assert!(!listed.to_string().contains("uint"));
         let fields = json!(["stdout", "stderr", "exit_code", "run"]);
         assert_eq!(tools[0]["outputSchema"]["required"], fields);
         assert_eq!(client.call("history", json!({})).ok(), "No runs.");
@@ -113,4 +116,21 @@ fn calls_take_turns_in_order_and_a_cancelled_one_stops_or_never_starts() {
     assert_eq!(first["state"], "stopped");
     assert_eq!(first["exit_code"], 130);
     store.assert_sound();
+}
+
+#[test]
+fn a_call_that_waits_for_another_writer_can_be_cancelled() {
+    let store = Store::new();
+    let mut writer = Live::start(&mut store.command(&["sh", "-c", "echo holding; read"]));
+    writer.expect("holding");
+    let mut client = Client::start(&store, &["--session", "s"]);
+    client.ask(json!(["start", "bash", { "command": "touch /never" }]));
+    client.description();
+    client.ask(json!(["cancel", 0]));
+    // This has its turn only after the cancelled call.
+    assert_eq!(client.call("history", json!({})).ok(), "No runs.");
+    writer.finish().exits(1);
+    assert_eq!(client.bash("test -e /never")["exit_code"], 1);
+    client.finish();
+    assert_eq!(store.log().len(), 2);
 }

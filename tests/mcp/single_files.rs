@@ -122,6 +122,8 @@ fn listing_and_removing_do_not_follow_links() {
         (Command::read_file("/d/pipe", ..), "EINVAL"),
         (Command::read_file("/dev/zero", ..), "EINVAL"),
         (Command::read_file("", ..), "ENOENT"),
+        (Command::read_file("/d/a b\nc", ..).no_fs(), "EACCES"),
+        (Command::write_file("/new", "x").no_fs(), "EACCES"),
         (Command::write_file("/d/sub", "x"), "EISDIR"),
         (Command::write_file("/d/a b\nc/x", "x"), "ENOTDIR"),
         (Command::edit_file("/d/none", "a", "b", true), "ENOENT"),

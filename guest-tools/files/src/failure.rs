@@ -22,6 +22,11 @@ impl Failure {
 
 impl From<io::Error> for Failure {
     fn from(error: io::Error) -> Self {
+        // The descriptor of `/` is the only one that can be missing.
+        if error.raw_os_error() == Some(libc::EBADF) {
+            let (errno, reason) = ("EACCES", "There are no files (--no-fs)".into());
+            return Self { errno, reason };
+        }
         macro_rules! name {
             ($($errno:ident)*) => {
                 match error.raw_os_error() {

@@ -136,11 +136,8 @@ impl Agent {
     /// If so, the session's earlier runs may have seen or changed more than this server may.
     fn is_restricted(&self) -> bool {
         let profile = &self.profile;
-        profile.root.is_some()
-            || profile.no_fs
+        profile.has_rules()
             || profile.dry_run
-            || !profile.hidden.is_empty()
-            || !profile.read_only.is_empty()
             || (profile.mounts.iter()).any(|mount| mount.read_only && mount.kind == "host")
     }
 }

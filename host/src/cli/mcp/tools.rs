@@ -1,9 +1,12 @@
 //! The table of tools.
 
+use std::sync::Arc;
+
 use anyhow::Context;
 use rmcp::model::{CallToolResult, ContentBlock, JsonObject, Tool, ToolAnnotations};
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
+use serde_json::Value;
 use tapebox::Error;
 
 use super::agent::Agent;
@@ -40,11 +43,14 @@ const fn entry<T: Call>() -> Entry {
 /// `surroundings` goes on from the description of `bash`.
 pub fn list(surroundings: String) -> Vec<Tool> {
     let complete = |mut tool: Tool| {
-        if tool.name != Bash::NAME {
-            return tool;
+        if tool.name == Bash::NAME {
+            tool.description = Some(format!("{}\n\n{surroundings}", Bash::DESCRIPTION).into());
+            tool = tool.with_output_schema::<Ran>();
         }
-        tool.description = Some(format!("{}\n\n{surroundings}", Bash::DESCRIPTION).into());
-        tool.with_output_schema::<Ran>()
+        (tool.output_schema.iter_mut())
+            .chain([&mut tool.input_schema])
+            .for_each(|schema| simplify(Arc::make_mut(schema)));
+        tool
     };
     (TOOLS.iter().map(|(_, define, _)| complete(define()))).collect()
 }
@@ -71,6 +77,20 @@ fn definition<T: Call>() -> Tool {
     Tool::new(T::NAME, T::DESCRIPTION, JsonObject::new())
         .with_input_schema::<T>()
         .with_annotations(ToolAnnotations::new().read_only(T::READ_ONLY))
+}
+
+/// Leaves only what every client and model takes: one type for each property, and none of Rust's
+/// formats, such as `uint64`.
+fn simplify(schema: &mut JsonObject) {
+    schema.shift_remove("$schema");
+    let properties = schema.get_mut("properties").and_then(Value::as_object_mut);
+    let properties = properties.into_iter().flat_map(JsonObject::values_mut);
+    for property in properties.filter_map(Value::as_object_mut) {
+        property.shift_remove("format");
+        if let Some(types @ Value::Array(_)) = property.get_mut("type") {
+            *types = types[0].take();
+        }
+    }
 }
 
 /// A failure is a result, and not an error of the protocol, so that the model gets to read it.
