@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::support::{Store, guest};
+use crate::support::{Row, Store, guest};
 
 #[test]
 fn the_guest_imports_every_function_that_is_declared() {
@@ -39,6 +39,21 @@ fn every_function_answers_as_declared_and_replays() {
     store.tapebox(&["put", &wasm, "/work/self.wasm"]).ok();
     assert_eq!(store.run(&[&wasm]).ok(), "replaced\n");
     assert_eq!(store.tapebox(&["kv", "list"]).ok(), "a/1\na/2\n");
+    store.assert_sound();
+}
+
+#[test]
+fn queries_answer_as_declared_and_replay() {
+    let store = Store::new();
+    let wasm = guest("interface");
+    store.tapebox(&["put", &wasm, "/work/self.wasm"]).ok();
+    let database = rusqlite::Connection::open(store.host("app.db")).unwrap();
+    database.execute_batch("CREATE TABLE t (a)").unwrap();
+    let config = "databases = { two.sqlite = 'app.db', one.sqlite = 'app.db' }";
+    store.host_file("box.toml", config);
+    store.run(&["--config", "box.toml", &wasm]).ok();
+    let is_failed_read = |row: &Row| row.name == "sys.sql_read" && row.error == Some("EIO".into());
+    assert!(store.rows(2).iter().any(is_failed_read));
     store.assert_sound();
 }
 
