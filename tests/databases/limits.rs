@@ -42,6 +42,8 @@ fn a_huge_row_is_refused() {
     for outcome in outcomes {
         outcome.exits(1).says("larger than the limit of 32 MiB");
     }
+    let many = sqlite.query(&format!("SELECT max({}0)", "randomblob(3e7), ".repeat(100)));
+    many.exits(1).says("a value is larger than the limit");
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use super::server::PASSWORD;
 use super::{App, PAGES, POSTGRES};
 use crate::support::names_in;
 
@@ -14,6 +15,8 @@ const WRITES: [&str; 7] = [
     "SELECT 1; DELETE FROM pages",
     "COMMIT; DELETE FROM pages RETURNING path",
 ];
+
+const RESET: &str = "set_config('transaction_read_only', NULL, true)";
 
 #[track_caller]
 fn assert_refused(app: &App, statements: &[&str]) {
@@ -72,7 +75,7 @@ fn postgresql_stays_read_only_for_a_role_that_may_write() {
          CREATE FUNCTION wipe() RETURNS int LANGUAGE sql AS 'DELETE FROM pages RETURNING 1'"
     ));
     let url = app.url("owner");
-    app.write_section(&format!("postgres = '{url}'\nallow-superuser = true"));
+    app.write_section(&format!("postgres = '{url}'\nallow-privileged-role = true"));
     let copy = POSTGRES.directory.join("copied");
     let statements = [
         "WITH gone AS (DELETE FROM pages RETURNING 1) SELECT * FROM gone",
@@ -81,7 +84,6 @@ fn postgresql_stays_read_only_for_a_role_that_may_write() {
         "SELECT * FROM pages FOR UPDATE",
         "SET TRANSACTION READ WRITE",
         "SELECT set_config('transaction_read_only', 'off', true), wipe()",
-        "SELECT set_config('transaction_read_only', NULL, true), nextval('ids')",
         "DO 'BEGIN COMMIT; DELETE FROM pages; END'",
         &format!("COPY pages TO '{}'", copy.display()),
         &format!("COPY pages TO PROGRAM 'cat > {}'", copy.display()),
@@ -93,8 +95,23 @@ fn postgresql_stays_read_only_for_a_role_that_may_write() {
     // Some releases let these through, and then they are rolled back.
     let _ = app.query("EXPLAIN ANALYZE CREATE TABLE made AS SELECT 1");
     let _ = app.query("SELECT lo_create(0)");
+    let _ = app.query(&format!("SELECT {RESET}, wipe()"));
+    assert_eq!(app.query("SELECT count(*) FROM pages").ok(), "2\n");
     let left = "SELECT to_regclass('made'), (SELECT count(*) FROM pg_largeobject_metadata), is_called FROM ids";
     assert_eq!(app.query(left).ok(), ",0,f\n");
+}
+
+#[test]
+fn a_sequence_is_safe_from_a_query_that_resets_its_transaction() {
+    let app = App::postgres(&format!(
+        "CREATE ROLE counter; CREATE ROLE clerk LOGIN NOINHERIT PASSWORD '{PASSWORD}' IN ROLE counter;
+         CREATE SEQUENCE ids; GRANT ALL ON ids TO counter"
+    ));
+    let query = format!("SELECT {RESET}, set_config('role', 'counter', true), nextval('ids')");
+    app.write_section(&format!("postgres = '{}'", app.url("clerk")));
+    app.query(&query).exits(1);
+    app.configure("");
+    assert_eq!(app.query("SELECT is_called FROM ids").ok(), "f\n");
 }
 
 #[test]
@@ -102,7 +119,7 @@ fn a_superuser_is_refused_for_sql_but_not_for_a_tree() {
     let app = App::postgres(PAGES);
     let tree = super::mounting("SELECT path, body AS content FROM pages");
     app.write_section(&format!("postgres = '{}'\n{tree}", app.url("owner")));
-    app.query("SELECT 1").exits(1).says("allow-superuser");
+    app.query("SELECT 1").exits(1).says("allow-privileged-role");
     assert_eq!(app.sh("cat /docs/index.md").ok(), "Welcome\n");
 }
 

@@ -61,7 +61,7 @@ fn mistakes_are_named() {
     app.sql(&["ap"]).exits(2).says(unknown);
     app.sql(&["app", "SELECT", "1"]).exits(2).says("one quoted");
     app.sql(&["-fxml", "app", "SELECT 1"]).exits(2).says("xml");
-    app.query("").exits(1).says("returns rows");
+    app.query("").exits(1).says("empty");
     let misspelt = app.query(r#"SELECT "bodi" FROM pages"#);
     misspelt.exits(1).says("no such column");
     let long = app.sh("head -c 2M /dev/zero | tr '\\0' ' ' | sql app");

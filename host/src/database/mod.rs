@@ -45,7 +45,7 @@ pub struct Database {
     timeout: Duration,
     max_size: u64,
     cache_size: u64,
-    allows_superuser: bool,
+    allows_privileged_role: bool,
 }
 
 /// A table or a view. It is displayed as `pages(path text, body text)`.
@@ -136,10 +136,11 @@ impl Database {
         self
     }
 
-    /// Lets `sql` act as a PostgreSQL superuser, which it otherwise refuses: even in a read-only
-    /// transaction, a superuser's query can read and write the server's files.
-    pub fn allow_superuser(mut self) -> Self {
-        self.allows_superuser = true;
+    /// Lets `sql` use a PostgreSQL role that a read-only transaction does not hold back, which it
+    /// otherwise refuses: a superuser, whose query can read and write the server's files, or, before
+    /// PostgreSQL 16, a role that may change a sequence.
+    pub fn allow_privileged_role(mut self) -> Self {
+        self.allows_privileged_role = true;
         self
     }
 
@@ -163,7 +164,7 @@ impl Database {
             timeout: Duration::from_secs(30),
             max_size: 256 << 20,
             cache_size: 64 << 20,
-            allows_superuser: false,
+            allows_privileged_role: false,
         }
     }
 }

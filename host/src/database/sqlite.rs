@@ -3,19 +3,24 @@
 use std::path::{self, PathBuf};
 use std::sync::Arc;
 
+use rusqlite::StatementStatus::MemUsed;
 use rusqlite::config::DbConfig;
 use rusqlite::hooks::{AuthAction, AuthContext, Authorization};
 use rusqlite::limits::Limit;
 use rusqlite::types::ValueRef;
 use rusqlite::{ErrorCode, OpenFlags, Params, Row, Statement};
 
-use super::rows::{Field, MAX_ROW, RowWriter, row_too_large};
+use super::rows::{Field, MAX_ROW, RowWriter};
 use super::worker::Watch;
 use super::{Column, Connection, Database, Engine, NOT_A_QUERY, NOT_ONE_STATEMENT, Outcome, Table};
+use crate::kernel::size;
 
 const STEPS_BETWEEN_CHECKS: i32 = 1000;
-/// SQLite makes all of a row's values before it hands over the first.
-const MAX_UNSEEN_ROW: usize = 1 << 30;
+/// SQLite has no limit on one connection's memory, only on the length of a value. So the more
+/// values a statement can hold at once, the shorter each must be.
+const MAX_HELD_BYTES: usize = 2 << 30;
+/// The least that a value adds to a prepared statement: an instruction and a register.
+const STATEMENT_BYTES_PER_VALUE: usize = 80;
 /// Pragmas whose argument says what to describe.
 const DESCRIBING_PRAGMAS: [&str; 7] = [
     "foreign_key_list",
@@ -111,12 +116,22 @@ impl Reading {
         parameters: impl Params,
         mut visit: impl FnMut(&Row) -> Outcome,
     ) -> Outcome {
-        let failure = |error| self.watch.check().err().unwrap_or_else(|| message(error));
+        let failure = |error| self.failure(error);
         let mut rows = statement.query(parameters).map_err(failure)?;
         while let Some(row) = rows.next().map_err(failure)? {
             visit(row)?;
         }
         Ok(())
+    }
+
+    fn failure(&self, error: rusqlite::Error) -> String {
+        if error.sqlite_error_code() == Some(ErrorCode::TooBig)
+            && let Ok(longest) = self.db.limit(Limit::SQLITE_LIMIT_LENGTH)
+        {
+            let limit = size(longest as u64);
+            return format!("a value is larger than the limit of {limit}");
+        }
+        self.watch.check().err().unwrap_or_else(|| message(error))
     }
 
     fn prepare(&self, sql: &str) -> Outcome<Statement<'_>> {
@@ -140,7 +155,8 @@ impl Connection for Reading {
         if !statement.readonly() || count == 0 {
             return Err(NOT_A_QUERY.into());
         }
-        let longest = MAX_ROW.min(MAX_UNSEEN_ROW / count) as i32;
+        let values = statement.get_status(MemUsed) as usize / STATEMENT_BYTES_PER_VALUE;
+        let longest = MAX_ROW.min(MAX_HELD_BYTES / values.next_power_of_two()) as i32;
         (self.db.set_limit(Limit::SQLITE_LIMIT_LENGTH, longest)).map_err(message)?;
         rows.begin(&statement.column_names().collect::<Vec<_>>())?;
         self.each_row(&mut statement, [], |row| {
@@ -235,7 +251,6 @@ fn quoted(name: String) -> String {
 fn message(error: rusqlite::Error) -> String {
     match (error.sqlite_error_code(), error) {
         (Some(ErrorCode::AuthorizationForStatementDenied), _) => NOT_A_QUERY.into(),
-        (Some(ErrorCode::TooBig), _) => row_too_large(),
         (_, rusqlite::Error::MultipleStatement) => NOT_ONE_STATEMENT.into(),
         // In full, it would repeat the statement.
         (_, rusqlite::Error::SqlInputError { msg, .. }) => msg,

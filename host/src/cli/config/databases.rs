@@ -23,8 +23,8 @@ pub struct Section {
     max_size: Option<Amount>,
     #[serde(alias = "cache_size")]
     cache_size: Option<Amount>,
-    #[serde(default, alias = "allow_superuser")]
-    allow_superuser: bool,
+    #[serde(default, alias = "allow_privileged_role")]
+    allow_privileged_role: bool,
     sql: Option<bool>,
     /// A query for each mount point.
     #[serde(default)]
@@ -68,8 +68,8 @@ impl Section {
         if let Some(bytes) = self.cache_size {
             database = database.cache_size(bytes.parse("cache-size", values::size)?);
         }
-        if self.allow_superuser {
-            database = database.allow_superuser();
+        if self.allow_privileged_role {
+            database = database.allow_privileged_role();
         }
         for (path, query) in &self.mounts {
             profile.add_mount(path, "database", Mount::query(&database, query), true);

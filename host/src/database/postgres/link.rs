@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 use std::pin::pin;
+use std::time::Duration;
 
 use futures_util::future;
 use tokio::runtime::{Builder, Runtime};
@@ -17,9 +18,6 @@ use super::url::Settings;
 use crate::database::rows::row_too_large;
 use crate::database::worker::{PARTING, TICK, Watch};
 use crate::database::{NOT_ONE_STATEMENT, Outcome};
-
-/// Before PostgreSQL 16 a query can reset this setting, and then it is what the connection began with.
-const READ_ONLY_AT_START: &str = "-c transaction_read_only=on";
 
 pub(super) struct Link {
     pub client: Client,
@@ -49,7 +47,7 @@ impl Link {
         for address in Address::all_in(&settings.config) {
             let attempt = async {
                 let attempt = log_in(&settings.config, &address, &tls, &meter);
-                let limited = timeout(patience.unwrap_or(std::time::Duration::MAX), attempt).await;
+                let limited = timeout(patience.unwrap_or(Duration::MAX), attempt).await;
                 limited
                     .unwrap_or_else(|_| Err("the server did not answer (connect_timeout)".into()))
             };
@@ -115,25 +113,13 @@ async fn log_in(
     tls: &MakeRustlsConnect,
     meter: &Meter,
 ) -> Outcome<(Client, bool)> {
-    let mut plain = config.clone();
+    let mut config = config.clone();
     if matches!(address.host, Host::Unix(_)) {
-        plain.ssl_mode(SslMode::Disable);
+        config.ssl_mode(SslMode::Disable);
     }
-    let mut strict = plain.clone();
-    let own_options = config.get_options().unwrap_or_default();
-    strict.options(format!("{own_options} {READ_ONLY_AT_START}").trim_start());
-    let attempt = async |config: &Config| {
-        let socket = address.connect(meter.clone()).await;
-        let socket = socket.map_err(|cause| cause.to_string())?;
-        Outcome::Ok(config.connect_raw(socket, handshake(tls, address)).await)
-    };
-    let connected = match attempt(&strict).await? {
-        // A connection pooler takes no options.
-        Err(error) if error.code() == Some(&SqlState::PROTOCOL_VIOLATION) => {
-            attempt(&plain).await?
-        }
-        other => other,
-    };
+    let socket = address.connect(meter.clone()).await;
+    let socket = socket.map_err(|cause| cause.to_string())?;
+    let connected = config.connect_raw(socket, handshake(tls, address)).await;
     // The server's own words for these would name the role.
     let (client, connection) = connected.map_err(|error| match error.code() {
         Some(&SqlState::INVALID_PASSWORD) => "the server refused the role or password".into(),

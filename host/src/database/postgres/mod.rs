@@ -26,16 +26,24 @@ const BEGIN: &str = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY";
 /// What may arrive between one row and the next: the driver reads a few ahead.
 const MAX_UNSEEN: usize = 4 * MAX_ROW;
 
-/// Comes before a guest's statement, and says whether the role can act as a superuser. Since it
-/// takes the snapshot, the server will no longer make the transaction writable. The server's own
-/// time limit is for when this process dies, and a stricter one stays.
+/// Comes before a guest's statement, and says whether the role, or one that it can take, is more
+/// than a read-only transaction holds back. Before PostgreSQL 16, a query can make its transaction
+/// writable by resetting `transaction_read_only`, and a rollback then undoes all but sequences.
+///
+/// The server's own time limit is for when this process dies, and a stricter one stays.
 const GUARD: &str = "
-    SELECT EXISTS (SELECT FROM pg_roles WHERE rolsuper AND pg_has_role(session_user, oid, 'MEMBER')),
+    SELECT bool_or(rolsuper),
+           bool_or(current_setting('server_version_num')::int < 160000 AND EXISTS (
+               SELECT FROM pg_sequence WHERE has_sequence_privilege(r.oid, seqrelid, 'USAGE, UPDATE'))),
            set_config('bytea_output', 'hex', true),
            set_config('statement_timeout', least($1, 1000 * nullif(
-               extract(epoch FROM current_setting('statement_timeout')::interval), 0))::int::text, true)";
-const SUPERUSER: &str = "the database's role is a superuser, whose queries can reach the server's \
-    files even in a read-only transaction; connect as a role that can only read, or set allow-superuser";
+               date_part('epoch', current_setting('statement_timeout')::interval), 0))::int::text, true)
+    FROM pg_roles r WHERE pg_has_role(session_user, r.oid, 'MEMBER')";
+/// For each of the guard's answers.
+const PRIVILEGES: [&str; 2] = [
+    "is a superuser, whose queries can reach the server's files",
+    "may change sequences, which a query can do before PostgreSQL 16",
+];
 
 const TABLES: &str = "
     SELECT c.oid::regclass::text, quote_ident(attname), format_type(atttypid, atttypmod)
@@ -131,8 +139,13 @@ impl Connection for Transaction {
             let (guard, statement) =
                 future::try_join(client.query_typed_one(GUARD, &limit), client.prepare(sql))
                     .await?;
-            if guard.try_get(0)? && !database.allows_superuser {
-                return Err(Failure(SUPERUSER.into()));
+            for (index, privilege) in PRIVILEGES.iter().enumerate() {
+                if guard.try_get(index)? && !database.allows_privileged_role {
+                    return Err(Failure(format!(
+                        "the database's role {privilege} even in a read-only transaction; \
+                         connect as a role that can only read, or set allow-privileged-role"
+                    )));
+                }
             }
             // So there is no COPY, SET, DO or end of the transaction.
             let columns = statement.columns();

@@ -15,7 +15,6 @@ use self::listing::{Listing, Node};
 use super::worker::Worker;
 use super::{Database, Outcome};
 use crate::error::Result;
-use crate::event::Event;
 use crate::kernel::{Charge, Holder};
 use crate::mount::{Mount, Server, Site};
 use crate::store::{Data, Inode, Kind, Time};
@@ -56,7 +55,7 @@ impl Server for Query {
             snapshot: None,
             open: HashMap::default(),
             last_handle: 0,
-            has_warned: false,
+            message: None,
         }))
     }
 }
@@ -70,7 +69,7 @@ struct Tree<'run> {
     snapshot: Option<Outcome<Snapshot>>,
     open: HashMap<Handle, Rc<Content>>,
     last_handle: Handle,
-    has_warned: bool,
+    message: Option<String>,
 }
 
 struct Snapshot {
@@ -150,9 +149,7 @@ impl Tree<'_> {
         if self.site.alarm.has_rung() {
             return Errno::Interrupted.into();
         }
-        if !std::mem::replace(&mut self.has_warned, true) {
-            (self.site.observer)(Event::Warning(&format!("{}: {reason}", self.site.path)));
-        }
+        self.message = Some(format!("{}: {reason}", self.site.path));
         Errno::Io.into()
     }
 
@@ -168,10 +165,6 @@ impl Tree<'_> {
 
 impl Filesystem for Tree<'_> {
     fn stat(&mut self, path: &str) -> Fallible<Option<Inode>> {
-        // So that listing the directory above needs no connection.
-        if path.is_empty() {
-            return Ok(Some(self.inode(Kind::Directory, 0)));
-        }
         let found = self.with_snapshot(|Snapshot { listing, .. }, _, _| {
             Ok(listing.nodes.get(path).map(|node| match node {
                 Node::Directory(_) => (Kind::Directory, 0),
@@ -217,5 +210,9 @@ impl Filesystem for Tree<'_> {
     fn close(&mut self, file: Handle) -> Fallible<()> {
         self.open.remove(&file);
         Ok(())
+    }
+
+    fn take_message(&mut self) -> Option<String> {
+        self.message.take()
     }
 }
