@@ -152,13 +152,22 @@ pub fn measure(bench: &Bench) {
         for (route, answer) in routes.iter().zip(&answers) {
             assert_eq!(*answer, answers[0], "{name}: {route}");
         }
-        let times = scripts
-            .each_ref()
-            .map(|script| bench.median(REPEATS, &shell(script)));
+        let times = medians(bench, &scripts);
         (totals.iter_mut().zip(times)).for_each(|(total, time)| *total += time);
         report(name, figures(times));
     }
     report("all ten, with equal answers", figures(totals));
+}
+
+/// The routes take turns, so that a change in the machine's load falls on all alike.
+fn medians(bench: &Bench, scripts: &[String; 5]) -> [Duration; 5] {
+    let mut times = [[Duration::ZERO; REPEATS]; 5];
+    for repeat in 0..REPEATS {
+        for (times, script) in times.iter_mut().zip(scripts) {
+            times[repeat] = bench.once(&shell(script)).time;
+        }
+    }
+    times.map(|mut times| *times.select_nth_unstable(REPEATS / 2).1)
 }
 
 fn shell(script: &str) -> [&str; 5] {

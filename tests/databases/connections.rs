@@ -142,10 +142,7 @@ async fn the_library_works_inside_tokio_and_outlives_a_lost_connection() {
         let command = Command::new("sh").args(["-c", script]);
         let command = (command.mount("/docs", tree.clone())).database("app", database.clone());
         assert_eq!(sandbox.run(command).unwrap().stdout, b"Welcome\n2\n");
-        app.execute(
-            "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity
-             WHERE usename = 'reader' AND datname = current_database()",
-        );
+        app.end_sessions();
     }
     assert_eq!(database.tables().unwrap(), tables);
 }

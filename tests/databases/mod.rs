@@ -77,6 +77,14 @@ impl App {
         }
     }
 
+    /// Has the server drop `reader`'s connections to this database.
+    fn end_sessions(&self) {
+        self.execute(
+            "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity
+             WHERE usename = 'reader' AND datname = current_database()",
+        );
+    }
+
     fn url(&self, role: &str) -> String {
         POSTGRES.url(role, self.name.as_ref().unwrap())
     }

@@ -134,6 +134,36 @@ fn a_run_sees_one_snapshot_and_the_next_run_a_new_one() {
 }
 
 #[test]
+fn a_tree_that_is_all_cached_lets_writers_go_on() {
+    let app = App::sqlite(PAGES);
+    app.mount(ALL_PAGES);
+    let script = "cat /docs/guide/* /docs/index.md | wc -c; read; cat /docs/index.md";
+    let arguments = ["sh", "--config", "box.toml", "-c", script];
+    let mut run = Live::start(&mut app.store.command(&arguments));
+    run.expect("28");
+    app.execute("DELETE FROM pages");
+    run.send("\n");
+    assert_eq!(run.finish().ok(), "Welcome\n");
+}
+
+#[test]
+fn a_failure_in_a_batch_fails_the_files_that_it_lacks() {
+    let app = App::postgres(&format!(
+        "{PAGES} INSERT INTO pages VALUES ('last.md', 'End')"
+    ));
+    app.mount(ALL_PAGES);
+    let script = "cd /docs; cat index.md; read; cat last.md guide/* index.md";
+    let arguments = ["sh", "--config", "box.toml", "-c", script];
+    let mut run = Live::start(&mut app.store.command(&arguments));
+    run.expect("Welcome");
+    app.end_sessions();
+    run.send("\n");
+    let outcome = run.finish();
+    outcome.exits(1).says("last.md: Input/output error");
+    assert_eq!(outcome.says("café.md: Input/output").text(), "Welcome\n");
+}
+
+#[test]
 fn a_tree_can_be_given_without_the_rest_of_its_database() {
     let app = App::sqlite(PAGES);
     app.configure(&format!("sql = false\n{}", mounting(ALL_PAGES)));

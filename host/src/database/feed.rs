@@ -44,12 +44,13 @@ impl Queryable for Database {
         });
         let mut worker = Worker::new(self);
         let (database, filled, watch) = (self.clone(), feed.clone(), worker.watch.clone());
-        worker.finish_with(move |connection| {
+        worker.start(move |connection| {
             let outcome = connection
                 .and_then(|connection| filled.fill(connection, &database, &question, &watch));
             lock(&filled.buffer).outcome = Some(outcome);
             filled.reader.unpark();
         });
+        worker.retire();
         Box::new(Reader { feed, worker })
     }
 }

@@ -16,6 +16,7 @@ pub(super) const TICK: Duration = Duration::from_millis(10);
 pub(super) const PARTING: Duration = Duration::from_millis(500);
 /// SQLite recurses over a guest's statement.
 const STACK_BYTES: usize = 16 << 20;
+const NO_THREAD: &str = "the host has no thread for the connection";
 
 type Job = Box<dyn FnOnce(Outcome<&mut dyn Connection>) + Send>;
 
@@ -77,24 +78,28 @@ impl Worker {
         Self { watch, jobs, ended }
     }
 
-    /// Hands over a job, and returns at once. The transaction ends with it.
-    pub fn finish_with(&mut self, job: impl FnOnce(Outcome<&mut dyn Connection>) + Send + 'static) {
-        self.send(Box::new(job));
+    /// Hands over a job, whose time starts now, and returns at once.
+    pub fn start(&self, job: impl FnOnce(Outcome<&mut dyn Connection>) + Send + 'static) {
+        *lock(&self.watch.started) = Instant::now();
+        let job: Job = Box::new(job);
+        let unsent = match &self.jobs {
+            Some(jobs) => jobs.send(job).err().map(|unsent| unsent.0),
+            None => Some(job),
+        };
+        if let Some(job) = unsent {
+            job(Err(NO_THREAD.into()));
+        }
+    }
+
+    /// Has the transaction end as soon as the last job does.
+    pub fn retire(&mut self) {
         self.jobs = None;
     }
 
-    /// Waits for a job's answer, until its time is up or the alarm rings.
-    pub fn ask<T: Send + 'static>(
-        &self,
-        alarm: &Alarm,
-        job: impl FnOnce(&mut dyn Connection) -> Outcome<T> + Send + 'static,
-    ) -> Outcome<T> {
-        let (sender, answer) = mpsc::channel();
-        self.send(Box::new(move |connection| {
-            drop(sender.send(connection.and_then(job)))
-        }));
+    /// Waits for what a job sends, until its time is up or the alarm rings.
+    pub fn receive<T>(&self, answers: &Receiver<Outcome<T>>, alarm: &Alarm) -> Outcome<T> {
         loop {
-            match answer.recv_timeout(TICK) {
+            match answers.recv_timeout(TICK) {
                 Ok(answer) => return answer,
                 Err(RecvTimeoutError::Disconnected) => return Err(NO_THREAD.into()),
                 Err(RecvTimeoutError::Timeout) => {
@@ -105,24 +110,22 @@ impl Worker {
         }
     }
 
-    fn send(&self, job: Job) {
-        *lock(&self.watch.started) = Instant::now();
-        let unsent = match &self.jobs {
-            Some(jobs) => jobs.send(job).err().map(|unsent| unsent.0),
-            None => Some(job),
-        };
-        if let Some(job) = unsent {
-            job(Err(NO_THREAD.into()));
-        }
+    /// Starts a job, and waits for its one answer.
+    pub fn ask<T: Send + 'static>(
+        &self,
+        alarm: &Alarm,
+        job: impl FnOnce(&mut dyn Connection) -> Outcome<T> + Send + 'static,
+    ) -> Outcome<T> {
+        let (sender, answer) = mpsc::channel();
+        self.start(move |connection| drop(sender.send(connection.and_then(job))));
+        self.receive(&answer, alarm)
     }
 }
-
-const NO_THREAD: &str = "the host has no thread for the connection";
 
 impl Drop for Worker {
     fn drop(&mut self) {
         self.watch.is_abandoned.store(true, Relaxed);
-        self.jobs = None;
+        self.retire();
         // The process may end right after the run, and a server would go on with the query.
         let _ = self.ended.recv_timeout(PARTING);
     }

@@ -63,7 +63,7 @@ struct Transaction {
     link: Link,
     watch: Arc<Watch>,
     has_served_a_guest: bool,
-    /// A tree's content as bytes.
+    /// A tree's content as its file has it.
     content: &'static str,
 }
 
@@ -102,7 +102,7 @@ impl Engine for Server {
             server: self,
             watch,
             has_served_a_guest: false,
-            content: "content",
+            content: "tree.content",
         }))
     }
 }
@@ -192,15 +192,14 @@ impl Connection for Transaction {
         let probe = async { Ok(self.link.client.prepare(&probe).await?) };
         let probe = self.link.wait(&self.watch, probe)?;
         let is_binary = (probe.columns().iter()).any(|column| *column.type_() == Type::BYTEA);
-        if !is_binary {
-            self.content = "convert_to(content::text, 'UTF8')";
-        }
-        // The server knows the size of a stored text without reading it.
-        let measured = match !is_binary && self.link.is_utf8 {
-            true => "content::text",
-            false => self.content,
+        // The server knows the size of a stored value without reading it.
+        self.content = match (is_binary, self.link.is_utf8) {
+            (true, _) => "tree.content",
+            (false, true) => "tree.content::text",
+            (false, false) => "convert_to(tree.content::text, 'UTF8')",
         };
-        let sql = format!("SELECT tree.path::text, octet_length({measured}) FROM {tree}");
+        let content = self.content;
+        let sql = format!("SELECT tree.path::text, octet_length({content}) FROM {tree}");
         self.each_row(&sql, None, |row| {
             let size: Option<i32> = row.try_get(1)?;
             Ok(visit(row.try_get(0)?, size.unwrap_or_default() as u64)?)
@@ -213,10 +212,17 @@ impl Connection for Transaction {
         paths: &[String],
         visit: &mut dyn FnMut(&str, &[u8]),
     ) -> Outcome {
-        let content = self.content;
-        let sql = format!("SELECT path::text, {content} FROM {tree} WHERE path::text = ANY($1)");
+        // In the order that was asked for, which is the one that the guest will want.
+        let sql = format!(
+            "SELECT asked.key, {} FROM unnest($1) WITH ORDINALITY AS asked (key, place)
+             JOIN {tree} ON tree.path::text = asked.key ORDER BY asked.place",
+            self.content
+        );
         self.each_row(&sql, Some(paths), |row| {
-            let content: Option<&[u8]> = row.try_get(1)?;
+            let content = match *row.columns()[1].type_() {
+                Type::BYTEA => row.try_get(1)?,
+                _ => row.try_get::<_, Option<&str>>(1)?.map(str::as_bytes),
+            };
             visit(row.try_get(0)?, content.unwrap_or_default());
             Ok(())
         })

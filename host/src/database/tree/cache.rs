@@ -12,8 +12,8 @@ use crate::store::{Block, Data};
 /// The size of a file's chunks in the store, so that the same bytes are the same payloads.
 const BLOCK: usize = 64 << 10;
 /// Each batch may have this many times the files of the last: one file costs one row, and
-/// 1,000 cost four queries.
-const GROWTH: usize = 10;
+/// 1,000 cost five queries.
+const GROWTH: usize = 6;
 /// What a file takes in memory beyond its bytes.
 const CONTENT_BYTES: u64 = 192;
 
@@ -82,8 +82,10 @@ impl Cache {
         self.held[page].clone()
     }
 
-    pub fn is_complete(&self) -> bool {
-        self.held.iter().all(Option::is_some)
+    /// Whether it will hold every page once these have arrived.
+    pub fn is_completed_by(&self, batch: &[usize], pages: &[Page]) -> bool {
+        let missing = self.held.iter().filter(|content| content.is_none()).count();
+        missing == batch.len() && batch.iter().all(|&page| self.keeps(cost(pages[page].size)))
     }
 
     /// Chooses `wanted` and the missing pages that a walk would come to next.

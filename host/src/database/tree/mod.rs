@@ -3,6 +3,7 @@
 
 mod cache;
 mod listing;
+mod snapshot;
 mod subquery;
 
 use std::rc::Rc;
@@ -10,12 +11,11 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use self::cache::{Cache, Content};
-use self::listing::{Listing, Node};
-use super::worker::Worker;
+use self::cache::Content;
+use self::listing::Node;
+use self::snapshot::Snapshot;
 use super::{Database, Outcome};
 use crate::error::Result;
-use crate::kernel::{Charge, Holder};
 use crate::mount::{Mount, Server, Site};
 use crate::store::{Data, Inode, Kind, Time};
 use crate::vfs::{Errno, Fallible, Fault, Filesystem, Handle, Opening};
@@ -72,74 +72,11 @@ struct Tree<'run> {
     message: Option<String>,
 }
 
-struct Snapshot {
-    listing: Listing,
-    _charge: Charge,
-    cache: Cache,
-    /// The transaction, or why there is none any more.
-    worker: Outcome<Worker>,
-}
-
-impl Snapshot {
-    fn take(query: &Query, site: &Site) -> Outcome<Self> {
-        let (worker, subquery) = (Worker::new(&query.database), query.subquery.clone());
-        let room = site.account.room(Holder::Host);
-        let listing = worker.ask(&site.alarm, move |connection| {
-            Listing::read(connection, &subquery, room)
-        })?;
-        let capacity = (query.database.cache_size).min(site.account.budget().memory / 4);
-        Ok(Self {
-            _charge: site.account.charge(Holder::Host, listing.bytes),
-            cache: Cache::new(&listing.pages, capacity, site.account.clone()),
-            listing,
-            worker: Ok(worker),
-        })
-    }
-
-    fn content(&mut self, page: usize, query: &Query, site: &Site) -> Outcome<Rc<Content>> {
-        if let Some(content) = self.cache.get(page) {
-            return Ok(content);
-        }
-        let (worker, pages) = (self.worker.as_ref()?, &self.listing.pages);
-        let batch = self.cache.make_room_for_batch(page, pages)?;
-        let keys: Vec<_> = batch.iter().map(|&one| pages[one].key.clone()).collect();
-        let subquery = query.subquery.clone();
-        let fetched = worker.ask(&site.alarm, move |connection| {
-            let mut contents = HashMap::default();
-            connection.fetch(&subquery, &keys, &mut |key, bytes| {
-                contents.insert(key.to_owned(), cache::blocks(bytes));
-            })?;
-            Ok(contents)
-        });
-        // A new transaction would be another snapshot.
-        let mut fetched = fetched.inspect_err(|reason| self.worker = Err(reason.clone()))?;
-        let mut wanted = None;
-        for one in batch {
-            let blocks = fetched.remove(&pages[one].key).unwrap_or_default();
-            let content = self.cache.insert(one, pages[one].size, blocks);
-            if one == page {
-                wanted = content;
-            }
-        }
-        // Unless a SQLite file is in WAL mode, an open transaction holds up its writers.
-        if self.cache.is_complete() {
-            self.worker = Err("every file was fetched".into());
-        }
-        wanted.ok_or_else(|| {
-            let path = &pages[page].key;
-            format!("{path:?} is not as it was listed: the query must give the same rows each time")
-        })
-    }
-}
-
 impl Tree<'_> {
-    fn with_snapshot<T>(
-        &mut self,
-        look: impl FnOnce(&mut Snapshot, &Query, &Site) -> Outcome<T>,
-    ) -> Fallible<T> {
+    fn with_snapshot<T>(&mut self, look: impl FnOnce(&mut Snapshot) -> Outcome<T>) -> Fallible<T> {
         let (query, site) = (&self.query, &self.site);
         let outcome = match (self.snapshot).get_or_insert_with(|| Snapshot::take(query, site)) {
-            Ok(snapshot) => look(snapshot, query, site),
+            Ok(snapshot) => look(snapshot),
             Err(reason) => Err(reason.clone()),
         };
         outcome.map_err(|reason| self.fail(&reason))
@@ -165,7 +102,7 @@ impl Tree<'_> {
 
 impl Filesystem for Tree<'_> {
     fn stat(&mut self, path: &str) -> Fallible<Option<Inode>> {
-        let found = self.with_snapshot(|Snapshot { listing, .. }, _, _| {
+        let found = self.with_snapshot(|Snapshot { listing, .. }| {
             Ok(listing.nodes.get(path).map(|node| match node {
                 Node::Directory(_) => (Kind::Directory, 0),
                 Node::File(page) => (Kind::File, listing.pages[*page].size),
@@ -175,7 +112,7 @@ impl Filesystem for Tree<'_> {
     }
 
     fn list(&mut self, directory: &str) -> Fallible<Vec<(String, Kind)>> {
-        let entries = self.with_snapshot(|snapshot, _, _| {
+        let entries = self.with_snapshot(|snapshot| {
             Ok(match snapshot.listing.nodes.get(directory) {
                 Some(Node::Directory(entries)) => Some(entries.clone()),
                 _ => None,
@@ -185,13 +122,10 @@ impl Filesystem for Tree<'_> {
     }
 
     fn open(&mut self, path: &str, _: Opening) -> Fallible<Handle> {
-        let content =
-            self.with_snapshot(
-                |snapshot, query, site| match snapshot.listing.nodes.get(path) {
-                    Some(&Node::File(page)) => snapshot.content(page, query, site).map(Some),
-                    _ => Ok(None),
-                },
-            )?;
+        let content = self.with_snapshot(|snapshot| match snapshot.listing.nodes.get(path) {
+            Some(&Node::File(page)) => snapshot.content(page).map(Some),
+            _ => Ok(None),
+        })?;
         self.last_handle += 1;
         (self.open).insert(self.last_handle, content.ok_or(Errno::NoEntry)?);
         Ok(self.last_handle)
