@@ -57,11 +57,8 @@ fn a_faulty_section_is_explained() {
         (&format!("postgres-env = '{url}'"), "name of an environment"),
         (&format!("postgres = {url}"), "box.toml"),
         (&format!("url = '{url}'"), "url"),
-        (
-            "sqlite = 'a'\ntimeout = 'soon'",
-            "timeout: expected seconds",
-        ),
-        ("sqlite = 'a'\nmax_size = -1", "max-size: expected a size"),
+        ("sqlite = 'a'\ntimeout = 'soon'", "expected seconds"),
+        ("sqlite = 'a'\nmax_size = -1", "expected a size"),
     ];
     for (lines, message) in cases {
         app.write_section(lines);

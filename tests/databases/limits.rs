@@ -78,7 +78,7 @@ fn the_run_s_time_limit_stops_a_query() {
 #[test]
 fn cancelling_the_run_stops_a_query() {
     for app in App::both(PAGES) {
-        app.configure("timeout = '1h'");
+        app.configure("timeout = 0");
         let script = format!("sql app '{}' & sleep 0.2; echo asked; wait", endless());
         let arguments = ["sh", "--config", "box.toml", "-c", &script];
         let mut run = Live::start(&mut app.store.command(&arguments));

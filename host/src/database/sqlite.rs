@@ -81,8 +81,7 @@ fn confine(db: &mut rusqlite::Connection, watch: Arc<Watch>) -> rusqlite::Result
     db.set_db_config(DbConfig::SQLITE_DBCONFIG_DQS_DML, false)?;
     db.set_limit(Limit::SQLITE_LIMIT_ATTACHED, 0)?;
     db.execute_batch("PRAGMA query_only = ON; BEGIN")?;
-    db.progress_handler(STEPS_BETWEEN_CHECKS, Some(move || watch.check().is_err()))?;
-    db.authorizer(Some(authorize))
+    db.progress_handler(STEPS_BETWEEN_CHECKS, Some(move || watch.check().is_err()))
 }
 
 /// Refuses what a read-only connection could still do. Writes are left to that, since an R-tree
@@ -150,6 +149,7 @@ impl Reading {
 
 impl Connection for Reading {
     fn query(&mut self, sql: &str, _: &Database, rows: &mut RowWriter) -> Outcome {
+        self.db.authorizer(Some(authorize)).map_err(message)?;
         let mut statement = self.prepare(sql)?;
         let count = statement.column_count();
         if !statement.readonly() || count == 0 {
@@ -186,6 +186,8 @@ impl Connection for Reading {
     }
 
     fn list(&mut self, tree: &str, visit: &mut dyn FnMut(Option<&str>, u64) -> Outcome) -> Outcome {
+        // A tree's queries read each page once, and growing a cache for them takes longer than that.
+        (self.db.execute_batch("PRAGMA cache_size = -256")).map_err(message)?;
         let encoding = self.db.query_row("PRAGMA encoding", [], |row| row.get(0));
         let encoding: String = encoding.map_err(message)?;
         let measure = match encoding.as_str() {

@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 use std::env::{self, VarError};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::{Context, anyhow, bail, ensure};
 use serde::Deserialize;
 use tapebox::{Database, Mount};
 
-use super::Profile;
-use crate::values;
+use super::{Profile, shapes};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case", expecting = "a table")]
@@ -18,34 +18,18 @@ pub struct Section {
     postgres: Option<String>,
     #[serde(alias = "postgres_env")]
     postgres_env: Option<String>,
-    timeout: Option<Amount>,
-    #[serde(alias = "max_size")]
-    max_size: Option<Amount>,
-    #[serde(alias = "cache_size")]
-    cache_size: Option<Amount>,
+    #[serde(default, deserialize_with = "shapes::duration")]
+    timeout: Option<Duration>,
+    #[serde(default, alias = "max_size", deserialize_with = "shapes::size")]
+    max_size: Option<u64>,
+    #[serde(default, alias = "cache_size", deserialize_with = "shapes::size")]
+    cache_size: Option<u64>,
     #[serde(default, alias = "allow_privileged_role")]
     allow_privileged_role: bool,
     sql: Option<bool>,
     /// A query for each mount point.
     #[serde(default)]
     mounts: BTreeMap<String, String>,
-}
-
-#[derive(Deserialize)]
-#[serde(untagged, expecting = "expected a number, or a string with a unit")]
-enum Amount {
-    Number(f64),
-    Text(String),
-}
-
-impl Amount {
-    fn parse<T>(self, key: &str, parse: fn(&str) -> Result<T, &'static str>) -> anyhow::Result<T> {
-        let text = match self {
-            Self::Number(number) => number.to_string(),
-            Self::Text(text) => text,
-        };
-        parse(&text).map_err(|hint| anyhow!("{key}: {hint}"))
-    }
 }
 
 impl Section {
@@ -60,13 +44,13 @@ impl Section {
             _ => bail!("give exactly one of sqlite, postgres and postgres-env"),
         };
         if let Some(time) = self.timeout {
-            database = database.timeout(time.parse("timeout", values::duration)?);
+            database = database.timeout(time);
         }
         if let Some(bytes) = self.max_size {
-            database = database.max_size(bytes.parse("max-size", values::size)?);
+            database = database.max_size(bytes);
         }
         if let Some(bytes) = self.cache_size {
-            database = database.cache_size(bytes.parse("cache-size", values::size)?);
+            database = database.cache_size(bytes);
         }
         if self.allow_privileged_role {
             database = database.allow_privileged_role();
