@@ -22,7 +22,7 @@ use std::time::Duration;
 
 use bindings::tapebox::sys::process as sys;
 pub use bindings::tapebox::sys::process::{
-    Disposition, Ending, Event, Identity, Passed, Pid, Program, identify, set_umask,
+    Disposition, Ending, Event, Identity, Passed, Pid, Program, identify, set_umask, take_refusal,
 };
 pub use bindings::tapebox::sys::{keys, session};
 pub use command::Command;

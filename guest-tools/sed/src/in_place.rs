@@ -63,7 +63,6 @@ impl Rewrite {
 
     pub fn finish(mut self, mut output: Output) -> Result<(), Failure> {
         output.flush()?;
-        drop(output);
         let rename = |from: &Path, to: &Path| {
             fs::rename(from, to).map_err(|error| {
                 Failure::new(format_args!(
@@ -80,6 +79,8 @@ impl Rewrite {
             rename(temporary, &self.target)?;
         }
         self.temporary = None;
+        // A provider gets a file when it is closed, so it must have its name by then.
+        drop(output);
         Ok(())
     }
 }

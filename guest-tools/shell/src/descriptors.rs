@@ -6,6 +6,7 @@
 use std::cell::{Cell, OnceCell};
 use std::fs::{self, OpenOptions};
 use std::io::{self, IsTerminal, Read, Seek, Write};
+use std::mem::ManuallyDrop;
 use std::os::fd::{AsRawFd, FromRawFd, RawFd};
 use std::rc::Rc;
 use std::time::Duration;
@@ -13,6 +14,7 @@ use std::time::Duration;
 use tapebox_process::Passed;
 use tapebox_sys::Status;
 
+use crate::refusals;
 use crate::text::{Bytes, digits};
 
 pub const PIPE_CAPACITY: usize = 64 << 10;
@@ -21,7 +23,9 @@ pub const PIPE_CAPACITY: usize = 64 << 10;
 const PROMPT_WRITES: u32 = 64;
 
 pub struct File {
-    file: fs::File,
+    file: ManuallyDrop<fs::File>,
+    /// Whether the shell opened it by name, and so may be the last to close it.
+    is_named: bool,
     /// Whether a write has succeeded. Until then writes are not buffered, so that errors show.
     writable: Cell<bool>,
     /// The device and inode of a regular file, once somebody has asked.
@@ -49,8 +53,13 @@ pub fn pipe() -> io::Result<(Rc<File>, Rc<File>)> {
 
 impl File {
     fn new(file: fs::File) -> Rc<Self> {
+        Self::with(file, false)
+    }
+
+    fn with(file: fs::File, is_named: bool) -> Rc<Self> {
         Rc::new(Self {
-            file,
+            file: ManuallyDrop::new(file),
+            is_named,
             writable: Cell::new(false),
             identity: OnceCell::new(),
         })
@@ -97,17 +106,17 @@ impl File {
             1 << 20
         };
         text.resize(start + (start * 3).clamp(4096, most), 0);
-        let count = (&self.file).read(&mut text[start..]);
+        let count = (&*self.file).read(&mut text[start..]);
         text.truncate(start + count.as_ref().unwrap_or(&0));
         Ok(count? > 0)
     }
 
     pub fn write(&self, text: &[u8]) -> io::Result<()> {
-        (&self.file).write_all(text)
+        (&*self.file).write_all(text)
     }
 
     pub fn rewind(&self) -> io::Result<()> {
-        (&self.file).rewind()
+        (&*self.file).rewind()
     }
 
     /// Whether there is input, or its end, before `timeout` passes.
@@ -120,6 +129,15 @@ impl File {
         let milliseconds = i32::try_from(timeout.as_millis()).unwrap_or(i32::MAX);
         // SAFETY: the pointer is to one valid `pollfd`.
         unsafe { libc::poll(&raw mut request, 1, milliseconds) != 0 }
+    }
+}
+
+impl Drop for File {
+    fn drop(&mut self) {
+        // SAFETY: the descriptor is this file's, and `ManuallyDrop` keeps it from a second close.
+        if unsafe { libc::close(self.raw()) } != 0 {
+            refusals::collect();
+        }
     }
 }
 
@@ -188,12 +206,37 @@ impl Descriptors {
         self.displaced.len()
     }
 
-    pub fn restore(&mut self, mark: usize) {
+    /// Returns whether a mount has refused something since the last time, as a provider may when
+    /// a file is closed. The reason goes to the standard error that is being undone.
+    pub fn restore(&mut self, mark: usize) -> bool {
+        let errors = (self.displaced.len() > mark).then(|| self.get(2).ok());
         while self.displaced.len() > mark
             && let Some((number, file)) = self.displaced.pop()
         {
             self.set(number, file);
         }
+        if let (Some(Some(errors)), Some(buffered)) = (&errors, &self.buffered_for)
+            && Rc::ptr_eq(errors, buffered)
+            && Rc::strong_count(errors) <= 2
+        {
+            self.flush();
+        }
+        // The first may itself be a provider's file.
+        errors.is_some_and(|errors| refusals::report(|| errors)) | refusals::report(|| self.get(2).ok())
+    }
+
+    /// Closes the files that the shell has opened and not yet closed. Returns as `restore` does.
+    pub fn close_named(&mut self) -> bool {
+        let is_named = |entry: &mut (u32, Rc<File>)| entry.0 != 2 && entry.1.is_named;
+        self.table.extract_if(.., is_named).for_each(drop);
+        refusals::report(|| self.get(2).ok())
+    }
+
+    /// Leaves those files for the host to close, so that it knows them to be unfinished.
+    pub fn abandon_named(&self) {
+        let displaced = self.displaced.iter().filter_map(|entry| entry.1.as_ref());
+        let files = self.table.iter().map(|entry| &entry.1).chain(displaced);
+        (files.filter(|file| file.is_named).cloned()).for_each(std::mem::forget);
     }
 
     /// Makes the redirections since `mark` last, except those of the numbers in `temporary`.
@@ -326,7 +369,13 @@ impl Descriptors {
     pub fn open(&mut self, name: &[u8], options: &OpenOptions) -> io::Result<Rc<File>> {
         self.named(name).unwrap_or_else(|| {
             self.flush();
-            options.open(path(name)?).map(File::new)
+            let file = options.open(path(name)?).inspect_err(|error| {
+                // Asking is a row on the tape, and a missing file has no more to say.
+                if error.kind() != io::ErrorKind::NotFound {
+                    refusals::collect();
+                }
+            })?;
+            Ok(File::with(file, true))
         })
     }
 

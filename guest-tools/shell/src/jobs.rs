@@ -27,6 +27,8 @@ pub struct Jobs {
     pub ended: FxHashMap<Pid, Ending>,
     /// The program that a command run with `Then::Detach` has started.
     pub detached: Option<Pid>,
+    /// Such programs whose output was not accepted, and which therefore fail.
+    pub refused: Vec<Pid>,
     /// The descriptors of the running commands' process substitutions.
     pub substitution_numbers: Vec<u32>,
     /// Whether this subshell was given its input, which background jobs then keep.
@@ -121,7 +123,12 @@ impl Shell {
         timeout: Option<Duration>,
     ) -> Flow<Option<Event>> {
         self.descriptors.flush();
-        let event = tapebox_process::wait(child, timeout).ok();
+        let mut event = tapebox_process::wait(child, timeout).ok();
+        if let Some(Event::Ended(ending)) = &mut event
+            && self.jobs.refused.contains(&ending.id)
+        {
+            ending.status = ending.status.max(1);
+        }
         match event {
             Some(Event::Ended(ending)) => drop(self.jobs.ended.insert(ending.id, ending)),
             Some(Event::Signalled(signal)) => self.receive_signal(signal)?,

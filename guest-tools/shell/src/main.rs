@@ -17,6 +17,7 @@ mod parser;
 mod pattern;
 mod printer;
 mod quoting;
+mod refusals;
 mod run;
 mod session;
 mod shell;

@@ -259,6 +259,7 @@ impl Shell {
             return Ok(());
         }
         // It was caught only for the EXIT trap's sake.
+        self.descriptors.abandon_named();
         self.finish(Ok(self.status));
         let _ = tapebox_process::set_disposition(signal, Disposition::Default);
         let _ = tapebox_process::kill(self.own_pid(), signal, false);

@@ -1,6 +1,5 @@
 //! `diff`, `files`, `undo` and `fork`.
 
-use std::io::{self, BufWriter, IsTerminal, Write};
 use std::path::PathBuf;
 
 use anyhow::Context;
@@ -8,7 +7,7 @@ use clap::Args;
 use serde_json::json;
 use tapebox::{Diff, Effect, Error, FileUse, Sandbox, Selection};
 
-use crate::console::{self, Listing, Tamed, count};
+use crate::console::{self, Listing, count};
 use crate::select::{Select, SelectWithPaths};
 use crate::values::{self, Point};
 
@@ -37,25 +36,12 @@ pub fn diff(sandbox: &Sandbox, options: DiffOptions) -> anyhow::Result<u8> {
     diff = paths.iter().fold(diff, |diff, path| diff.path(path));
     diff = (options.relative.iter()).fold(diff, |diff, path| diff.relative_to(path));
     if options.name_status {
-        let mut listing = Listing::new();
-        let _ = sandbox.changes(&diff)?.iter().try_for_each(|change| {
-            let path = console::printable(&change.path);
-            listing.data(&format!("{}\t{path}", change.kind.letter()))
-        });
-        return listing.finish();
+        return crate::apply::list(&sandbox.changes(&diff)?);
     }
     if options.no_binary {
         diff = diff.without_binary();
     }
-    let stdout = io::stdout().lock();
-    let is_terminal = stdout.is_terminal();
-    let mut out = BufWriter::new(Tamed::new(stdout, is_terminal));
-    match sandbox.diff(&diff, &mut out) {
-        Err(Error::Host { cause, .. }) if cause.kind() == io::ErrorKind::BrokenPipe => Err(cause)?,
-        other => other?,
-    }
-    out.flush()?;
-    Ok(0)
+    console::patch(|out| sandbox.diff(&diff, out))
 }
 
 #[derive(Args)]

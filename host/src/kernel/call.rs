@@ -127,6 +127,7 @@ pub(crate) enum Call {
         disposition: Disposition,
     },
     TakeSignal,
+    TakeRefusal,
 
     LoadSession,
     SessionOverrides,
@@ -371,6 +372,8 @@ pub(crate) struct Notes {
     pub pipe: Option<u64>,
     /// Pipes that were closed for good with bytes unread.
     pub dropped: Vec<u64>,
+    /// The text of a write that the kernel made for the process, which did not call.
+    pub message: Option<String>,
 }
 
 /// The run's own streams.

@@ -28,6 +28,8 @@ pub(super) struct Open {
     pub write: bool,
     pub status: Status,
     pub position: u64,
+    /// Whether closing it may send it to a served mount.
+    pub may_send: bool,
     charge: Option<Charge>,
 }
 
@@ -52,6 +54,7 @@ impl Open {
             write,
             status: Status::default(),
             position: 0,
+            may_send: false,
             charge: None,
         }
     }
@@ -123,6 +126,16 @@ impl Table {
             .remove(&fd)
             .map(|slot| slot.open)
             .ok_or(Errno::BadDescriptor)
+    }
+
+    /// Removes the descriptors of the chosen files, and returns them.
+    pub fn extract(&mut self, is_chosen: impl Fn(&Shared) -> bool) -> Self {
+        Self((self.0.extract_if(.., |_, slot| is_chosen(&slot.open))).collect())
+    }
+
+    /// The caller has checked that `fd` is free.
+    pub fn put(&mut self, fd: Fd, open: Shared) {
+        self.0.insert(fd, Slot { open, given: false });
     }
 
     pub fn files(&self) -> impl Iterator<Item = &Shared> {

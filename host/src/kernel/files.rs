@@ -29,7 +29,14 @@ impl Kernel<'_> {
     ) -> Fallible<Resolved> {
         let resolved = self
             .vfs
-            .resolve(dir, path, follow, self.current.start.rules);
+            .resolve(dir, path, follow, self.current.start.rules)
+            .and_then(|mut resolved| {
+                // Only the directories on the way may be taken on trust.
+                if let Some((node, Kind::Directory)) = resolved.found {
+                    resolved.found = self.vfs.confirm(node, Kind::Directory)?;
+                }
+                Ok(resolved)
+            });
         self.notes.path = Some(match &resolved {
             Ok(resolved) => shown(&resolved.path).to_owned(),
             Err(_) if path.starts_with('/') => format!("{}{path}", self.vfs.root().path),
@@ -148,9 +155,25 @@ impl Kernel<'_> {
             }
             _ => return Err(Errno::NoDevice.into()),
         };
+        let is_mounted =
+            matches!(&object, Object::File(file) if matches!(file.node, Node::Opened(..)));
         let mut open = Open::new(object, flags.read, flags.write);
+        open.may_send = is_mounted && (changes || creates);
         open.status = flags.status;
         Ok(self.share(open))
+    }
+
+    /// Works on a regular file as one opening sees it.
+    pub(super) fn while_open<T>(
+        &mut self,
+        file: &Located,
+        opening: Opening,
+        work: impl FnOnce(&mut Self, Node) -> Fallible<T>,
+    ) -> Fallible<T> {
+        let file = self.vfs.open(file, opening)?;
+        self.vfs.hold(file);
+        let outcome = work(self, file);
+        self.vfs.release(file).and(outcome)
     }
 
     pub(super) fn stat(&mut self, subject: &Subject) -> Fallible<Stat> {
@@ -160,6 +183,11 @@ impl Kernel<'_> {
                 match self.resolve(at, Follow::when(*follow))?.existing()? {
                     (Node::Builtin(Builtin::Descriptor(number)), _) => {
                         self.current.descriptors.numbered(number)?
+                    }
+                    (node, Kind::File) => {
+                        let (node, _) =
+                            (self.vfs.confirm(node, Kind::File)?).ok_or(Errno::NoEntry)?;
+                        return Ok(self.vfs.stat(node)?);
                     }
                     (node, _) => return Ok(self.vfs.stat(node)?),
                 }
@@ -236,11 +264,13 @@ impl Kernel<'_> {
 
     pub(super) fn remove_directory(&mut self, at: &At) -> Fallible<()> {
         let resolved = self.resolve(at, Follow::Never)?;
+        self.require_no_lost_file()?;
         self.vfs.remove_directory(&resolved)
     }
 
     pub(super) fn unlink(&mut self, at: &At) -> Fallible<()> {
         let resolved = self.resolve(at, Follow::Never)?;
+        self.require_no_lost_file()?;
         self.empty_before_removal(&resolved, |vfs| vfs.check_unlink(&resolved))?;
         self.vfs.unlink(&resolved)
     }
@@ -269,7 +299,14 @@ impl Kernel<'_> {
         {
             self.empty_before_removal(&to, |vfs| vfs.check_rename(&from, &to))?;
         }
-        self.vfs.rename(&from, &to)?;
+        match (self.vfs.rename(&from, &to), from.existing()) {
+            (Err(Fault::Guest(Errno::CrossDevice)), Ok((_, Kind::File)))
+                if self.vfs.is_served(&to.path) =>
+            {
+                return self.move_to_served(from, &to);
+            }
+            (renamed, _) => renamed?,
+        }
         // Open files carry their paths, for the tape and for `..`.
         for shared in self
             .processes()

@@ -82,6 +82,7 @@ impl Kernel<'_> {
                     true => self.vfs.inode(file.node)?.size,
                     false => offset.unwrap_or(open.position),
                 };
+                self.current.dealings.has_written |= open.may_send;
                 self.write_file(file.node, start, bytes)?;
                 if place == Place::Position {
                     open.position = start + bytes.len() as u64;

@@ -7,6 +7,7 @@ mod account;
 mod budget;
 mod call;
 mod descriptors;
+mod effects;
 mod files;
 mod growth;
 mod io;
@@ -259,6 +260,8 @@ impl<'a> Kernel<'a> {
                 .signals
                 .take()
                 .map_or(Reply::Done, Reply::Signal)),
+
+            Call::TakeRefusal => Ok(self.take_refusal()),
 
             Call::LoadSession => Ok(self.load_session()),
             Call::SessionOverrides => Ok(self.session_overrides()),

@@ -5,6 +5,7 @@ use std::rc::Rc;
 use std::time::Instant;
 
 use super::descriptors::{Object, Table};
+use super::effects::Dealings;
 use super::pipe::Opening;
 use super::signals::{self, Signals};
 use super::{
@@ -42,6 +43,7 @@ pub(super) struct Process {
     pub opening: Option<Opening>,
     pub umask: u32,
     pub signals: Signals,
+    pub dealings: Dealings,
     /// Children that have ended and have not been waited for.
     ended: VecDeque<Ended>,
     charge: Charge,
@@ -58,6 +60,7 @@ impl Process {
             opening: None,
             umask: DEFAULT_UMASK,
             signals: Signals::default(),
+            dealings: Dealings::default(),
             ended: VecDeque::new(),
             charge: account.charge(Holder::Host, 0),
         }
@@ -73,6 +76,7 @@ impl Process {
             opening: None,
             umask: self.umask,
             signals: self.signals.inherited(),
+            dealings: Dealings::default(),
             ended: VecDeque::new(),
             charge: self.charge.account().charge(Holder::Host, 0),
         }
@@ -131,6 +135,7 @@ impl Kernel<'_> {
         self.switch_to(pid);
         self.doomed.retain(|&(doomed, _)| doomed != pid);
         self.queries.forget(pid);
+        self.spoil_served_files(ending);
         let descriptors = std::mem::take(&mut self.current.descriptors);
         self.release_all(descriptors)?;
         if let Some(opening) = self.current.opening.take() {

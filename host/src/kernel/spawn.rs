@@ -8,7 +8,7 @@ use super::{
 };
 use crate::error::Result;
 use crate::store::{Hash, Kind, PayloadId};
-use crate::vfs::{Builtin, Errno, Fallible, Follow, Located, Node, Rules, require};
+use crate::vfs::{Builtin, Errno, Fallible, Follow, Located, Node, Opening, Rules, require};
 
 /// The highest setting of the limit on wasm, which is the most that one payload holds.
 pub(crate) const MAX_PROGRAM_BYTES: u64 = 512 << 20;
@@ -20,6 +20,13 @@ pub(crate) enum Executable {
     /// A bundled or added tool.
     Tool(Hash),
     Wasm(Hash, Vec<u8>),
+}
+
+/// What a file that is to be run holds.
+enum Program {
+    Wasm(Executable),
+    /// Its first bytes.
+    Script(Vec<u8>),
 }
 
 #[derive(Clone, Copy)]
@@ -134,28 +141,31 @@ impl Kernel<'_> {
             };
             let resolved = resolved?;
             let (file, kind) = resolved.existing()?;
-            self.notes.interpreter = Some(resolved.path).filter(|_| depth > 0);
+            self.notes.interpreter = (depth > 0).then(|| resolved.path.clone());
             require(kind == Kind::File, Errno::Access)?;
             let executable = match (file, self.vfs.builtins()) {
                 (Node::Builtin(Builtin::Tool(index)), Some(builtins)) => {
                     Executable::Tool(builtins.tool(index).1)
                 }
                 _ => {
-                    let inode = self.vfs.inode(file)?;
-                    let head = self.vfs.read(file, 0, INTERPRETER_LINE)?.to_vec();
-                    // Compilers and downloads leave wasm files without the execute bit.
-                    if !head.starts_with(b"\0asm") {
-                        require(inode.mode & 0o111 != 0, Errno::Access)?;
-                        let (interpreter, option) =
-                            interpreter(&head).ok_or(Errno::NotExecutable)?;
-                        let prefix = [Some(interpreter), option, Some(&path)]
-                            .into_iter()
-                            .flatten();
-                        arguments.splice(..arguments.len().min(1), prefix.map(Text::from));
-                        path = interpreter.to_owned();
-                        continue;
+                    let file = Located {
+                        node: file,
+                        path: resolved.path,
+                    };
+                    let read = |kernel: &mut Self, file| kernel.read_program(&path, file);
+                    match self.while_open(&file, Opening::default(), read)? {
+                        Program::Wasm(executable) => executable,
+                        Program::Script(head) => {
+                            let (interpreter, option) =
+                                interpreter(&head).ok_or(Errno::NotExecutable)?;
+                            let prefix = [Some(interpreter), option, Some(&path)]
+                                .into_iter()
+                                .flatten();
+                            arguments.splice(..arguments.len().min(1), prefix.map(Text::from));
+                            path = interpreter.to_owned();
+                            continue;
+                        }
                     }
-                    self.read_wasm(&path, file, inode.size)?
                 }
             };
             // On ENOEXEC a shell reads the file as a script, and a tool's only starts the tool again.
@@ -168,6 +178,17 @@ impl Kernel<'_> {
             return Ok(loaded.ok_or(errno)?);
         }
         Err(Errno::Loop.into())
+    }
+
+    fn read_program(&mut self, path: &str, file: Node) -> Fallible<Program> {
+        let inode = self.vfs.inode(file)?;
+        let head = self.vfs.read(file, 0, INTERPRETER_LINE)?.to_vec();
+        // Compilers and downloads leave wasm files without the execute bit.
+        if head.starts_with(b"\0asm") {
+            return self.read_wasm(path, file, inode.size).map(Program::Wasm);
+        }
+        require(inode.mode & 0o111 != 0, Errno::Access)?;
+        Ok(Program::Script(head))
     }
 
     fn read_wasm(&mut self, path: &str, file: Node, size: u64) -> Fallible<Executable> {

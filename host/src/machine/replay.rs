@@ -180,7 +180,11 @@ impl Replayer<'_> {
     }
 
     fn expect(&mut self, row: &Row, pid: Pid, notes: &Notes) -> Result<Option<Mismatch>> {
-        let call = match self.advance(pid)? {
+        let step = match &notes.message {
+            Some(text) => Some(Step::Call(Call::message(text))),
+            None => self.advance(pid)?,
+        };
+        let call = match step {
             Some(Step::Call(call)) => call,
             Some(Step::End(Ending::Limit(limit))) => return self.stopped(limit).map(Some),
             Some(Step::End(ending)) => {
@@ -208,7 +212,9 @@ impl Replayer<'_> {
             }
             _ => None,
         };
-        self.guests.answer(pid, &call, answer, program)?;
+        if notes.message.is_none() {
+            self.guests.answer(pid, &call, answer, program)?;
+        }
         Ok(None)
     }
 

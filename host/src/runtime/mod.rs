@@ -5,6 +5,7 @@ mod cache;
 mod child;
 mod compile;
 mod precompile;
+mod provider;
 mod stacks;
 
 use std::fmt;

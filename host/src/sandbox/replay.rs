@@ -128,6 +128,7 @@ impl Sandbox {
 fn replayable(run: &Run) -> Result<(&Hash, &Seal)> {
     let reason = match (&run.header.program, &run.seal) {
         (None, _) => "it executed no wasm",
+        (_, Some(_)) if !run.state.has_ended() => "it did not finish",
         (_, None) => "it did not finish, so its calls were not kept",
         _ if run.collected => "gc has collected it, so what it read is gone",
         (Some(program), Some(seal)) => return Ok((program, seal)),

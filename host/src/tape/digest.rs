@@ -9,6 +9,7 @@ use crate::store::{Db, Hash, Header, PayloadId, Row, Run, Seal, State};
 /// BLAKE3 is several times faster on long inputs than on one row at a time.
 const GATHERED_BYTES: usize = 16 << 10;
 
+#[derive(Clone)]
 pub(super) struct Digest {
     hasher: blake3::Hasher,
     gathered: Vec<u8>,
@@ -83,7 +84,7 @@ impl Digest {
         run: &Run,
         seal: &Seal,
     ) -> Result<Option<&'static str>> {
-        let digest = self.finish(run.state, seal.exit_code, seal.duration_ms);
+        let digest = self.finish(run.state.as_sealed(), seal.exit_code, seal.duration_ms);
         Ok(if digest != seal.digest {
             Some("its rows are not those that were recorded")
         } else if chain(db, run.id, &digest)? != seal.chain {

@@ -170,6 +170,7 @@ impl Parameters {
                 self.put("signal", signal).put("action", disposition),
             ),
             Call::TakeSignal => ("sys.take_signal", self),
+            Call::TakeRefusal => ("sys.take_refusal", self),
 
             Call::LoadSession => ("sys.session_load", self),
             Call::SessionOverrides => ("sys.session_overrides", self),
@@ -223,7 +224,8 @@ impl Parameters {
             .some("interpreter", &notes.interpreter)
             .some("stream", &notes.stream);
         self.some("pipe", &notes.pipe)
-            .some("dropped", &notes.dropped);
+            .some("dropped", &notes.dropped)
+            .some("message", &notes.message);
         self.0.push(b'}');
     }
 

@@ -95,6 +95,7 @@ impl<'db> Player<'db> {
             pipe: Option<u64>,
             #[serde(default)]
             dropped: Vec<u64>,
+            message: Option<String>,
         }
         self.digest.add_stored(self.db, row)?;
         if row.name == RUN_ROW {
@@ -109,6 +110,7 @@ impl<'db> Player<'db> {
             stream,
             pipe,
             dropped,
+            message,
         } = parse(row.parameters)?;
         dropped.iter().for_each(|&pipe| self.pipes.remove(pipe));
         let notes = Notes {
@@ -118,6 +120,7 @@ impl<'db> Player<'db> {
             stream,
             pipe,
             dropped,
+            message,
         };
         Ok(match cause {
             None | Some("exit" | "trap") => Cue::Expect(pid, notes),

@@ -12,7 +12,7 @@ use super::writers::Writers;
 use super::{EXIT_ROW, RUN_ROW};
 use crate::error::Result;
 use crate::kernel::{Answer, Call, Ending, Notes, Pid, Reply, Stream};
-use crate::store::{CallWriter, Db, Hash, Header, PayloadId, Row, Seal, State};
+use crate::store::{CallWriter, Db, Hash, Header, Journal, PayloadId, Row, Seal, State};
 
 /// The size of a file's chunks, so that `cat` of a file adds no payloads for its output.
 const OUTPUT_BLOCK: usize = 64 << 10;
@@ -28,6 +28,8 @@ pub(crate) struct Recorder<'db> {
     header: Header,
     started: Instant,
     writer: CallWriter<'db>,
+    /// The id of the run's first row, once it has been sealed.
+    first_call: Option<u64>,
     digest: Digest,
     parameters: Parameters,
     /// The hashes of the payloads that the next row names.
@@ -70,6 +72,7 @@ impl<'db> Recorder<'db> {
             header,
             started: Instant::now(),
             writer: CallWriter::new(db),
+            first_call: None,
             parameters: Parameters::default(),
             named: Vec::new(),
             stdout: Output::default(),
@@ -139,6 +142,19 @@ impl<'db> Recorder<'db> {
         self.row(EXIT_ROW, None, Ok(result), Instant::now())
     }
 
+    /// Makes the run so far durable, sealed as it must be should the host die before the next commit.
+    pub fn commit_so_far(&mut self, journal: Journal) -> Result<()> {
+        let closing = Closing {
+            state: State::Interrupted,
+            exit_code: State::NO_EXIT_CODE,
+            ..Closing::EDIT
+        };
+        let (digest, rows) = (self.digest.clone(), self.rows);
+        journal.commit_so_far(|| self.finish(&closing))?;
+        (self.digest, self.rows) = (digest, rows);
+        Ok(())
+    }
+
     /// Writes the row that ends the run, and seals it.
     pub fn finish(&mut self, closing: &Closing) -> Result<()> {
         #[derive(Serialize)]
@@ -177,10 +193,11 @@ impl<'db> Recorder<'db> {
         self.row(RUN_ROW, Some(&parameters), Ok(&result), self.started)?;
         let duration_ms = self.started.elapsed().as_millis() as u64;
         let digest = self.digest.finish(state, exit_code, duration_ms);
+        let written = std::mem::replace(&mut self.writer, CallWriter::new(self.db)).finish()?;
         let seal = Seal {
             exit_code,
             duration_ms,
-            calls: self.writer.finish()?,
+            calls: *self.first_call.get_or_insert(*written.start())..=*written.end(),
             chain: chain(self.db, self.run, &digest)?,
             digest,
         };

@@ -10,6 +10,7 @@ mod errno;
 mod filesystem;
 mod mounts;
 mod names;
+mod outside;
 mod overlay;
 mod paths;
 mod resolve;

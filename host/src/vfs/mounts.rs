@@ -171,7 +171,7 @@ impl<'db> Vfs<'db> {
             true if !is_top && (self.overlay.hides(path) || self.is_removed(dir)?) => None,
             _ => {
                 let (files, path) = self.mounts.files(mount, path);
-                files.stat(path)?
+                files.find(path)?
             }
         };
         let is_way = self.mounts.leads_to_one(path);

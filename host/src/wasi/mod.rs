@@ -11,6 +11,7 @@ mod guest;
 mod limiter;
 mod p1;
 mod p2;
+mod reactor;
 mod sys;
 
 use wasmtime::component::{self, ResourceTable};
@@ -19,6 +20,7 @@ use wasmtime::{Engine, Linker, Memory};
 use self::gate::Gate;
 pub(crate) use self::guest::{Code, Guest, Step};
 use self::limiter::Limiter;
+pub(crate) use self::reactor::Reactor;
 
 /// The host's side of one instance.
 pub(crate) struct Process {

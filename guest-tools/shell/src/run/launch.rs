@@ -88,8 +88,9 @@ impl Shell {
         let status = self.run_exit_trap(final_status(flow));
         self.descriptors.flush();
         self.save_session();
+        let is_refused = self.descriptors.close_named();
         self.wait_for_filters();
-        status
+        status.max(is_refused.into())
     }
 
     pub fn launch(&mut self, command: &Command, launch: Launch) -> Flow<Started> {
@@ -201,7 +202,9 @@ impl Shell {
         self.subshell_depth += 1;
         let flow = self.run_simple(command, simple, then, mark);
         self.subshell_depth -= 1;
-        self.descriptors.restore(mark);
+        let is_refused = self.descriptors.restore(mark);
+        // The program has already closed the file, or the shell's close would not have been the last.
+        (self.jobs.refused).extend(self.jobs.detached.filter(|_| is_refused));
         (
             self.last_argument,
             self.substitution_status,
@@ -209,7 +212,7 @@ impl Shell {
             self.line,
             self.builtin,
         ) = saved;
-        final_status(flow)
+        final_status(flow).max(is_refused.into())
     }
 
     /// A simple command that calls no function and whose expansions change nothing, and its name.

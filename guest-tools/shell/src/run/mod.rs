@@ -56,8 +56,10 @@ impl Shell {
         let mark = self.descriptors.mark();
         let substitutions = self.jobs.substitution_numbers.len();
         let watched = self.traps.watches_errors();
-        let flow = self.dispatch(command, then, mark);
-        self.descriptors.restore(mark);
+        let mut flow = self.dispatch(command, then, mark);
+        if self.descriptors.restore(mark) {
+            flow = self.refused(flow);
+        }
         self.jobs.substitution_numbers.truncate(substitutions);
         let (status, checked) = flow?;
         self.status = status;
@@ -95,6 +97,20 @@ impl Shell {
         self.pipe_statuses.clear();
         self.pipe_statuses.push(status);
         Ok((status, true))
+    }
+
+    /// Makes a command fail, because what it wrote was not accepted.
+    fn refused(&mut self, flow: Flow<(Status, bool)>) -> Flow<(Status, bool)> {
+        match flow {
+            Ok((0, _)) => {
+                self.pipe_statuses = vec![1];
+                Ok((1, true))
+            }
+            Err(Interrupt::Exit(0)) => Err(Interrupt::Exit(1)),
+            Err(Interrupt::Return(0)) => Err(Interrupt::Return(1)),
+            Err(Interrupt::Break(levels, 0)) => Err(Interrupt::Break(levels, 1)),
+            other => other,
+        }
     }
 
     /// Runs the ERR trap, if it was set before the command started, and obeys `set -e`.

@@ -38,6 +38,14 @@ impl State {
     /// The exit code in the seal of a run that has not ended. Its column is NULL.
     pub(crate) const NO_EXIT_CODE: u8 = 125;
 
+    /// The state that a run's digest covers, which does not change when the run is found dead.
+    pub(crate) fn as_sealed(self) -> Self {
+        match self {
+            Self::Running => Self::Interrupted,
+            other => other,
+        }
+    }
+
     pub(crate) fn has_ended(self) -> bool {
         !matches!(self, Self::Running | Self::Interrupted)
     }
@@ -169,13 +177,18 @@ impl Db {
             .map(drop)
     }
 
+    /// A run that has not ended stays marked as running.
     pub fn seal_run(&self, id: u64, state: State, seal: &Seal) -> Result<()> {
         let sql = "UPDATE tape_runs SET state = ?, exit_code = ?, duration_ms = ?, first_call = ?,
                                         last_call = ?, digest = ?, chain = ?
                    WHERE id = ?";
+        let (state, exit_code) = match state.has_ended() {
+            true => (state, Some(seal.exit_code)),
+            false => (State::Running, None),
+        };
         let values = params![
             state.as_str(),
-            state.has_ended().then_some(seal.exit_code),
+            exit_code,
             seal.duration_ms,
             seal.calls.start(),
             seal.calls.end(),

@@ -84,6 +84,7 @@ pub(super) fn link(linker: &mut Linker<Process>) -> wasmtime::Result<()> {
         "kill" => kill as "sys.kill" (target: u32, signal: u32, descendants: u32) result 2;
         "set-disposition" => set_disposition as "sys.sigaction" (signal: u32, disposition: u32) result 2;
         "take-signal" => take_signal as "sys.take_signal" () direct;
+        "take-refusal" => take_refusal as "sys.take_refusal" () value;
     }
     interface! { linker, state, "session";
         "load" => load_session as "sys.session_load" () value;

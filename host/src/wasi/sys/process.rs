@@ -263,3 +263,8 @@ pub(super) async fn take_signal(caller: &mut Caller<'_>) -> Result<u32, Errno> {
         _ => Ok(0),
     }
 }
+
+pub(super) async fn take_refusal(caller: &mut Caller<'_>) -> Outcome {
+    let text = caller.gate().strings(Call::TakeRefusal).await?.pop();
+    Ok(Value::default().bytes(text.map(|text| text.0).unwrap_or_default()))
+}

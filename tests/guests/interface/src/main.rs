@@ -219,6 +219,7 @@ fn forking() {
         [process::take_signal(), process::take_signal()],
         [SIGUSR1, 0]
     );
+    assert_eq!(process::take_refusal(), b"");
     process::kill(spinner, SIGTERM, true).unwrap();
     assert_eq!(ended(spinner), (128 + SIGTERM, SIGTERM));
     assert_eq!(process::kill(spinner, 0, false), Err(ESRCH));

@@ -35,6 +35,7 @@ const FUNCTIONS: &[Function] = functions! {
         3 "kill" (pid, signal, below::<2>, out) => result;
         4 "set-disposition" (signal, below::<3>, out) => result;
         2 "take-signal" () -> u32 => returns;
+        1 "take-refusal" (out) => returns;
     }
     "tapebox:sys/session@0.1.0" {
         2 "load" (out) => returns;

@@ -1,6 +1,8 @@
 //! The scheduler of a recorded run: processes take turns on one thread, and each call goes on the
 //! tape at the moment that it completes.
 
+mod served;
+
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -8,7 +10,9 @@ use foldhash::HashMap;
 
 use super::Guests;
 use crate::error::Result;
-use crate::kernel::{Blocked, Call, Ending, FIRST_PID, KILL, Kernel, Limit, Loader, Pid, Served};
+use crate::kernel::{
+    Answer, Blocked, Call, Ending, FIRST_PID, KILL, Kernel, Limit, Loader, Notes, Pid, Served,
+};
 use crate::tape::Recorder;
 use crate::vfs::Errno;
 use crate::wasi::Step;
@@ -22,8 +26,9 @@ pub(crate) struct Scheduler<'a, 'db> {
     kernel: Kernel<'a>,
     guests: Guests<'a>,
     recorder: &'a mut Recorder<'db>,
-    /// Calls that could not complete yet, and when each was made.
-    waiting: HashMap<Pid, (Call, Instant)>,
+    has_served_mounts: bool,
+    /// Steps that could not complete yet, and when each was taken.
+    waiting: HashMap<Pid, (Step, Instant)>,
     /// How the first process ended.
     first_ended: Option<Ending>,
     /// When the remaining processes get ended, once nobody would be waiting for them any more.
@@ -35,6 +40,7 @@ pub(crate) struct Scheduler<'a, 'db> {
 impl<'a, 'db> Scheduler<'a, 'db> {
     pub fn new(kernel: Kernel<'a>, guests: Guests<'a>, recorder: &'a mut Recorder<'db>) -> Self {
         Self {
+            has_served_mounts: kernel.has_served_mounts(),
             kernel,
             guests,
             recorder,
@@ -109,16 +115,27 @@ impl<'a, 'db> Scheduler<'a, 'db> {
         }
         let mut retry = self.waiting.remove(&pid);
         for completed in 0..CALLS_PER_TURN {
-            let (call, since) = match retry.take() {
+            let is_new = retry.is_none();
+            let (step, since) = match retry.take() {
                 Some(waiting) => waiting,
                 None => match self.guests.step(pid)? {
-                    Some(Step::Call(call)) => (call, Instant::now()),
-                    Some(Step::End(ending)) => return self.end(pid, ending).map(|()| None),
-                    Some(Step::Yield) | None => {
-                        self.must_stop(Instant::now());
-                        break;
-                    }
+                    Some(step) => (step, Instant::now()),
+                    None => break,
                 },
+            };
+            if let Some(blocked) = self.prepare(pid, &step)? {
+                // Its preparation may have closed files or filled a pipe.
+                let is_idle = completed == 0 && !is_new;
+                self.waiting.insert(pid, (step, since));
+                return Ok(Some(blocked).filter(|_| is_idle));
+            }
+            let call = match step {
+                Step::Call(call) => call,
+                Step::End(ending) => return self.end(pid, ending).map(|_| None),
+                Step::Yield => {
+                    self.must_stop(since);
+                    break;
+                }
             };
             let account = &self.guests.programs.account;
             if self.recorder.rows() >= account.budget().calls {
@@ -129,8 +146,8 @@ impl<'a, 'db> Scheduler<'a, 'db> {
             }
             match self.kernel.serve(pid, &call, since)? {
                 Served::Answered(answer, notes) => {
-                    let bytes = self.recorder.call(pid, &call, &answer, &notes, since)?;
-                    self.kernel.count_row(bytes, self.recorder.unwritten());
+                    let answer = self.conclude(&call, answer)?;
+                    self.record(pid, &call, &answer, &notes, since)?;
                     let was_cut_short = matches!(answer, Err(Errno::Interrupted));
                     self.guests.answer(pid, &call, answer, None)?;
                     if (was_cut_short || account.reached().is_some())
@@ -144,7 +161,7 @@ impl<'a, 'db> Scheduler<'a, 'db> {
                     break;
                 }
                 Served::Blocked(blocked) => {
-                    self.waiting.insert(pid, (call, since));
+                    self.waiting.insert(pid, (Step::Call(call), since));
                     return Ok(Some(blocked).filter(|_| completed == 0));
                 }
             }
@@ -155,6 +172,19 @@ impl<'a, 'db> Scheduler<'a, 'db> {
         Ok(None)
     }
 
+    fn record(
+        &mut self,
+        pid: Pid,
+        call: &Call,
+        answer: &Answer,
+        notes: &Notes,
+        since: Instant,
+    ) -> Result<()> {
+        let bytes = self.recorder.call(pid, call, answer, notes, since)?;
+        self.kernel.count_row(bytes, self.recorder.unwritten());
+        Ok(())
+    }
+
     fn must_stop(&mut self, now: Instant) -> bool {
         if self.stop.is_none() {
             let limit = self.guests.limit_reached(now).map(Ending::Limit);
@@ -163,26 +193,31 @@ impl<'a, 'db> Scheduler<'a, 'db> {
         self.stop.is_some()
     }
 
-    fn end(&mut self, pid: Pid, ending: Ending) -> Result<()> {
+    /// Returns whether a file for a provider went unsent with the process.
+    fn end(&mut self, pid: Pid, ending: Ending) -> Result<bool> {
         self.guests.remove(pid);
         self.waiting.remove(&pid);
-        let notes = self.kernel.end(pid, &ending)?;
+        let apparent = self.kernel.apparent_ending(pid, &ending);
+        let notes = self.kernel.end(pid, &apparent)?;
         let bytes = self.recorder.exit(pid, &ending, &notes)?;
         self.kernel.count_row(bytes, self.recorder.unwritten());
         match ending {
             Ending::Limit(_) => self.stop = Some(ending),
-            _ if pid == FIRST_PID => self.first_ended = Some(ending),
+            _ if pid == FIRST_PID => self.first_ended = Some(apparent),
             Ending::Trap(message) => self.warn(&format!("process {pid} trapped: {message}")),
             Ending::StackOverflow => self.warn(&format!("process {pid} overflowed its stack")),
             _ => {}
         }
-        Ok(())
+        Ok(self.kernel.warn_of_unsent())
     }
 
     fn end_the_rest(&mut self) -> Result<()> {
         let mut count = 0;
         while let Some(pid) = self.guests.from(FIRST_PID) {
-            self.end(pid, self.stop.clone().unwrap_or(Ending::Signal(KILL)))?;
+            let loses_file = self.end(pid, self.stop.clone().unwrap_or(Ending::Signal(KILL)))?;
+            if loses_file && self.first_ended == Some(Ending::Exit(0)) {
+                self.first_ended = Some(Ending::Exit(1));
+            }
             count += 1;
         }
         if count > 0 && self.stop.is_none() {

@@ -1,0 +1,99 @@
+//! The bytes of a provider's open files, which count as the run's memory.
+
+use std::sync::Arc;
+
+use crate::kernel::{Account, Charge, Holder};
+use crate::store::{Block, Data, Time};
+use crate::vfs::{Errno, require};
+
+/// The size of a stored file's chunks, so that a copy of a file makes the same payloads.
+const BLOCK: usize = 64 << 10;
+
+/// A file as it was at one moment.
+pub(super) struct Snapshot {
+    blocks: Vec<Arc<Block>>,
+    pub size: u64,
+    pub modified: Time,
+    _charge: Charge,
+}
+
+impl Snapshot {
+    pub fn new(bytes: &[u8], modified: Time, account: &Account) -> Result<Self, Errno> {
+        let mut charge = account.charge(Holder::Host, 0);
+        require(charge.add(bytes.len()), Errno::NoSpace)?;
+        let blocks = bytes.chunks(BLOCK).map(|part| Block::new(part.to_vec()));
+        Ok(Self {
+            blocks: blocks.collect(),
+            size: bytes.len() as u64,
+            modified,
+            _charge: charge,
+        })
+    }
+
+    pub fn read(&self, offset: u64, len: usize) -> Data {
+        let len = self.size.saturating_sub(offset).min(len as u64) as usize;
+        if len == 0 {
+            return Data::default();
+        }
+        let start = offset as usize;
+        Data {
+            blocks: self.blocks[start / BLOCK..(start + len).div_ceil(BLOCK)].to_vec(),
+            skip: start % BLOCK,
+            len,
+        }
+    }
+}
+
+/// A file that is being written. All who have it open share it, and the last to close it sends it.
+pub(super) struct Draft {
+    /// None once it has been removed or replaced.
+    pub path: Option<String>,
+    /// The provider has no file there.
+    pub is_new: bool,
+    pub is_changed: bool,
+    /// Part of it is missing.
+    pub is_spoiled: bool,
+    pub modified: Time,
+    pub bytes: Vec<u8>,
+    charge: Charge,
+}
+
+impl Draft {
+    pub fn new(path: &str, is_new: bool, account: &Account) -> Self {
+        Self {
+            path: Some(path.to_owned()),
+            is_new,
+            is_changed: is_new,
+            is_spoiled: false,
+            modified: Time::now(),
+            bytes: Vec::new(),
+            charge: account.charge(Holder::Host, 0),
+        }
+    }
+
+    pub fn read(&self, offset: u64, len: usize) -> Data {
+        let start = offset.min(self.bytes.len() as u64) as usize;
+        let rest = &self.bytes[start..];
+        Data::new(rest[..len.min(rest.len())].to_vec())
+    }
+
+    /// The caller has bounded the end, as for `resize`.
+    pub fn write(&mut self, offset: usize, bytes: &[u8]) -> Result<(), Errno> {
+        let end = offset + bytes.len();
+        self.resize(end.max(self.bytes.len()))?;
+        self.bytes[offset..end].copy_from_slice(bytes);
+        Ok(())
+    }
+
+    pub fn resize(&mut self, size: usize) -> Result<(), Errno> {
+        let growth = size.saturating_sub(self.bytes.len());
+        require(self.charge.add(growth), Errno::NoSpace)?;
+        self.bytes.resize(size, 0);
+        if growth == 0 {
+            self.bytes.shrink_to(2 * size);
+            self.charge.set(size);
+        }
+        (self.is_changed, self.modified) = (true, Time::now());
+        Ok(())
+    }
+}
