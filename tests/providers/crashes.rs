@@ -1,9 +1,13 @@
 //! The host dies while the application holds a write.
 
-use std::sync::{Mutex, mpsc};
+use std::sync::{Arc, Mutex, mpsc};
 
+use tapebox::{Command, Mount, Runtime, Sandbox};
+
+use super::app::App;
 use super::http::{mount, response, serve, sh};
-use crate::support::{Live, Store};
+use crate::browser::Browser;
+use crate::support::{Live, Store, code_cache};
 
 const SCRIPT: &str =
     "echo started; echo new > /a; exec 3< /old; rm /old; ln /same /link; echo 2 >> /link
@@ -105,9 +109,6 @@ fn history_and_upkeep_take_it_as_any_other_run() {
         copy
     };
     assert_holds_the_run(&copy_by(&["export", "2"]));
-    store.tapebox(&["report", "2", "-o", "page.html"]).ok();
-    let page = std::fs::read_to_string(store.host("page.html")).unwrap();
-    assert!(page.contains("/app/two") && page.contains(r#""calls_problem":null"#));
 
     store.tapebox(&["archive", "1..2"]).ok();
     sh(&store, "echo again > /app/one").ok();
@@ -123,6 +124,47 @@ fn history_and_upkeep_take_it_as_any_other_run() {
     assert_eq!(store.value::<u64>(sent), 1);
     assert_eq!(store.read("/b"), b"more\n");
     store.assert_sound();
+}
+
+#[test]
+fn the_report_shows_what_was_kept() {
+    let store = interrupted();
+    store.tapebox(&["report", "2", "-o", "page.html"]).ok();
+    let mut page = Browser::open(&store.host("page.html"));
+    page.click("#run-2", "");
+    let notes = page.texts(".note");
+    assert!(
+        notes.len() == 1 && notes[0].contains("had not ended"),
+        "{notes:?}"
+    );
+    let cards = page.texts(".card").concat();
+    assert!(
+        cards.contains("started") && cards.contains("/app/two"),
+        "{cards}"
+    );
+}
+
+#[test]
+fn a_retry_under_its_key_is_refused_and_sends_nothing() {
+    // A fork has the store as a crash at that moment would leave it.
+    let (crashed, runtime) = (Store::new(), Runtime::with_cache(code_cache()).unwrap());
+    let store = Store::new();
+    let sandbox = Sandbox::new(&runtime, store.path());
+    let (source, target) = (sandbox.clone(), crashed.path());
+    let app = Arc::new(App::with_hook(move |_, verb, _| {
+        if verb == "write" {
+            source.fork(&target).unwrap();
+        }
+        Ok(())
+    }));
+    let command = || {
+        let command = Command::script("echo done > /app/status").idempotency_key("k");
+        command.mount("/app", Mount::provider(app.clone()))
+    };
+    assert_eq!(sandbox.run(command()).unwrap().exit_code, 0);
+    let retried = Sandbox::new(&runtime, crashed.path()).run(command());
+    assert!(retried.unwrap_err().to_string().contains("interrupted"));
+    assert_eq!(app.take_changes().len(), 1);
 }
 
 #[test]

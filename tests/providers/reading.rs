@@ -100,7 +100,10 @@ fn a_failing_provider_fails_the_call_and_the_run_goes_on() {
     }
     bench.sh("wc -c huge").exits(1).says("limit of 1 KiB");
     bench.sh("stat -c %s panic").exits(1).says("panicked");
-    assert_eq!(bench.sh("stat -c %A private; rm huge").ok(), "--w-------\n");
+    assert_eq!(
+        bench.sh("stat -c %A private; : > huge").ok(),
+        "--w-------\n"
+    );
 }
 
 #[test]

@@ -222,7 +222,8 @@ impl Descriptors {
             self.flush();
         }
         // The first may itself be a provider's file.
-        errors.is_some_and(|errors| refusals::report(|| errors)) | refusals::report(|| self.get(2).ok())
+        errors.is_some_and(|errors| refusals::report(|| errors))
+            | refusals::report(|| self.get(2).ok())
     }
 
     /// Closes the files that the shell has opened and not yet closed. Returns as `restore` does.

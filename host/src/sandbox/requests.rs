@@ -124,7 +124,7 @@ impl Sandbox {
             run: run.id,
             reason: format!("it has this idempotency key, so it is not run again, but {why}"),
         };
-        let seal = match &run.seal {
+        let seal = match run.seal.as_ref().filter(|_| run.state.has_ended()) {
             None => return Err(lost("it was interrupted after it had outside effects")),
             Some(_) if run.collected => return Err(lost("gc has freed its output")),
             Some(seal) => seal,

@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::{Context, anyhow, bail, ensure};
 use serde::Deserialize;
 use tapebox::{ComponentProvider, Mount, ProviderLimits};
 
 use super::Profile;
-use super::databases::Amount;
 use crate::values;
 
 #[derive(Deserialize)]
@@ -17,9 +17,10 @@ use crate::values;
 pub struct Section {
     #[serde(default, alias = "read_only")]
     read_only: bool,
-    timeout: Option<Amount>,
-    #[serde(alias = "max_size")]
-    max_size: Option<Amount>,
+    #[serde(default, deserialize_with = "super::shapes::duration")]
+    timeout: Option<Duration>,
+    #[serde(default, alias = "max_size", deserialize_with = "super::shapes::size")]
+    max_size: Option<u64>,
 
     url: Option<String>,
     token: Option<String>,
@@ -34,7 +35,8 @@ pub struct Section {
     component: Option<PathBuf>,
     state: Option<PathBuf>,
     fuel: Option<u64>,
-    memory: Option<Amount>,
+    #[serde(default, deserialize_with = "super::shapes::size")]
+    memory: Option<u64>,
 }
 
 impl Section {
@@ -42,11 +44,11 @@ impl Section {
     pub fn add_to(mut self, profile: &mut Profile, path: &str, base: &Path) -> anyhow::Result<()> {
         values::absolute(path).map_err(|hint| anyhow!(hint))?;
         let mut limits = ProviderLimits::default();
-        if let Some(time) = self.timeout.take() {
-            limits = limits.timeout(time.parse("timeout", values::duration)?);
+        if let Some(time) = self.timeout {
+            limits = limits.timeout(time);
         }
-        if let Some(bytes) = self.max_size.take() {
-            limits = limits.max_size(bytes.parse("max-size", values::size)?);
+        if let Some(bytes) = self.max_size {
+            limits = limits.max_size(bytes);
         }
         let read_only = self.read_only;
         let mount = match (self.url.take(), self.component.take()) {
@@ -93,7 +95,7 @@ impl Section {
             provider = provider.fuel(fuel);
         }
         if let Some(bytes) = self.memory {
-            provider = provider.memory(bytes.parse("memory", values::size)?);
+            provider = provider.memory(bytes);
         }
         Ok(Mount::component(provider))
     }

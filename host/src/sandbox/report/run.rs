@@ -79,9 +79,12 @@ impl RunRecord {
             collected: run.collected,
             ..Self::default()
         };
-        // A run that has not ended has nothing on the tape.
-        if run.exit_code.is_some() {
-            record.read_tape(db, &db.run(run.id)?, budget)?;
+        // A run that has not ended is on the tape only up to its last write to a provider.
+        if run.exit_code.is_some() || run.calls > 0 {
+            let run = db.run(run.id)?;
+            // It may have gone on since it was listed.
+            record.calls = run.seal.as_ref().map_or(0, Seal::call_count);
+            record.read_tape(db, &run, budget)?;
         }
         let argv = run.argv.iter().map(String::as_bytes);
         record.argv = Words::new(argv, &mut budget.commands, usize::MAX);

@@ -145,7 +145,7 @@ function sectionPage(section, run, place, pattern) {
  */
 function runPanel(run, place, pattern) {
   const back = pattern && link(place, { tab: "search" }, "back", "← All matches");
-  if (run.exit_code === null) {
+  if (run.exit_code === null && run.calls === 0) {
     const why =
       run.state === "running"
         ? "The run had not ended when this report was made, so none of it was on the tape yet."
@@ -154,5 +154,8 @@ function runPanel(run, place, pattern) {
   }
   const section = SECTIONS.find(({ id }) => id === place.tab);
   const body = section ? sectionPage(section, run, place, pattern) : overview(run, place, pattern);
-  return [back, runHeading(run, pattern), tabs(run, place), body];
+  const partial =
+    run.exit_code === null &&
+    note("This run had not ended. It is shown up to its last write to a provider.");
+  return [back, runHeading(run, pattern), partial, tabs(run, place), body];
 }
