@@ -118,3 +118,15 @@ fn a_bucket_is_not_served_with_a_writable_provider() {
     (Outcome::of(&mut command, b"").exits(125))
         .says("profiles.a: the provider at /app is writable");
 }
+
+#[test]
+fn undo_names_what_has_reached_the_host() {
+    let store = Store::new();
+    store.host_file("repo/README", "old\n");
+    let server = Server::with_config(&store, "[profiles.default]\nmount = ['repo:/repo']");
+    server.put("agent/files/repo/README", "new\n").ok();
+    store.tapebox(&["apply", "repo:/repo"]).ok();
+    let effect = json!({ "run": 2, "action": "apply", "path": "/repo/README", "key": null, "confirmed": true });
+    let undone = server.post("agent/runs/2/undo", json!({})).json();
+    assert_eq!(undone["effects"], json!([effect]));
+}

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Context, bail};
 use rustix::fs::{Access, access};
-use tapebox::{Event, Runtime, Sandbox};
+use tapebox::{Event, Pool, Runtime, Sandbox};
 
 use super::failure::{Failure, Result};
 use super::profiles::Profiles;
@@ -20,6 +20,7 @@ pub enum Stores {
 
 pub struct Directory {
     runtime: Runtime,
+    pool: Pool,
     path: PathBuf,
     lock_wait: Duration,
 }
@@ -40,6 +41,7 @@ impl Stores {
         }
         Ok(Self::Directory(Directory {
             runtime: runtime.clone(),
+            pool: Pool::default(),
             path: place.to_owned(),
             lock_wait,
         }))
@@ -94,7 +96,7 @@ impl Directory {
     }
 
     fn sandbox(&self, name: &str) -> Sandbox {
-        let sandbox = Sandbox::new(&self.runtime, self.file(name));
+        let sandbox = Sandbox::new(&self.runtime, self.file(name)).pool(&self.pool);
         sandbox.lock_wait(self.lock_wait).on_event(log)
     }
 }
