@@ -7,10 +7,10 @@ use std::sync::{Mutex, mpsc};
 use serde_json::{Value, json};
 use tapebox::{Bucket, Error, Replay, Runtime, Selection, Transfer, Verdict};
 
-use super::count_runs;
 use super::faults::assert_damaged;
 use super::s3::{options, server};
 use super::site::{Site, commit, run};
+use super::{count_runs, sh};
 use crate::support::{Store, noise};
 
 const PAGE: usize = 4096;
@@ -67,6 +67,35 @@ fn a_store_of_another_release_replays_with_the_tools_in_the_bucket() {
     first["format"] = 2.into();
     site.put(&commit(1), encode(&first, &file));
     assert!(matches!(replay(), Err(Error::NewerFormat { found: 2, .. })));
+}
+
+#[test]
+fn a_worker_catches_up_over_more_commits_than_one_listing_has() {
+    let site = Site::new();
+    let behind = site.worker();
+    run(&behind, "echo first > /log");
+    let (mut objects, last) = (vec![site.get(&commit(1))], 1010);
+    for number in 2..=last {
+        let before = objects.last().unwrap();
+        let mut next = header(before);
+        next["number"] = number.into();
+        next["after"] = hex::encode(before.last_chunk::<32>().unwrap()).into();
+        objects.push(encode(&next, &[]));
+    }
+    std::thread::scope(|scope| {
+        for share in objects[1..].chunks(128) {
+            let key = |object| commit(header(object)["number"].as_u64().unwrap());
+            let site = &site;
+            scope.spawn(move || share.iter().for_each(|it| site.put(&key(it), it.clone())));
+        }
+    });
+    let mut calls = 0;
+    let printed = behind.write("a", |sandbox| {
+        calls += 1;
+        sh(sandbox, "cat /log")
+    });
+    assert_eq!((calls, &printed.unwrap()[..]), (1, "first\n"));
+    assert_eq!(header(&site.get(&commit(last + 1)))["number"], last + 1);
 }
 
 #[test]

@@ -1,11 +1,11 @@
-//! Idempotency keys, on a store in a file.
+//! Idempotency keys.
 
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Read};
 use std::thread;
 use std::time::Duration;
 
-use tapebox::{Cancellation, Command, Error, Limit, Limits, Output, Sandbox, Selection};
+use tapebox::{Cancellation, Command, Error, Limit, Limits, Mount, Output, Sandbox, Selection};
 
 use super::{RUNTIME, count_runs, sh};
 use crate::support::Store;
@@ -58,7 +58,7 @@ fn retries_at_the_same_moment_run_once() {
 
 #[test]
 fn a_key_belongs_to_one_command() {
-    let (_store, sandbox) = new_sandbox();
+    let (store, sandbox) = new_sandbox();
     let command = || keyed("echo hi").env("A", "1").env("B", "2");
     let with_input = || command().stdin(&b"unread"[..]);
     sandbox.run(with_input()).unwrap();
@@ -73,6 +73,7 @@ fn a_key_belongs_to_one_command() {
         with_input().no_fs(),
         with_input().session("one"),
         with_input().dry_run(),
+        with_input().mount("/host", Mount::host(store.host("directory"))),
         with_input().hide("/secret"),
         with_input().read_only("/secret"),
         with_input().terminals(false, true, false),
@@ -86,6 +87,16 @@ fn a_key_belongs_to_one_command() {
     let retry = sandbox.run(reordered.limits(Limits::default().max_store(1 << 20)));
     assert_eq!(retry.unwrap().stdout, b"hi\n");
     assert_eq!(count_runs(&sandbox).unwrap(), 1);
+}
+
+#[test]
+fn a_store_in_memory_takes_its_keys_along() {
+    let sandbox = Sandbox::in_memory(&RUNTIME).unwrap();
+    let first = sandbox.run(keyed(SCRIPT)).unwrap();
+    let copy = Sandbox::from_bytes(&RUNTIME, &sandbox.to_bytes().unwrap()).unwrap();
+    for sandbox in [sandbox, copy] {
+        assert_same(&sandbox.run(keyed(SCRIPT)).unwrap(), &first);
+    }
 }
 
 #[test]

@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use tapebox::{Bucket, Command, Error, Replay, Selection, ToolCall, Transfer, Verdict};
 
+use super::proxy::Proxy;
 use super::s3::{options, server};
 use super::site::{Site, commit, run};
 use super::{RUNTIME, count_runs, sh};
@@ -86,6 +87,27 @@ fn racing_workers_lose_and_repeat_nothing() {
     counts.sort();
     assert_eq!(counts, Vec::from_iter(1..=36));
     site.download().assert_sound();
+}
+
+#[test]
+fn a_worker_that_never_stops_writing_lets_a_slower_one_in() {
+    let site = Site::new();
+    let distant = Proxy::start(server(), |line, forward| {
+        if line.contains("/commits/") && line.starts_with("PUT") {
+            thread::sleep(Duration::from_millis(60));
+        }
+        forward()
+    });
+    let slow = site.worker_with(options(distant.address).attempts(300));
+    let busy = site.worker();
+    run(&busy, ":");
+    thread::scope(|scope| {
+        let once = scope.spawn(|| run(&slow, "echo slow > /log"));
+        while !once.is_finished() {
+            run(&busy, ":");
+        }
+    });
+    assert_eq!(run(&busy, "cat /log"), "slow\n");
 }
 
 #[test]

@@ -10,6 +10,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use tempfile::TempDir;
 
 use super::follow::Local;
+use super::pace::Pace;
 use crate::error::{OnHost, Result};
 use crate::store::replica::Replica;
 
@@ -20,7 +21,7 @@ const MOST_STORES: usize = 4096;
 pub(super) struct Slot {
     pub name: String,
     /// Held for a whole write, so that a worker never races against itself.
-    pub turn: tokio::sync::Mutex<()>,
+    pub turn: tokio::sync::Mutex<Pace>,
     /// Shared by reads and a draft, and exclusive for a patch.
     pub local: tokio::sync::RwLock<Local>,
     /// The size of the copy, for those who cannot wait for the lock.

@@ -10,6 +10,7 @@ mod commit;
 mod follow;
 mod format;
 mod options;
+mod pace;
 mod reactor;
 mod series;
 mod snapshot;
@@ -28,13 +29,11 @@ use crate::store::Resident;
 use crate::{Command, Runtime, Sandbox};
 
 const MAX_NAME: usize = 128;
-const FIRST_PAUSE: Duration = Duration::from_millis(10);
-const LONGEST_PAUSE: Duration = Duration::from_millis(500);
 
 /// Named stores under a prefix of an S3 bucket, which any number of workers can use at once.
 ///
 /// Every method blocks, so async code calls them through `spawn_blocking`. Clones share their local
-/// copies of stores. Dropping the last waits for any snapshot that is being taken, and removes those.
+/// copies of stores. Dropping the last clone waits for any snapshot, and then removes the copies.
 ///
 /// ```no_run
 /// use tapebox::{Bucket, BucketOptions, Command, Runtime};
@@ -112,9 +111,9 @@ impl Bucket {
         let (worker, url) = (&self.worker, self.worker.url_of(checked(name)?));
         let attempts = worker.options.attempts;
         worker.cache.with_slot(name, |slot| {
-            let _turn = worker.wait_for(slot, slot.turn.lock())?;
+            let mut pace = worker.wait_for(slot, slot.turn.lock())?;
             for losses in 0..attempts {
-                std::thread::sleep(pause_after(losses)?);
+                let started = pace.pause(losses)?;
                 let local = worker.current(slot)?;
                 let draft = local.replica().draft(url.as_ref(), worker.tools())?;
                 let value = work(&worker.sandbox(draft.resident()))?;
@@ -124,6 +123,7 @@ impl Bucket {
                 let base = local.head.clone();
                 drop(local);
                 if let Some(head) = worker.commit(slot, &base, &changes)? {
+                    pace.won(started);
                     self.snapshots.after_commit(slot, &base, &head);
                     return Ok(value);
                 }
@@ -183,14 +183,4 @@ fn checked(name: &str) -> Result<&str> {
         "a store's name has 1 to {MAX_NAME} ASCII letters, digits, `-`, `_` and `.`, and does not \
          start with a dot"
     )))
-}
-
-/// Random, so that the losers of a race do not meet again.
-fn pause_after(losses: u32) -> Result<Duration> {
-    let Some(doublings) = losses.checked_sub(1) else {
-        return Ok(Duration::ZERO);
-    };
-    let longest = FIRST_PAUSE.saturating_mul(2u32.saturating_pow(doublings));
-    let [share] = format::random()?;
-    Ok(longest.min(LONGEST_PAUSE) * share.into() / u8::MAX.into())
 }

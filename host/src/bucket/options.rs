@@ -30,7 +30,7 @@ impl Default for BucketOptions {
             s3: AmazonS3Builder::new(),
             cache_dir: std::env::temp_dir(),
             cache_size: 4 << 30,
-            attempts: 32,
+            attempts: 40,
             lock_wait: Duration::from_secs(30),
             observer: Arc::new(|_| {}),
         }
@@ -85,7 +85,7 @@ impl BucketOptions {
         self
     }
 
-    /// How often a write is tried while other workers come first: 32 times by default, and at least
+    /// How often a write is tried while other workers come first: 40 times by default, and at least
     /// once.
     pub fn attempts(mut self, count: u32) -> Self {
         self.attempts = count.max(1);

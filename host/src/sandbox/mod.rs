@@ -5,6 +5,7 @@ mod calls;
 mod check;
 mod command;
 mod files;
+mod fingerprint;
 mod get;
 mod history;
 mod keys;

@@ -1,18 +1,16 @@
 //! Idempotency keys: a retry gets the first run's output from the tape, and runs nothing.
 
-use std::collections::BTreeMap;
 use std::io::{self, Cursor, ErrorKind, Read, Write};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
 use std::time::Duration;
 
 use serde::Deserialize;
-use serde_json::{Value, json};
 
+use super::fingerprint::fingerprint;
 use super::{Command, Output, Sandbox};
 use crate::error::{Error, OnHost, Result};
 use crate::kernel::{Alarm, Budget, Ending, Limit, Source, size};
-use crate::mount;
 use crate::store::requests::Claim;
 use crate::store::{Db, Hash, Journal, PayloadId, Seal};
 
@@ -210,49 +208,4 @@ fn read_whole(source: Source, alarm: &Alarm) -> Result<Vec<u8>> {
         )));
     }
     Ok(bytes)
-}
-
-/// Limits are left out, since a server may work them out anew for a retry. So is whatever has its
-/// default, so that an option of a later release changes no fingerprint that is in a store.
-fn fingerprint(command: &Command, input: Option<blake3::Hash>) -> Hash {
-    let mut variables: Vec<_> = command.variables.iter().collect();
-    variables.sort_by_key(|(name, _)| &name.0);
-    let mounts = command.mounts.iter().map(|(path, mount)| {
-        let directory = match &mount.source {
-            mount::Source::Host(directory) => Some(directory.to_string_lossy()),
-            mount::Source::Served(_) => None,
-        };
-        (path, (mount.kind(), directory, mount.read_only))
-    });
-    let hex = |hash: blake3::Hash| hash.to_string();
-    let databases = command.databases.iter().map(|(name, _)| name);
-    let options = json!({
-        "name": command.name,
-        "wasm": command.wasm.as_deref().map(blake3::hash).map(hex),
-        "arguments": command.arguments,
-        "variables": variables,
-        "clear_env": command.clear_env,
-        "cwd": command.cwd,
-        "root": command.root,
-        "no_fs": command.no_fs,
-        "mounts": sorted(mounts),
-        "databases": sorted(databases),
-        "read_only": sorted(&command.read_only),
-        "hidden": sorted(&command.hidden),
-        "dry_run": command.dry_run,
-        "session": command.session,
-        "input": input.map(hex),
-        "terminals": command.terminals.contains(&true).then_some(command.terminals),
-    });
-    let defaults = [Value::Null, json!(false), json!([])];
-    let given: BTreeMap<_, _> = (options.as_object().into_iter().flatten())
-        .filter(|(_, value)| !defaults.contains(value))
-        .collect();
-    blake3::hash(crate::to_json(&given).as_bytes()).into()
-}
-
-fn sorted<T: Ord>(items: impl IntoIterator<Item = T>) -> Vec<T> {
-    let mut items: Vec<_> = items.into_iter().collect();
-    items.sort();
-    items
 }
