@@ -44,12 +44,13 @@ pub fn measure(bench: &Bench) {
         // Resets the peak, which Linux keeps for the process.
         fs::write("/proc/self/clear_refs", "5").unwrap();
         let (time, Traffic { requests, bytes }) = cost(work);
-        let (seconds, requests) = (time.as_secs_f64(), requests.len());
+        let (seconds, count) = (time.as_secs_f64(), requests.len());
         let (bytes, peak) = (bytes as f64 / MEBIBYTE as f64, peak_mebibytes());
         report(
             &format!("bucket, {size} MiB: {name}"),
-            format!("{seconds:.2} s, {bytes:.1} MiB in {requests} requests, {peak} MiB at most"),
+            format!("{seconds:.2} s, {bytes:.1} MiB in {count} requests, {peak} MiB of memory"),
         );
+        requests
     };
     let small_runs = |name: &str, workers: &[&Bucket]| {
         let turns = workers.iter().cycle().take(RUNS);
@@ -67,14 +68,12 @@ pub fn measure(bench: &Bench) {
     small_runs("two workers in turn", &[&one, &two]);
     drop((one, two));
 
-    // Each rewrites the whole store, after which a snapshot is due.
-    once("cold, gc twice, snapshot", &|| {
-        let worker = open();
-        for _ in 0..2 {
-            (worker.write("a", |sandbox| sandbox.gc(&Selection::default()))).unwrap();
-        }
+    // It rewrites the whole store, after which a snapshot is due.
+    once("cold, gc, snapshot", &|| {
+        (open().write("a", |sandbox| sandbox.gc(&Selection::default()))).unwrap();
     });
-    once("cold, from a snapshot", &|| small_run(&open()));
+    let requests = once("cold, from a snapshot", &|| small_run(&open()));
+    assert!(requests.iter().any(|line| line.contains("snapshot-parts")));
 }
 
 fn small_run(worker: &Bucket) {

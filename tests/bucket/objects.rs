@@ -57,8 +57,8 @@ fn a_store_of_another_release_replays_with_the_tools_in_the_bucket() {
     let worker = || Bucket::open(&runtime, &site.url(), options(server())).unwrap();
     let replay = || worker().read("a", |sandbox| sandbox.replay(Replay::new(1)));
     let key = format!("tools/{}", blake3::hash(&tool));
-    let error = replay().unwrap_err().to_string();
-    assert!(error.contains(&format!("{key} is missing")), "{error}");
+    let verdict = format!("{:?}", replay().unwrap());
+    assert!(verdict.contains(&format!("{key} is missing")), "{verdict}");
     site.put(&key, zstd::bulk::compress(&tool, 1).unwrap());
     assert!(matches!(replay(), Ok(Verdict::Identical { .. })));
     assert_eq!(run(&site.worker(), "echo new"), "new\n");
