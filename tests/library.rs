@@ -182,6 +182,17 @@ fn an_applications_own_calls_stand_between_the_runs() {
     assert_eq!(store.column::<String>(statuses), ["success", "error"]);
     assert_eq!(store.log().len(), 2);
     store.assert_sound();
+
+    let names = |sandbox: &Sandbox| -> Vec<_> {
+        let calls = sandbox.tool_calls().unwrap().into_iter();
+        calls.map(|call| call.name).collect()
+    };
+    sandbox.archive(&Selection::default()).unwrap();
+    let earlier = sandbox.fork_at(store.host("earlier.db"), 1).unwrap();
+    assert_eq!(names(&earlier), ["web_search"]);
+    sandbox.gc(&Selection::default()).unwrap();
+    assert_eq!(names(&sandbox), ["web_search", "fetch"]);
+    store.assert_sound();
 }
 
 #[test]

@@ -16,6 +16,18 @@
 //! assert!(matches!(verdict, Verdict::Identical { .. }));
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
+//!
+//! A process makes one [`Runtime`], which holds the compiled tools, and a [`Sandbox`] for each store.
+//! A [`Command`] says what to run, with its streams, [`Limits`] and [`Mount`]s.
+//!
+//! - With no disk: [`Sandbox::in_memory`], [`Sandbox::to_bytes`] and [`Sandbox::from_bytes`].
+//! - From async code: [`Sandbox::run_async`]. Every other operation blocks.
+//! - For a cold start that compiles nothing: [`Precompile`] and [`Runtime::precompiled`].
+//!
+//! # Features
+//!
+//! All are on by default: `postgres` for PostgreSQL, `http-providers` for providers that speak HTTP,
+//! `s3` for stores in a bucket, and `mcp` and `serve` for the servers of the `tapebox` command.
 
 // From the top layer down. Each uses only those after it.
 #[cfg(feature = "s3")]

@@ -12,7 +12,7 @@ use rustix::process::{Resource, getrlimit};
 
 use super::{Db, beside};
 
-const IDLE_TIME: Duration = Duration::from_secs(1);
+const IDLE_TIME: Duration = Duration::from_secs(3);
 const SWEEP_INTERVAL: Duration = Duration::from_millis(250);
 /// With fewer writes than this within the idle time, the saving is not worth holding a store.
 const BUSY_WRITES: usize = 64;
@@ -24,7 +24,7 @@ const DESCRIPTORS_PER_CONNECTION: u64 = 8;
 /// cost of a short run: see [`Sandbox::pool`](crate::Sandbox::pool).
 ///
 /// Each write is as durable as without it, and leaves the one file complete. But a store stays open
-/// for about a second after its last write, or until the last clone of the pool is dropped, and that
+/// for three seconds after its last write, or until the last clone of the pool is dropped, and that
 /// locks an AgentFS SDK out. Other tapebox processes and SQLite's own programs are not held up.
 #[derive(Clone, Default)]
 pub struct Pool(Arc<Mutex<Shelf>>);
