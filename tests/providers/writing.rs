@@ -32,6 +32,7 @@ const WAYS: &[&str] = &[
     "sh -c 'echo $W' > status",
     "tee status < /w > /dev/null",
     "cp /w status",
+    "chmod 700 /w; cp -p /w status",
     "cp /w /copy && mv /copy status",
     "sed -i s/open/$W/ status",
     "sort -o status /w",
@@ -132,7 +133,10 @@ fn appending_creating_and_removing() {
     ] {
         bench.sh(script).exits(1).says(REFUSAL);
     }
-    bench.sh("chmod +x status").exits(1).says("no modes");
+    bench
+        .sh("echo > status; chmod +x status")
+        .exits(1)
+        .says("no modes");
     bench.sh("ln -s status link").exits(1);
     bench.sh("rmdir row").exits(1).says("not empty");
 }

@@ -3,7 +3,7 @@
 //! A file goes when its last descriptor does. Few programs look at the result of `close`, so a
 //! process that has lost a file that way cannot exit with 0, nor remove what it may have copied.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 use std::io;
 
 use super::descriptors::{Object, Open, Shared};
@@ -29,6 +29,8 @@ pub(super) struct Dealings {
     messages: VecDeque<String>,
     has_lost_file: bool,
     pub has_written: bool,
+    /// The paths at which its changes were accepted.
+    pub sent: BTreeSet<String>,
     /// What a rename has copied, and removes once the copy is accepted.
     moved: Option<Resolved>,
 }
@@ -220,6 +222,7 @@ impl Kernel<'_> {
         self.vfs.flush()?;
         commit(self.journal)?;
         let Err(rejection) = (outgoing.send)(&key) else {
+            self.current.dealings.sent.insert(outgoing.path);
             return Ok(self.journal.note_outcome(Outcome::Done, None)?);
         };
         let outcome = match rejection.is_doubtful {

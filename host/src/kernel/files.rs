@@ -236,6 +236,8 @@ impl Kernel<'_> {
                 Some(self.resolve(at, Follow::when(*follow))?.located()?)
             }
         };
+        // Nor has a provider's file, which is no reason for the `cp` that made it to fail.
+        let file = file.filter(|file| !self.current.dealings.sent.contains(&file.path));
         file.map_or(Ok(()), |file| self.vfs.change(&file, change))
     }
 

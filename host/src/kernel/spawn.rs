@@ -63,6 +63,7 @@ impl Kernel<'_> {
         let process = &mut self.current;
         process.start = Rc::new(start);
         process.signals = process.signals.inherited();
+        process.dealings.sent.clear();
         let old = std::mem::replace(&mut process.descriptors, descriptors);
         process.recharge();
         self.release_all(old)?;

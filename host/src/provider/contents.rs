@@ -3,11 +3,25 @@
 use std::sync::Arc;
 
 use crate::kernel::{Account, Charge, Holder};
-use crate::store::{Block, Data, Time};
+use crate::store::{Block, Data, Inode, Kind, Time};
 use crate::vfs::{Errno, require};
 
 /// The size of a stored file's chunks, so that a copy of a file makes the same payloads.
 const BLOCK: usize = 64 << 10;
+
+/// A directory's link count is 1, which tells tools that it does not count subdirectories.
+pub(super) fn inode(kind: Kind, size: u64, time: Time) -> Inode {
+    let permissions = if kind == Kind::Directory {
+        0o755
+    } else {
+        0o644
+    };
+    Inode {
+        nlink: 1,
+        size,
+        ..Inode::new(kind, permissions, time)
+    }
+}
 
 /// A file as it was at one moment.
 pub(super) struct Snapshot {
@@ -75,6 +89,10 @@ impl Draft {
         let start = offset.min(self.bytes.len() as u64) as usize;
         let rest = &self.bytes[start..];
         Data::new(rest[..len.min(rest.len())].to_vec())
+    }
+
+    pub fn inode(&self) -> Inode {
+        inode(Kind::File, self.bytes.len() as u64, self.modified)
     }
 
     /// The caller has bounded the end, as for `resize`.

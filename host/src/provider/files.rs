@@ -10,16 +10,14 @@ use std::time::SystemTime;
 
 use foldhash::{HashMap, HashSet};
 
-use super::contents::{Draft, Snapshot};
+use super::contents::{Draft, Snapshot, inode};
 use super::requests::{Change, Requests};
 use super::worker::{Factory, Worker};
 use super::{Attributes, ProviderLimits};
 use crate::kernel::Account;
 use crate::mount::Site;
 use crate::store::{Data, Inode, Kind, Time};
-use crate::vfs::{
-    Errno, Fallible, Fault, Filesystem, Handle, Opening, Outgoing, Rejection, require,
-};
+use crate::vfs::{Errno, Fallible, Filesystem, Handle, Opening, Outgoing, Rejection};
 
 const MOST_REMEMBERED: usize = 4096;
 
@@ -35,8 +33,6 @@ pub(super) struct Files {
     open: HashMap<Handle, Opened>,
     last_handle: Handle,
     outgoing: VecDeque<Result<Outgoing, Rejection>>,
-    /// The paths that this run has sent changes for.
-    sent: HashSet<String>,
 }
 
 enum Opened {
@@ -55,7 +51,6 @@ impl Files {
             open: HashMap::default(),
             last_handle: 0,
             outgoing: VecDeque::new(),
-            sent: HashSet::default(),
         }
     }
 
@@ -150,7 +145,6 @@ impl Files {
     fn send(&mut self, path: &str, change: Change) {
         self.found = None;
         self.directories.remove(path);
-        self.sent.insert(path.to_owned());
         self.outgoing
             .push_back(Ok(self.requests.change(path, change)));
     }
@@ -284,14 +278,13 @@ impl Filesystem for Files {
     }
 
     /// Tools give a mode and times to the files that they make, and that is no reason to fail.
-    fn change(&mut self, path: &str, wanted: &Inode) -> Fallible<()> {
-        let is_being_made = (self.draft_at(path)).is_some_and(|draft| draft.borrow().is_changed);
-        let is_just_made = self.sent.contains(path)
-            && wanted.permissions() == inode(wanted.kind(), 0, self.started).permissions();
-        require(is_being_made || is_just_made, Errno::NotPermitted).map_err(|errno| {
-            let reason = "a provider's files have no modes or times to set";
-            Fault::from(self.requests.explain(path, errno, reason))
-        })
+    fn change(&mut self, path: &str, _: &Inode) -> Fallible<()> {
+        if (self.draft_at(path)).is_some_and(|draft| draft.borrow().is_changed) {
+            return Ok(());
+        }
+        let reason = "a provider's files have no modes or times to set";
+        let errno = self.requests.explain(path, Errno::NotPermitted, reason);
+        Err(errno.into())
     }
 
     fn spoil(&mut self, file: Handle) {
@@ -313,25 +306,5 @@ fn kind(attributes: Attributes) -> Kind {
     match attributes.is_directory {
         true => Kind::Directory,
         false => Kind::File,
-    }
-}
-
-/// A directory's link count is 1, which tells tools that it does not count subdirectories.
-fn inode(kind: Kind, size: u64, time: Time) -> Inode {
-    let permissions = if kind == Kind::Directory {
-        0o755
-    } else {
-        0o644
-    };
-    Inode {
-        nlink: 1,
-        size,
-        ..Inode::new(kind, permissions, time)
-    }
-}
-
-impl Draft {
-    fn inode(&self) -> Inode {
-        inode(Kind::File, self.bytes.len() as u64, self.modified)
     }
 }
