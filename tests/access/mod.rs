@@ -2,7 +2,9 @@
 
 mod calls;
 mod links;
+mod random;
 mod roots;
+mod served;
 mod shell;
 
 use std::fs;

@@ -133,6 +133,7 @@ fn a_rule_that_cannot_hold_is_an_error() {
     };
     refusal(&["--hide", ".env"], "expected an absolute path");
     refusal(&["--read-only", ""], "expected an absolute path");
+    refusal(&["--hide", "/w/app/*.env"], "no wildcards");
     refusal(&["--hide", "/w/.."], "it is the root");
     refusal(&["--hide", "/w"], "No such file");
 }
@@ -160,4 +161,13 @@ fn the_test_program_agrees_with_the_shell() {
         let arguments = [&RULES[..], &["test", "-w", path]].concat();
         store.run(&arguments).exits(status);
     }
+}
+
+#[test]
+fn a_path_of_the_host_in_a_rule_gets_a_warning() {
+    let place = Place::mounted();
+    let on_host = place.store.host("tree/app/.env");
+    let outcome = place.sh(&["--hide", on_host.to_str().unwrap()], "true");
+    outcome.exits(0).says("which calls that file /w/app/.env");
+    assert_eq!(place.sh(&RULES, "true").exits(0).stderr, "");
 }

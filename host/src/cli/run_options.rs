@@ -35,7 +35,7 @@ pub struct Shell {
 
 #[derive(Args, Clone)]
 pub struct RunOptions {
-    /// A TOML file with any of these options, providers and databases. Flags come after it
+    /// A TOML file with any of these options, providers and databases. Flags override it
     #[arg(long, value_name = "FILE")]
     pub config: Option<PathBuf>,
     #[command(flatten)]

@@ -14,6 +14,7 @@ mod outside;
 mod overlay;
 mod paths;
 mod resolve;
+mod resolved;
 mod rules;
 
 use foldhash::HashMap;
@@ -28,7 +29,8 @@ pub(crate) use self::names::New;
 use self::overlay::Overlay;
 pub(crate) use self::overlay::Pending;
 pub(crate) use self::paths::{mount_point, normal_path};
-pub(crate) use self::resolve::{Follow, MAX_PATH, Resolved, Rules, check_name};
+pub(crate) use self::resolve::{Follow, MAX_PATH, Rules, check_name};
+pub(crate) use self::resolved::Resolved;
 use self::rules::Access;
 pub(crate) use self::rules::Rule;
 use crate::error::Result;

@@ -1,7 +1,8 @@
 //! Making, removing and moving names. Each function checks in the order that Linux does, so that a
 //! call with two faults gets the same errno.
 
-use super::resolve::{Last, check_length, check_path, split_last};
+use super::resolve::{check_length, check_path, split_last};
+use super::resolved::Last;
 use super::{
     Builtin, Errno, Fallible, Located, MAX_PATH, Node, Resolved, Rules, Vfs, damage, is_within,
     require,

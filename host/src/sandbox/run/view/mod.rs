@@ -1,6 +1,7 @@
 //! The files as a command is to see them.
 
 mod mounts;
+mod rules;
 
 use std::borrow::Cow;
 
@@ -12,7 +13,7 @@ use crate::mount::{Mount, Source};
 use crate::runtime::Bundled;
 use crate::sandbox::{Command, Sandbox};
 use crate::store::{Journal, Tree};
-use crate::vfs::{Builtins, Rule, Vfs};
+use crate::vfs::{Builtins, Vfs};
 
 impl Sandbox {
     pub(super) fn view<'db>(
@@ -33,12 +34,7 @@ impl Sandbox {
             let bundled = Bundled::commands().map(|(name, hash)| (Cow::Borrowed(name), hash));
             vfs.add_builtins(Builtins::new(added.chain(bundled)));
         }
-        let read_only = command
-            .read_only
-            .iter()
-            .map(|path| (&**path, Rule::ReadOnly));
-        let hidden = command.hidden.iter().map(|path| (&**path, Rule::Hidden));
-        vfs.set_rules(read_only.chain(hidden))?;
+        self.add_rules(&mut vfs, command)?;
         Ok(vfs)
     }
 }
