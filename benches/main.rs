@@ -2,10 +2,15 @@
 //! figures. An argument runs only the groups whose names contain it.
 
 mod bucket;
+mod calls;
 mod databases;
 mod embedding;
 mod history;
+mod project;
+mod scale;
 mod serve;
+mod tasks;
+mod third_party;
 mod upkeep;
 
 use std::fs::{self, File};
@@ -16,7 +21,6 @@ use std::time::{Duration, Instant};
 
 use tempfile::TempDir;
 
-const CALLS: u32 = 500_000;
 const PROCESSES: u32 = 2000;
 const MEBIBYTE: usize = 1 << 20;
 
@@ -28,7 +32,12 @@ fn main() {
     type Group = fn(&Bench);
     let groups: [(&str, Group); _] = [
         ("start", start),
-        ("calls", calls),
+        ("tasks", tasks::measure),
+        ("calls", calls::measure),
+        ("third-party", third_party::measure),
+        ("scale project", scale::tenfold),
+        ("scale directory", scale::directory),
+        ("scale tape", scale::long_tape),
         ("large", large_file),
         ("processes", processes),
         ("stream", stream),
@@ -44,100 +53,36 @@ fn main() {
         .into_iter()
         .filter(|(name, _)| name.contains(&wanted))
     {
-        let bench = Bench(TempDir::new_in(env!("CARGO_TARGET_TMPDIR")).unwrap());
-        // Fills the code cache, and puts the tools' wasm in the store.
-        bench.once(&["run", "true"]);
-        group(&bench);
+        group(&Bench::new());
     }
 }
 
 fn start(bench: &Bench) {
     for command in [&["run", "true"][..], &["sh", "-c", "true"]] {
         let time = bench.median(201, command);
-        report(
-            &command.join(" "),
-            format!("{:.1} ms", time.as_secs_f64() * 1e3),
-        );
+        report(&command.join(" "), milliseconds(time) + " ms");
     }
-}
-
-/// Memory has an I/O vector for 16 bytes at 0, the name "file" at 8, a descriptor at 12, and the 16
-/// bytes at 16, which start with the loop's counter.
-const CALL_LOOPS: [(&str, &str, &str, &str); 6] = [
-    (
-        "clock",
-        "clock_time_get",
-        "i32 i64 i32",
-        "(i32.const 0) (i64.const 0) (i32.const 64)",
-    ),
-    (
-        "random",
-        "random_get",
-        "i32 i32",
-        "(i32.const 64) (i32.const 16)",
-    ),
-    (
-        "stat",
-        "path_filestat_get",
-        "i32 i32 i32 i32 i32",
-        "(i32.const 3) (i32.const 1) (i32.const 8) (i32.const 4) (i32.const 64)",
-    ),
-    (
-        "write to a file",
-        "fd_write",
-        "i32 i32 i32 i32",
-        "(i32.load (i32.const 12)) (i32.const 0) (i32.const 1) (i32.const 64)",
-    ),
-    (
-        "read from a file",
-        "fd_read",
-        "i32 i32 i32 i32",
-        "(i32.load (i32.const 12)) (i32.const 0) (i32.const 1) (i32.const 64)",
-    ),
-    (
-        "write to stdout",
-        "fd_write",
-        "i32 i32 i32 i32",
-        "(i32.const 1) (i32.const 0) (i32.const 1) (i32.const 64)",
-    ),
-];
-
-fn calls(bench: &Bench) {
-    for (name, function, types, arguments) in CALL_LOOPS {
-        let text = format!(
-            r#"(module
-                (import "wasi_snapshot_preview1" "{function}" (func $call (param {types}) (result i32)))
-                (import "wasi_snapshot_preview1" "path_open"
-                    (func $open (param i32 i32 i32 i32 i32 i64 i64 i32 i32) (result i32)))
-                (memory (export "memory") 1)
-                (data (i32.const 0) "\10\00\00\00\10\00\00\00file")
-                (func (export "_start") (local $done i32)
-                    (drop (call $open (i32.const 3) (i32.const 1) (i32.const 8) (i32.const 4)
-                        (i32.const 1) (i64.const 66) (i64.const 0) (i32.const 0) (i32.const 12)))
-                    (loop $again
-                        (i32.store (i32.const 16) (local.get $done))
-                        (if (call $call {arguments}) (then unreachable))
-                        (local.set $done (i32.add (local.get $done) (i32.const 1)))
-                        (br_if $again (i32.lt_u (local.get $done) (i32.const {CALLS}))))))"#
-        );
-        fs::write(
-            bench.0.path().join("loop.wasm"),
-            wat::parse_str(text).unwrap(),
-        )
-        .unwrap();
-        let before = bench.size();
-        let time = bench.median(3, &["run", "--session", name, "loop.wasm"]);
-        let bytes = (bench.size() - before) / u64::from(3 * CALLS);
-        let replay = bench.once(&["replay", "--all", "--session", name]).time / 3;
-        let (rate, ratio) = (
-            f64::from(CALLS) / time.as_secs_f64(),
-            replay.div_duration_f64(time),
-        );
-        report(
-            name,
-            format!("{rate:.0} calls/s, {bytes} bytes a call, replay {ratio:.2}x"),
-        );
-    }
+    let in_new_store = |number| {
+        bench
+            .once(&["--db", &format!("{number}.db"), "sh", "-c", "true"])
+            .time
+    };
+    report(
+        "sh -c true in a new store",
+        milliseconds(median((0..21).map(in_new_store))) + " ms",
+    );
+    let (mut cold, started) = (bench.command(&["sh", "-c", "true"]), Instant::now());
+    assert!(
+        cold.env("TAPEBOX_CACHE", bench.0.path().join("cache"))
+            .output()
+            .unwrap()
+            .status
+            .success()
+    );
+    report(
+        "the same, compiling every tool",
+        format!("{:.1?}", started.elapsed()),
+    );
 }
 
 fn large_file(bench: &Bench) {
@@ -201,6 +146,16 @@ fn report(name: &str, figures: impl std::fmt::Display) {
     println!("{name:40} {figures}");
 }
 
+fn median(times: impl Iterator<Item = Duration>) -> Duration {
+    let mut times: Vec<_> = times.collect();
+    times.sort();
+    times[times.len() / 2]
+}
+
+fn milliseconds(time: Duration) -> String {
+    format!("{:.1}", time.as_secs_f64() * 1e3)
+}
+
 fn code_cache() -> PathBuf {
     Path::new(env!("CARGO_TARGET_TMPDIR")).join("code-cache")
 }
@@ -225,14 +180,28 @@ impl std::fmt::Display for Cost {
 }
 
 impl Bench {
+    fn new() -> Self {
+        let bench = Self(TempDir::new_in(env!("CARGO_TARGET_TMPDIR")).unwrap());
+        // Fills the code cache, and puts the tools' wasm in the store.
+        bench.once(&["sh", "-c", "/bin/true"]);
+        bench
+    }
+
+    fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_tapebox"));
+        command.args(arguments).current_dir(&self.0);
+        command
+            .env("TAPEBOX_DB", "agent.db")
+            .env("TAPEBOX_CACHE", code_cache());
+        command
+    }
+
     fn size(&self) -> u64 {
         fs::metadata(self.0.path().join("agent.db")).unwrap().len()
     }
 
     fn median(&self, repeats: usize, arguments: &[&str]) -> Duration {
-        let mut times: Vec<_> = (0..repeats).map(|_| self.once(arguments).time).collect();
-        times.sort();
-        times[repeats / 2]
+        median((0..repeats).map(|_| self.once(arguments).time))
     }
 
     #[expect(
@@ -241,11 +210,8 @@ impl Bench {
     )]
     fn once(&self, arguments: &[&str]) -> Cost {
         let started = Instant::now();
-        let child = Command::new(env!("CARGO_BIN_EXE_tapebox"))
-            .args(arguments)
-            .current_dir(&self.0)
-            .env("TAPEBOX_DB", "agent.db")
-            .env("TAPEBOX_CACHE", code_cache())
+        let child = self
+            .command(arguments)
             .stdin(Stdio::null())
             .stdout(Stdio::null())
             .stderr(Stdio::null())
