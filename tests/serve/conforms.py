@@ -24,7 +24,9 @@ def main() -> None:
         if exchange["request"] is not None:
             check(exchange["request"], operation["requestBody"]["content"])
         responses = operation["responses"]
-        content = responses.get(str(exchange["status"]), responses["default"])["content"]
+        content = responses.get(str(exchange["status"]), responses["default"])[
+            "content"
+        ]
         assert exchange["media_type"] in content, operation["operationId"]
         if exchange["media_type"] == JSON:
             check(json.loads(exchange["body"]), content)
