@@ -6,7 +6,7 @@ use rusqlite::Connection;
 use serde_json::json;
 
 use super::client::{Client, assert_has};
-use crate::support::{Store, guest};
+use crate::support::{Store, component, guest};
 
 const CONFIG: &str = r#"
 mount = ["repo:/repo"]
@@ -92,6 +92,36 @@ fn an_agent_works_on_a_repository_and_a_database_and_it_all_replays_without_them
     assert_eq!(fs::read(&readme).unwrap(), b"new title\n");
     fs::remove_dir_all(store.host("repo")).unwrap();
     fs::remove_file(store.host("wiki.db")).unwrap();
+    store.assert_sound();
+}
+
+#[test]
+fn an_applications_refusal_reaches_the_model_and_undo_names_what_it_accepted() {
+    let (store, wasm) = (Store::new(), component("notes"));
+    let config = format!("[providers.'/notes']\ncomponent = '{wasm}'\nstate = 'notes.state'");
+    store.host_file("agent.toml", config);
+    store.write("/jail/.keep", "");
+    let mut client = Client::start(&store, &["--config", "agent.toml", "--root", "/jail"]);
+    assert_has(client.description(), "/notes is a live application's state");
+    let write = |content| json!({ "path": "/notes/new/a", "content": content });
+    client.call("write_file", write("a plan")).ok();
+    let edit = |new| json!({ "path": "/notes/new/a", "old_string": "plan", "new_string": new });
+    let refusals = [
+        client.call("write_file", write("a secret")).error(),
+        client.call("edit_file", edit("secret")).error(),
+    ];
+    for refusal in refusals {
+        assert_has(&refusal, "/notes/new/a: Permission denied: ");
+        assert_has(&refusal, ": no secrets");
+    }
+    client.call("edit_file", edit("list")).ok();
+
+    let undone = client.call("undo", json!({ "run": 2 })).ok();
+    let effects = "could not be taken back:\n  create /notes/new\n  create /notes/new/a\n";
+    assert_has(undone, effects);
+    let read = client.call("read_file", json!({ "path": "/notes/new/a" }));
+    assert_eq!(read.ok(), "a list");
+    client.finish();
     store.assert_sound();
 }
 
