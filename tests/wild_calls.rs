@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::time::Duration;
 
-use tapebox::{Command, Limits, Replay, Runtime, Sandbox, Verdict};
+use tapebox::{Command, Database, Limits, Replay, Runtime, Sandbox, Verdict};
 
 use crate::support::{Store, code_cache, component, guest, noise};
 
@@ -60,11 +60,13 @@ fn try_seeds(name: &str, wasm: &str, odds: [u32; 5]) -> Counts {
         store.tapebox(&["tool", "add", name, wasm]).ok();
         store.write("/jail/f", noise(0, 100_000));
         let sandbox = Sandbox::new(&runtime, store.path());
+        let database = Database::sqlite(store.host_file("empty.db", ""));
         for seed in batch {
             let plan = [seed, STEPS, odds[seed as usize % odds.len()]];
             // A panic of the host would not name it.
             println!("{name} {plan:?}");
             let command = Command::new(name).args(plan.map(|number| number.to_string()));
+            let command = command.database("empty", database.clone());
             let output = sandbox.run(surround(command, seed)).unwrap();
             match sandbox.replay(Replay::new(output.run)).unwrap() {
                 Verdict::Identical { .. } => counts.add(&output),

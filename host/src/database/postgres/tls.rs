@@ -34,6 +34,10 @@ struct Verifier {
 
 impl Trust {
     pub fn connector(&self) -> Outcome<MakeRustlsConnect> {
+        #[allow(
+            deprecated,
+            reason = "ring is the one provider that tapebox is built with"
+        )]
         let provider = crypto::ring::default_provider();
         let (roots, checks_name) = match self {
             Self::Anyone => (None, false),

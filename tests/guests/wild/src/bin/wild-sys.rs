@@ -47,6 +47,13 @@ const FUNCTIONS: &[Function] = functions! {
         2 "delete" (key, len, out) => result;
         3 "find" (key, len, out) => result;
     }
+    "tapebox:sys/sql@0.1.0" {
+        1 "databases" (out) => returns;
+        3 "query" (database, len, statement, len, below::<3>, below::<2>, out) => result;
+        1 "tables" (database, len, out) => result;
+        3 "read" (out) => result;
+        1 "last-error" (out) => returns;
+    }
 };
 
 /// For a forked child, which has its parent's memory.
@@ -190,6 +197,16 @@ fn key(wild: &mut Wild) -> Word {
     }
     let key = wild.pick(&["", "k", "k/1", "k/2"]);
     wild.text(key.as_bytes())
+}
+
+fn database(wild: &mut Wild) -> Word {
+    let name = wild.pick(&["empty", "empty", "none"]);
+    wild.text(name.as_bytes())
+}
+
+fn statement(wild: &mut Wild) -> Word {
+    let sql = wild.pick(&["SELECT 1, NULL", "SELECT zeroblob(1e5)", "SELECT '\0", ""]);
+    wild.text(sql.as_bytes())
 }
 
 fn json(wild: &mut Wild) -> Word {
