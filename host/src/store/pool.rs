@@ -20,7 +20,7 @@ const MOST_CONNECTIONS: u64 = 256;
 /// Each takes three, and most are left for other uses.
 const DESCRIPTORS_PER_CONNECTION: u64 = 8;
 
-/// Keeps stores' files open between writes while the process is busy, which saves about half the
+/// Keeps stores' files open between writes while the process is busy, which saves a third of the
 /// cost of a short run: see [`Sandbox::pool`](crate::Sandbox::pool).
 ///
 /// Each write is as durable as without it, and leaves the one file complete. But a store stays open
