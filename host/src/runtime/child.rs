@@ -231,7 +231,7 @@ mod tests {
         let once = std::sync::Once::new();
         let held = lock.lock().unwrap();
         let gives_up = || {
-            once.call_once(|| drop(has_forked.wait()));
+            once.call_once(|| _ = has_forked.wait());
             false
         };
         let outcome = thread::scope(|scope| {
