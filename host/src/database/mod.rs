@@ -45,6 +45,7 @@ pub struct Database {
     timeout: Duration,
     max_size: u64,
     cache_size: u64,
+    #[cfg_attr(not(feature = "postgres"), allow(dead_code))]
     allows_privileged_role: bool,
 }
 
