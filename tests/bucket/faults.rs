@@ -109,7 +109,10 @@ fn a_bucket_that_cannot_be_used_is_refused_at_once() {
     let (url, good) = (Site::new().url(), options(server()));
     let wrong_key = good.clone().credentials(KEY_ID, "hidden-word", None);
     let no_scheme = good.clone().endpoint(server().to_string());
+    let with_line_end = good.clone().credentials("id\r", "hidden-word", None);
     let cases = [
+        (&url[..], with_line_end, "key id contains"),
+        (&url[..], good.clone().region("a\r"), "region contains"),
         (&url[..], options(careless.address), "conditional writes"),
         (&url, wrong_key, "SignatureDoesNotMatch"),
         (&url, no_scheme, "starts with http://"),

@@ -3,6 +3,7 @@
 mod faults;
 mod lambda;
 mod objects;
+mod providers;
 mod proxy;
 mod retries;
 mod s3;

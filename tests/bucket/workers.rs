@@ -185,6 +185,11 @@ fn every_kind_of_change_reaches_the_other_workers() {
 fn a_read_does_not_wait_for_a_write_or_see_it() {
     let site = Site::new();
     let worker = site.worker_with(options(server()).lock_wait(Duration::from_millis(500)));
+    let before_the_first = worker.write("a", |sandbox| {
+        sh(sandbox, ":")?;
+        worker.read("a", count_runs)
+    });
+    assert!(matches!(before_the_first, Err(Error::NoStore { .. })));
     run(&worker, ":");
     let during = worker.write("a", |sandbox| {
         sh(sandbox, "seq 1000000 > /spills-from-the-page-cache")?;

@@ -56,6 +56,8 @@ impl Client {
             .iter()
             .find_map(|key| builder.get_config_value(key));
         let is_plain = endpoint.as_deref().map_or(Ok(false), is_unencrypted)?;
+        let region = builder.get_config_value(&AmazonS3ConfigKey::Region);
+        require_word("region", region.as_deref().unwrap_or_default())?;
         let s3 = builder
             .with_bucket_name(bucket)
             .with_allow_http(is_plain)
@@ -65,12 +67,17 @@ impl Client {
                 retry_timeout: RETRY_TIME,
                 ..RetryConfig::default()
             });
-        Ok(Self {
+        let client = Self {
             s3: (s3.build()).map_err(|error| Error::invalid(format!("{url}: {error}")))?,
             reactor: Reactor::new()?,
             url: url.into(),
             prefix,
-        })
+        };
+        let keys = (client.reactor).wait(client.s3.credentials().get_credential());
+        let keys = keys.map_err(|error| client.failure(format!("no keys were found: {error}")))?;
+        require_word("access key id", &keys.key_id)?;
+        require_word("session token", keys.token.as_deref().unwrap_or_default())?;
+        Ok(client)
     }
 
     /// Refuses a server that would let two workers create the same object.
@@ -192,6 +199,15 @@ fn split(url: &str) -> Option<(&str, Path)> {
     let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"._-".contains(&byte);
     (!bucket.is_empty() && bucket.bytes().all(is_plain)).then_some(())?;
     Some((bucket, Path::parse(prefix).ok()?))
+}
+
+/// The client panics at what cannot stand in a header, such as the CR of a file of variables.
+fn require_word(what: &str, text: &str) -> Result<()> {
+    if text.contains(|letter: char| letter.is_whitespace() || letter.is_control()) {
+        let reason = format!("the S3 {what} contains a space, a line end or a control character");
+        return Err(Error::invalid(reason));
+    }
+    Ok(())
 }
 
 /// Also refuses what is no URL, which the client would find out only as it signs a request.

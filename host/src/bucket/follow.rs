@@ -92,10 +92,11 @@ impl Worker {
         loop {
             let local = self.wait_for(slot, slot.local.read())?;
             let (seen, mut listed) = (local.head.clone(), None);
-            if seen.number > 0 && local.is_usable() {
+            if local.is_usable() {
                 // Unlike asking for the next commit, a listing also shows one behind a gap.
                 let listed = listed.insert(commits.list(seen.number, LISTING)?);
-                if listed.len() == 1 && seen.is_listed_in(listed) {
+                let is_absent = seen.number == 0 && listed.is_empty();
+                if is_absent || (listed.len() == 1 && seen.is_listed_in(listed)) {
                     return Ok(local);
                 }
             }
