@@ -23,6 +23,7 @@ pub struct Site {
 impl Site {
     pub fn new() -> Self {
         static COUNT: AtomicUsize = AtomicUsize::new(0);
+        #[allow(deprecated, reason = "ring is the only provider that is built in")]
         let _ = rustls::crypto::ring::default_provider().install_default();
         let s3 = AmazonS3Builder::new()
             .with_endpoint(format!("http://{}", server()))

@@ -51,6 +51,7 @@ impl Client {
             Error::invalid(format!("{url:?} is not of the form s3://BUCKET/PREFIX"))
         })?;
         // The application may have chosen a provider already.
+        #[allow(deprecated, reason = "ring is the only provider that is built in")]
         let _ = rustls::crypto::ring::default_provider().install_default();
         let endpoint = [AmazonS3ConfigKey::S3Endpoint, AmazonS3ConfigKey::Endpoint]
             .iter()

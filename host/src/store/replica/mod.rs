@@ -14,7 +14,7 @@ use std::time::SystemTime;
 
 use rusqlite::OpenFlags;
 
-pub(crate) use self::draft::{Changes, Draft};
+pub(crate) use self::draft::Changes;
 use super::{Db, Resident, Supplier, schema};
 use crate::error::{OnHost, Result};
 
