@@ -71,7 +71,7 @@ impl Shell {
                 call_line: 0,
             });
         }
-        self.arguments = arguments.to_vec();
+        self.arguments = arguments.to_vec().into();
         self.read_start_up_files(request.no_profile)?;
         self.run_main(text)
     }

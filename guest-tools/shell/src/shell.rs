@@ -1,6 +1,6 @@
 //! The interpreter's state, and how it reports errors and unwinds.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::fmt::Display;
 use std::rc::Rc;
 
@@ -76,7 +76,7 @@ pub struct Shell {
     pub input: Input,
     /// `$0`
     pub name: Bytes,
-    pub arguments: Vec<Bytes>,
+    pub arguments: VecDeque<Bytes>,
     /// Whether `set` has replaced the arguments, which then outlive a `source` that was given its own.
     pub arguments_replaced: bool,
     pub status: Status,
@@ -131,7 +131,7 @@ impl Shell {
             input: Input::Stdin,
             last_argument: name.clone(),
             name,
-            arguments: Vec::new(),
+            arguments: VecDeque::new(),
             arguments_replaced: false,
             status: 0,
             pipe_statuses: Vec::new(),

@@ -21,9 +21,17 @@ pub fn show(bytes: &[u8]) -> Cow<'_, str> {
 }
 
 /// The first character of non-empty `text` and its length. A stray byte is no character.
+#[inline]
 pub fn first_character(text: &[u8]) -> (Option<char>, usize) {
+    match text[0] {
+        byte @ 0..0x80 => (Some(byte.into()), 1),
+        _ => first_beyond_ascii(text),
+    }
+}
+
+#[cold]
+fn first_beyond_ascii(text: &[u8]) -> (Option<char>, usize) {
     let length = match text[0] {
-        byte @ 0..0x80 => return (Some(byte.into()), 1),
         _ if single_byte_locale() => return (None, 1),
         0xc2..0xe0 => 2,
         0xe0..0xf0 => 3,

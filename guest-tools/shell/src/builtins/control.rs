@@ -141,7 +141,7 @@ pub fn source(shell: &mut Shell, arguments: &[Bytes]) -> Flow {
     if arguments.is_empty() {
         return shell.run_sourced(file, text);
     }
-    let outer = std::mem::replace(&mut shell.arguments, arguments.to_vec());
+    let outer = std::mem::replace(&mut shell.arguments, arguments.to_vec().into());
     shell.arguments_replaced = false;
     let flow = shell.run_sourced(file, text);
     if !std::mem::take(&mut shell.arguments_replaced) || shell.variables.function_scope().is_some()

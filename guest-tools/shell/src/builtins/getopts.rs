@@ -70,7 +70,7 @@ pub fn getopts(shell: &mut Shell, arguments: &[Bytes]) -> Flow {
     };
     let found = next_option(
         if given.is_empty() {
-            &shell.arguments
+            shell.arguments.make_contiguous()
         } else {
             given
         },

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use super::Flags;
 use crate::descriptors::File;
-use crate::expand::{is_separator, is_space};
+use crate::expand::{is_separator, is_space, plain_bytes};
 use crate::quoting;
 use crate::shell::{Flow, Interrupt, Shell, Status};
 use crate::text::{
@@ -154,12 +154,14 @@ impl Line {
         };
         let is_blank = |at: usize| separates(at) && is_space(text[at]);
         let skip_blanks = |at: usize| (at..).find(|&at| !is_blank(at)).unwrap_or(at);
-        let mut fields = Vec::new();
+        let is_plain = plain_bytes(separators);
+        let skip_plain = |at: usize| at + text[at..].iter().take_while(is_plain).count();
+        let mut fields = Vec::with_capacity(most.min(16));
         let mut start = skip_blanks(0);
         while start < text.len() {
-            let mut end = start;
+            let mut end = skip_plain(start);
             while end < text.len() && !separates(end) {
-                end = after(end);
+                end = skip_plain(after(end));
             }
             let mut next = skip_blanks(end);
             if separates(next) {

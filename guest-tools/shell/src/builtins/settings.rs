@@ -66,7 +66,7 @@ pub fn set(shell: &mut Shell, mut arguments: &[Bytes]) -> Flow {
     }
     shell.options = options;
     if replaces || !arguments.is_empty() {
-        shell.arguments = arguments.to_vec();
+        shell.arguments = arguments.to_vec().into();
         shell.arguments_replaced = true;
     }
     Ok(0)

@@ -45,6 +45,13 @@ pub fn is_separator(character: &[u8], separators: &[u8]) -> bool {
     }
 }
 
+/// A quick test that passes most bytes of a field: they are whole characters, and no separators.
+pub fn plain_bytes(separators: &[u8]) -> impl Fn(&&u8) -> bool + Copy + use<> {
+    let lowest = separators.iter().copied().min().unwrap_or(u8::MAX);
+    let highest = separators.iter().copied().max().unwrap_or(0);
+    move |&&byte| byte.is_ascii() && (byte > highest || byte < lowest)
+}
+
 pub fn is_space(byte: u8) -> bool {
     matches!(byte, b' ' | b'\t'..=b'\r')
 }
@@ -138,7 +145,12 @@ impl Fields {
             return self.literal(text);
         }
         let (mut start, mut at) = (0, 0);
-        while at < text.len() {
+        let is_plain = plain_bytes(separators);
+        loop {
+            at += text[at..].iter().take_while(is_plain).count();
+            if at == text.len() {
+                break;
+            }
             let end = at + first_character(&text[at..]).1;
             if is_separator(&text[at..end], separators) {
                 self.literal(&text[start..at]);

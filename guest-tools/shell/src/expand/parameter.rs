@@ -249,7 +249,7 @@ impl Shell {
             }
             Source::Positional(0) => Some(self.name.clone()),
             Source::Positional(position) => self.arguments.get(position - 1).cloned(),
-            Source::Special(b'@' | b'*') => return Expanded::Many(self.arguments.clone()),
+            Source::Special(b'@' | b'*') => return Expanded::Many(self.arguments.clone().into()),
             Source::Special(b'#') => Some(decimal(self.arguments.len())),
             Source::Special(b'?') => Some(decimal(self.status)),
             Source::Special(b'$') => Some(decimal(self.pid)),

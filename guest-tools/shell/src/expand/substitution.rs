@@ -86,20 +86,24 @@ impl Shell {
             return Ok(captured);
         }
         let (reader, writer) = self.pipe()?;
-        let started = self.launch(
-            body,
-            Launch {
+        let mut started = Vec::new();
+        if let Some(stages) = self.stages_without_subshell(body) {
+            self.launch_stages(stages, Some(writer), &mut started)?;
+        } else {
+            let launch = Launch {
                 output: Some(writer),
                 close: vec![reader.raw()],
                 ..Launch::default()
-            },
-        )?;
+            };
+            started.push(self.launch(body, launch)?);
+        }
         let mut output = Vec::new();
         // As for any command in the foreground, traps wait, but a fatal signal does not.
         while self.await_input(&reader, None, Self::collect_signals)?
             && reader.read_more(&mut output).unwrap_or(false)
         {}
-        Ok((output, self.wait_for_started(started)?.status))
+        let statuses = self.wait_for_stages(started)?;
+        Ok((output, self.status_of_stages(&statuses)))
     }
 
     /// Starts `body`, and returns the name of the pipe to or from it.

@@ -108,7 +108,7 @@ impl Shell {
                 self.traps.hide(trap)
             }
         });
-        let outer_arguments = std::mem::replace(&mut self.arguments, arguments.to_vec());
+        let outer_arguments = std::mem::replace(&mut self.arguments, arguments.to_vec().into());
         let (loop_depth, line, replaced) = (
             std::mem::take(&mut self.loop_depth),
             self.line,

@@ -107,14 +107,7 @@ impl Shell {
                 }
             }
         };
-        if self
-            .inert_command(command)
-            .is_none_or(|(_, name)| self.find_builtin(name).is_some())
-            || command
-                .redirects
-                .iter()
-                .any(|redirect| self.may_wait_to_open(redirect))
-        {
+        if !self.starts_without_fork(command) {
             let child = |shell: &mut Self| {
                 connect(shell);
                 shell.settle_redirections(0);
@@ -133,6 +126,13 @@ impl Shell {
         }
     }
 
+    /// Whether the command is a program that the shell can start itself, and show no trace of it.
+    pub(super) fn starts_without_fork(&mut self, command: &Command) -> bool {
+        let inert = self.inert_command(command);
+        inert.is_some_and(|(_, name)| self.find_builtin(name).is_none())
+            && !(command.redirects.iter()).any(|redirect| self.may_wait_to_open(redirect))
+    }
+
     /// Whether the target could be a named pipe, whose opening waits for the other end.
     fn may_wait_to_open(&mut self, redirect: &Redirect) -> bool {
         if redirect.document.is_some() || redirect.operator == Operator::String {
@@ -142,7 +142,7 @@ impl Shell {
             redirect.operator,
             Operator::CopyInput | Operator::CopyOutput
         );
-        match redirect.target.literal() {
+        match self.foresee(&redirect.target.parts, false).as_deref() {
             Some(b"/dev/null") => false,
             Some([b'0'..=b'9' | b'-']) if copies => false,
             Some(name) if !name.iter().any(|byte| b"*?[({".contains(byte)) => self
@@ -151,6 +151,28 @@ impl Shell {
                 .is_ok_and(|status| !status.is_file()),
             _ => true,
         }
+    }
+
+    /// What the parts will expand to, if they are only text and quoted variables that are set.
+    fn foresee(&self, parts: &[Part], quoted: bool) -> Option<Bytes> {
+        parts.iter().try_fold(Vec::new(), |mut whole, part| {
+            match part {
+                Part::Literal(text) | Part::Quoted(text) => whole.extend(text),
+                Part::DoubleQuoted(parts) => whole.extend(self.foresee(parts, true)?),
+                Part::Parameter(parameter) if quoted => match &**parameter {
+                    Parameter {
+                        name: Name::Variable(name),
+                        subscript: None,
+                        indirect: false,
+                        operation: Operation::None,
+                        ..
+                    } => whole.extend(self.variables.get(name)?.scalar()?),
+                    _ => return None,
+                },
+                _ => return None,
+            }
+            Some(whole)
+        })
     }
 
     pub fn wait_for_started(&mut self, started: Started) -> Flow<Ending> {
@@ -164,11 +186,11 @@ impl Shell {
         }
     }
 
-    /// The output and status of a builtin that does nothing but write, if `command` is one.
-    pub fn capture_in_place(&mut self, command: &Command) -> Option<(Bytes, Status)> {
-        let (simple, name) = self
-            .inert_command(command)
-            .filter(|_| command.redirects.is_empty())?;
+    /// Whether the command is a builtin that does nothing but write.
+    pub(super) fn only_writes(&self, command: &Command) -> bool {
+        let Some((simple, name)) = self.inert_command(command) else {
+            return false;
+        };
         let only_writes = match name {
             b"echo" | b"pwd" | b"true" | b"false" | b":" => true,
             // A format that is spelled out can be neither `-v` nor hold `%n`.
@@ -176,7 +198,14 @@ impl Shell {
                 Some([Part::Literal(format) | Part::Quoted(format)]) if !format.starts_with(b"-") && !format.windows(2).any(|pair| pair == b"%n")),
             _ => false,
         };
-        self.find_builtin(name).filter(|_| only_writes)?;
+        only_writes && command.redirects.is_empty() && self.find_builtin(name).is_some()
+    }
+
+    /// The output and status of a builtin that does nothing but write, if `command` is one.
+    pub fn capture_in_place(&mut self, command: &Command) -> Option<(Bytes, Status)> {
+        if !self.only_writes(command) {
+            return None;
+        }
         let outer = self.descriptors.captured.replace(Vec::new());
         let status = self.run_aside(command, Then::Continue);
         Some((

@@ -1,11 +1,12 @@
 //! Pipelines, subshells, background jobs and coprocesses.
 
 use std::fs::OpenOptions;
+use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use super::{Launch, Started, Then};
 use crate::ast::{Command, Kind, Pipeline, Timing};
-use crate::descriptors::PIPE_CAPACITY;
+use crate::descriptors::{File, PIPE_CAPACITY};
 use crate::options::{ERREXIT, LASTPIPE, PIPEFAIL};
 use crate::printer;
 use crate::shell::{Flow, Shell, Status};
@@ -39,28 +40,53 @@ impl Shell {
 
     fn run_stages(&mut self, stages: &[Command]) -> Flow {
         let mut started = Vec::new();
-        let launched = self.launch_stages(stages, &mut started, self.options.has(LASTPIPE));
-        let mut statuses = Vec::new();
-        for stage in started {
-            statuses.push(self.wait_for_started(stage)?.status);
-        }
+        let launched = self.launch_stages(stages, None, &mut started);
+        let statuses = self.wait_for_stages(started)?;
         launched?;
+        let status = self.status_of_stages(&statuses);
+        self.pipe_statuses = statuses;
+        Ok(status)
+    }
+
+    pub fn wait_for_stages(&mut self, started: Vec<Started>) -> Flow<Vec<Status>> {
+        let wait = |stage| Ok(self.wait_for_started(stage)?.status);
+        started.into_iter().map(wait).collect()
+    }
+
+    pub fn status_of_stages(&self, statuses: &[Status]) -> Status {
         let decisive = if self.options.has(PIPEFAIL) {
             statuses.iter().rfind(|&&status| status != 0)
         } else {
             statuses.last()
         };
-        let status = decisive.copied().unwrap_or(0);
-        self.pipe_statuses = statuses;
-        Ok(status)
+        decisive.copied().unwrap_or(0)
     }
 
-    fn launch_stages(
+    /// The stages of `command`, if it is a pipeline whose subshell would only start them and wait.
+    pub fn stages_without_subshell<'a>(&mut self, command: &'a Command) -> Option<&'a [Command]> {
+        let Kind::Pipeline(pipeline) = &command.kind else {
+            return None;
+        };
+        let [first, rest @ ..] = pipeline.stages.as_slice() else {
+            return None;
+        };
+        let is_plain = !(pipeline.negated || pipeline.timing.is_some() || self.traps.any())
+            && !rest.is_empty()
+            && self.command_text.is_none()
+            && command.redirects.is_empty()
+            && (self.only_writes(first) || self.starts_without_fork(first))
+            && rest.iter().all(|stage| self.starts_without_fork(stage));
+        is_plain.then_some(&pipeline.stages)
+    }
+
+    /// Adds each stage to `started`. The last one writes to `output`, if there is one.
+    pub fn launch_stages(
         &mut self,
         stages: &[Command],
+        mut output: Option<Rc<File>>,
         started: &mut Vec<Started>,
-        last_here: bool,
     ) -> Flow<()> {
+        let last_here = self.options.has(LASTPIPE) && output.is_none();
         let mut input = None;
         for (index, stage) in stages.iter().enumerate() {
             let is_last = index + 1 == stages.len();
@@ -78,6 +104,7 @@ impl Shell {
             }
             let mut launch = Launch {
                 input: input.take(),
+                output: output.take_if(|_| is_last),
                 ..Launch::default()
             };
             if !is_last {
