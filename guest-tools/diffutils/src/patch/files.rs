@@ -258,17 +258,19 @@ pub fn read(name: &[u8], status: &Status) -> io::Result<Vec<u8>> {
 fn replace(name: &[u8], content: &Content) -> io::Result<()> {
     let directory = split_name(name).0;
     let mut attempt = 0;
-    let draft = loop {
+    // A provider gets a file when it is closed, which must be under its last name.
+    let (draft, _open) = loop {
         let draft = [directory, format!(".patch{attempt}").as_bytes()].concat();
         match with_directories(name, || create(&draft, content)) {
             Err(error) if error.kind() == ErrorKind::AlreadyExists => attempt += 1,
-            outcome => break outcome.map(|()| draft)?,
+            outcome => break outcome.map(|file| (draft, file))?,
         }
     };
     fs::rename(path(&draft), path(name)).inspect_err(|_| drop(fs::remove_file(path(&draft))))
 }
 
-fn create(name: &[u8], content: &Content) -> io::Result<()> {
+/// Returns the file, still open, unless it is a link.
+fn create(name: &[u8], content: &Content) -> io::Result<Option<File>> {
     if content.is_link {
         let (target, name) = (CString::new(&content.bytes[..])?, CString::new(name)?);
         // SAFETY: both are C strings.
@@ -276,7 +278,7 @@ fn create(name: &[u8], content: &Content) -> io::Result<()> {
         return if failed {
             Err(io::Error::last_os_error())
         } else {
-            Ok(())
+            Ok(None)
         };
     }
     let mut file = File::create_new(path(name))?;
@@ -289,5 +291,6 @@ fn create(name: &[u8], content: &Content) -> io::Result<()> {
             .modified
             .map_or(Ok(()), |time| file.set_modified(time))
     };
-    fill().inspect_err(|_| drop(fs::remove_file(path(name))))
+    fill().inspect_err(|_| drop(fs::remove_file(path(name))))?;
+    Ok(Some(file))
 }
