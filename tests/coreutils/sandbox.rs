@@ -19,9 +19,9 @@ pub struct Sandbox {
 impl Sandbox {
     /// Builds the fixture, lets bash run `setup` in it, and puts it into a new store.
     pub fn new(setup: &str) -> Sandbox {
-        // Whichever run compiles the module says so on standard error, so get that over with.
+        // Whichever run compiles a module says so on standard error. A shell compiles them all.
         static COMPILED: std::sync::Once = std::sync::Once::new();
-        COMPILED.call_once(|| drop(Store::new().run(&["true"]).ok()));
+        COMPILED.call_once(|| drop(Store::new().run(&["sh", "-c", ""]).ok()));
 
         rustix::process::umask(Mode::from_raw_mode(0o022));
         let store = Store::new();

@@ -5,18 +5,22 @@ use std::os::unix::fs::MetadataExt;
 use super::sandbox::Sandbox;
 use crate::support::Live;
 
-const COMMANDS: &str = include_str!("../../guest-tools/coreutils/commands.txt");
+const LISTS: [&str; 2] = [
+    include_str!("../../guest-tools/coreutils/commands.txt"),
+    include_str!("../../guest-tools/extrautils/commands.txt"),
+];
 
 #[test]
 fn every_listed_command_has_help_in_english() {
     let sandbox = Sandbox::new("");
-    assert!(COMMANDS.lines().is_sorted());
+    assert!(LISTS.iter().all(|list| list.lines().is_sorted()));
     assert_eq!(
         sandbox.stdout("[ --help ]") + &sandbox.stdout("test --help"),
         ""
     );
-    for name in COMMANDS
-        .lines()
+    for name in LISTS
+        .into_iter()
+        .flat_map(str::lines)
         .filter(|name| !matches!(*name, "[" | "test"))
     {
         let help = sandbox.run(&[name, "--help"], b"").text();

@@ -1,5 +1,6 @@
 //! What our own commands share beyond the toolkit: questions, quoting and operands.
 
+use std::cell::Cell;
 use std::fmt::Display;
 use std::fs::File;
 use std::io;
@@ -13,7 +14,8 @@ use tapebox_fileutils::common::console::{print_error, standard_stream};
 pub use tapebox_fileutils::common::options::{Opt, Syntax, choose, limit_operands};
 use tapebox_fileutils::common::quote::{quote_label, quote_name};
 use tapebox_sys::{Status, status};
-use tapebox_toolkit::{FileKind, tool_name};
+use tapebox_toolkit::{FileKind, append_from, tool_name};
+pub use tapebox_uutils::is_c_locale;
 
 /// How much to read or write at once. Each call is a row on the tape.
 pub const BLOCK_SIZE: usize = 128 << 10;
@@ -56,20 +58,29 @@ pub struct Operand {
     /// `None` for standard input, which is named `-`.
     named: Option<File>,
     may_wait: bool,
+    is_regular: bool,
+    /// Whether the last read stopped short in a regular file, so that the next need not be made.
+    has_met_end: Cell<bool>,
 }
 
 impl Operand {
     pub fn open(path: &Path) -> io::Result<Operand> {
+        let found = (!names_stream(path)).then(|| status(path).ok());
+        Self::open_as(path, found.flatten())
+    }
+
+    /// The same, for a caller that has looked for the file's status already.
+    pub fn open_as(path: &Path, found: Option<Status>) -> io::Result<Operand> {
         let is_named = path.as_os_str() != "-";
-        let may_wait = !is_named
-            || path.starts_with("/dev")
-            || status(path).is_ok_and(|found| is_fifo(&found));
+        let may_wait = names_stream(path) || found.as_ref().is_some_and(is_fifo);
         if may_wait {
             flush();
         }
         Ok(Operand {
             named: is_named.then(|| File::open(path)).transpose()?,
             may_wait,
+            is_regular: !may_wait && found.as_ref().is_some_and(Status::is_file),
+            has_met_end: Cell::new(false),
         })
     }
 
@@ -83,23 +94,21 @@ impl Operand {
 
     /// Adds at most `limit` bytes to `bytes` in one call, and returns how many.
     pub fn read_into(&self, bytes: &mut Vec<u8>, limit: usize) -> io::Result<usize> {
+        if self.has_met_end.take() {
+            return Ok(0);
+        }
         if self.may_wait {
             flush();
         }
-        append_from(self.named.as_ref().map_or(0, File::as_raw_fd), bytes, limit)
+        let count = append_from(self.named.as_ref().map_or(0, File::as_raw_fd), bytes, limit)?;
+        self.has_met_end
+            .set(self.is_regular && (1..limit).contains(&count));
+        Ok(count)
     }
 }
 
-/// Reads into memory that is not cleared first, since a new process pays for each page it touches.
-pub fn append_from(file: i32, bytes: &mut Vec<u8>, limit: usize) -> io::Result<usize> {
-    bytes.reserve(limit);
-    let room = bytes.spare_capacity_mut().as_mut_ptr();
-    // SAFETY: there is room for `limit` bytes.
-    let count = unsafe { libc::read(file, room.cast(), limit) };
-    let count = usize::try_from(count).map_err(|_| io::Error::last_os_error())?;
-    // SAFETY: the host has filled that many.
-    unsafe { bytes.set_len(bytes.len() + count) };
-    Ok(count)
+fn names_stream(path: &Path) -> bool {
+    path.as_os_str() == "-" || path.starts_with("/dev")
 }
 
 /// All the bytes of an operand.
@@ -134,22 +143,6 @@ pub fn records(mut text: &[u8], terminator: u8) -> impl Iterator<Item = &[u8]> {
     })
 }
 
-/// How often `wanted` is in `bytes`. Without SIMD, `memchr` counts a byte at a time.
 pub fn count_byte(wanted: u8, bytes: &[u8]) -> usize {
-    const LOW_BITS: u64 = u64::from_ne_bytes([0x7f; 8]);
-    let (words, rest) = bytes.as_chunks();
-    let in_word = |word: &[u8; 8]| {
-        let difference = u64::from_ne_bytes(*word) ^ u64::from_ne_bytes([wanted; 8]);
-        (((difference & LOW_BITS) + LOW_BITS) | difference | LOW_BITS).count_zeros() as usize
-    };
-    words.iter().map(in_word).sum::<usize>() + rest.iter().filter(|&&byte| byte == wanted).count()
-}
-
-/// Whether the environment asks for bytes as characters. Any other locale counts as C.UTF-8.
-pub fn is_c_locale() -> bool {
-    let variables = ["LC_ALL", "LC_CTYPE", "LANG"].into_iter();
-    let wanted = variables
-        .filter_map(std::env::var_os)
-        .find(|locale| !locale.is_empty());
-    wanted.is_some_and(|locale| locale == "C" || locale == "POSIX")
+    memchr::memchr_iter(wanted, bytes).count()
 }

@@ -59,11 +59,11 @@ pub fn run(arguments: Arguments) -> Result {
     };
     let is_lone_number = paths.len() == 1 && options.select(&Counts::default()).len() == 1;
     let is_streamed = options.files0_from.as_ref().is_some_and(|list| list == "-");
-    let width = if is_lone_number || is_streamed {
-        1
-    } else {
-        column_width(&paths)
+    let statuses: Vec<_> = match is_lone_number || is_streamed {
+        true => Vec::new(),
+        false => paths.iter().map(|path| status_at(path)).collect(),
     };
+    let width = column_width(&statuses);
     let print = |counts: &Counts, name: Option<&Path>| {
         let numbers = options
             .select(counts)
@@ -78,8 +78,12 @@ pub fn run(arguments: Arguments) -> Result {
 
     let mut total = Counts::default();
     let mut block = Vec::new();
-    for path in &paths {
-        let Some(input) = cli::report(Operand::open(path).context(|| label(path))) else {
+    for (index, path) in paths.iter().enumerate() {
+        let input = match statuses.get(index) {
+            Some(&found) => Operand::open_as(path, found),
+            None => Operand::open(path),
+        };
+        let Some(input) = cli::report(input.context(|| label(path))) else {
             continue;
         };
         let mut counts = Counts::default();
@@ -97,18 +101,19 @@ pub fn run(arguments: Arguments) -> Result {
     Ok(())
 }
 
+fn status_at(path: &Path) -> Option<Status> {
+    if path == "-" {
+        status_of(0)
+    } else {
+        status(path)
+    }
+    .ok()
+}
+
 /// Room for the sum of the sizes, or for seven digits if a size cannot be known.
-fn column_width(paths: &[PathBuf]) -> usize {
-    let status = |path: &PathBuf| {
-        if path == "-" {
-            status_of(0)
-        } else {
-            status(path)
-        }
-        .ok()
-    };
-    let (files, streams): (Vec<_>, Vec<_>) =
-        paths.iter().filter_map(status).partition(Status::is_file);
+fn column_width(statuses: &[Option<Status>]) -> usize {
+    let (files, streams): (Vec<&Status>, Vec<_>) =
+        statuses.iter().flatten().partition(|found| found.is_file());
     let digits = files
         .iter()
         .map(|file| file.size)
@@ -176,7 +181,9 @@ impl Counts {
             self.lines += cli::count_byte(b'\n', block) as u64;
             // The start of a character that the block may have cut in two.
             let mut carried = 0;
-            if decodes {
+            if decodes && !options.max_line_length && block.is_ascii() {
+                self.count_ascii(block);
+            } else if decodes {
                 for chunk in block.utf8_chunks() {
                     chunk
                         .valid()
@@ -188,6 +195,25 @@ impl Counts {
             block.drain(..block.len() - carried);
         }
         Ok(())
+    }
+
+    /// As [`Self::count`] for each byte, but for the columns.
+    fn count_ascii(&mut self, text: &[u8]) {
+        let is_space = |byte: u8| byte == b' ' || (b'\t'..=b'\r').contains(&byte);
+        let is_plain = |byte: u8| is_space(byte) || byte.is_ascii_graphic();
+        // Without early exits and with a small sum, these loops are compiled to vector instructions.
+        for piece in text.chunks(usize::from(u8::MAX)) {
+            if !piece.iter().fold(true, |all, &byte| all & is_plain(byte)) {
+                piece.iter().for_each(|&byte| self.count(byte.into()));
+                continue;
+            }
+            self.count(piece[0].into());
+            let pairs = piece.iter().zip(&piece[1..]);
+            let starts = pairs.map(|(&before, &byte)| u8::from((before <= b' ') & (byte > b' ')));
+            self.words += u64::from(starts.sum::<u8>());
+            self.chars += piece.len() as u64 - 1;
+            self.is_inside_word = piece[piece.len() - 1] > b' ';
+        }
     }
 
     fn count(&mut self, character: char) {

@@ -1,9 +1,11 @@
 //! Selects the lines of one file, a block at a time.
 
-use std::io::{self, Read};
+use std::io::{self, Write};
 use std::ops::Range;
+use std::os::fd::RawFd;
 
 use memchr::{memchr, memchr_iter, memrchr};
+use tapebox_toolkit::{Stdout, append_from};
 
 use crate::print::{Line, Printer};
 use crate::settings::{Binary, Report, Settings};
@@ -31,7 +33,7 @@ pub struct Outcome {
 /// With `is_regular`, a short read is taken for the end, which saves a call on each small file.
 /// Fails only if the output does.
 pub fn search(
-    input: &mut dyn Read,
+    input: RawFd,
     is_regular: bool,
     printer: &mut Printer,
     shared: &mut Shared,
@@ -54,19 +56,13 @@ pub fn search(
         is_binary: false,
         outcome: Outcome::default(),
     };
-    // The buffer holds lines kept for context, then from `start` to `end` what is yet to be searched.
-    let (mut start, mut end, mut at_end) = (0, 0, false);
+    // The buffer holds lines kept for context, then from `start` on what is yet to be searched.
+    let (mut start, mut at_end) = (0, false);
+    buffer.clear();
     while !at_end && !scan.is_done() {
-        if buffer.len() <= end + BLOCK_BYTES {
-            buffer.resize(end + BLOCK_BYTES + 1, 0);
-        }
-        let fresh = end;
-        end += input
-            .read(&mut buffer[end..end + BLOCK_BYTES])
-            .unwrap_or_else(|error| {
-                scan.outcome.read_error = Some(error);
-                0
-            });
+        let fresh = buffer.len();
+        scan.outcome.read_error = read_block(input, buffer).err();
+        let end = buffer.len();
         at_end = end == fresh || (is_regular && end - fresh < BLOCK_BYTES / 2);
         scan.outcome.read_ahead = scan.base + end as u64;
         if settings.binary != Binary::AsText
@@ -84,18 +80,17 @@ pub fn search(
                 .for_each(|byte| *byte = b'\n');
         }
         if at_end && end > start && buffer[end - 1] != settings.line_end {
-            buffer[end] = settings.line_end;
-            end += 1;
+            buffer.push(settings.line_end);
         }
-        let Some(last) = memrchr(settings.line_end, &buffer[fresh..end]) else {
+        let Some(last) = memrchr(settings.line_end, &buffer[fresh..]) else {
             continue;
         };
         let lines = &buffer[..=fresh + last];
         scan.block(lines, start)?;
         if !at_end {
             let dropped = scan.forget(lines);
-            (start, end) = (lines.len() - dropped, end - dropped);
-            buffer.copy_within(dropped..dropped + end, 0);
+            start = lines.len() - dropped;
+            buffer.drain(..dropped);
         }
     }
     let mut outcome = scan.outcome;
@@ -107,6 +102,14 @@ pub fn search(
     };
     outcome.is_binary_match |= printer.withheld && settings.binary == Binary::Mention;
     Ok(outcome)
+}
+
+fn read_block(input: RawFd, buffer: &mut Vec<u8>) -> io::Result<usize> {
+    if input == 0 {
+        // Whoever feeds us may be waiting for our answer to the last line.
+        Stdout.flush()?;
+    }
+    append_from(input, buffer, BLOCK_BYTES)
 }
 
 /// Positions of type `usize` are in the buffer, and those of type `u64` in the file.
@@ -167,11 +170,9 @@ impl Scan<'_, '_> {
             invert, line_end, ..
         } = *self.settings;
         let regex = self.printer.regex;
-        let required = regex.required_text().filter(|_| !invert);
         loop {
-            if let Some(required) = required {
-                let skipped = &lines[at..][..required.find(&lines[at..])?];
-                at += memrchr(line_end, skipped).map_or(0, |end| end + 1);
+            if !invert && let skipped @ 1.. = regex.first_clue(&lines[at..])? {
+                at += memrchr(line_end, &lines[at..][..skipped]).map_or(0, |end| end + 1);
             }
             let line = self.line_from(lines, at)?;
             if regex.is_match(&lines[line.clone()]) != invert {

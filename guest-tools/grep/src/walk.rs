@@ -1,14 +1,12 @@
 //! Finds and opens the files. One that a directory lists costs an open, a read and a close.
 
 use std::fs::File;
-use std::io::{self, Read};
+use std::io;
 use std::os::fd::{AsRawFd, RawFd};
 
 use tapebox_posix_regex::Regex;
 use tapebox_sys::Status;
-use tapebox_toolkit::{
-    Failure, FileKind, UnbufferedStdin, describe, list_directory, path, text, warn,
-};
+use tapebox_toolkit::{Failure, FileKind, describe, list_directory, path, text, warn};
 
 use crate::print::Printer;
 use crate::search::{Shared, search};
@@ -110,13 +108,7 @@ impl Walk<'_> {
             return Ok(());
         }
         if name == b"-" {
-            return self.search(
-                &mut UnbufferedStdin,
-                0,
-                &settings.label,
-                Kind::Unknown,
-                shows_name,
-            );
+            return self.search(0, &settings.label, Kind::Unknown, shows_name);
         }
         let passes = [
             settings.file_filter.passes(name),
@@ -199,16 +191,14 @@ impl Walk<'_> {
     }
 
     fn file(&mut self, name: &[u8], kind: Kind, shows_name: bool) -> Result<(), Failure> {
-        let Some(mut file) = self.checked(name, File::open(path(name))) else {
+        let Some(file) = self.checked(name, File::open(path(name))) else {
             return Ok(());
         };
-        let descriptor = file.as_raw_fd();
-        self.search(&mut file, descriptor, name, kind, shows_name)
+        self.search(file.as_raw_fd(), name, kind, shows_name)
     }
 
     fn search(
         &mut self,
-        input: &mut dyn Read,
         descriptor: RawFd,
         name: &[u8],
         kind: Kind,
@@ -242,8 +232,13 @@ impl Walk<'_> {
             withheld: false,
         };
         let cannot_write = |error| Failure::io("write error", &error);
-        let outcome = search(input, kind == Kind::Regular, &mut printer, &mut self.shared)
-            .map_err(cannot_write)?;
+        let outcome = search(
+            descriptor,
+            kind == Kind::Regular,
+            &mut printer,
+            &mut self.shared,
+        )
+        .map_err(cannot_write)?;
         self.selected |= outcome.selected > 0;
         self.checked(name, outcome.read_error.map_or(Ok(()), Err));
         if outcome.is_binary_match && !is_output_discarded() {

@@ -141,7 +141,7 @@ impl Class {
     }
 
     /// Where the character at `at` ends, if the class holds it.
-    #[inline]
+    #[inline(always)]
     pub fn step(&self, text: &[u8], at: usize) -> Option<usize> {
         let byte = *text.get(at)?;
         if self.bytes[usize::from(byte)] {
@@ -149,10 +149,15 @@ impl Class {
         } else if byte.is_ascii() || self.wide == Wide::None {
             None
         } else {
-            first_char(&text[at..])
-                .filter(|&c| self.holds_wide(c))
-                .map(|c| at + c.len_utf8())
+            self.step_wide(text, at)
         }
+    }
+
+    #[inline(never)]
+    fn step_wide(&self, text: &[u8], at: usize) -> Option<usize> {
+        first_char(&text[at..])
+            .filter(|&c| self.holds_wide(c))
+            .map(|c| at + c.len_utf8())
     }
 
     /// The first character that it holds, and with `repeats` those that follow too.

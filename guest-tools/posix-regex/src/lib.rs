@@ -22,6 +22,7 @@ mod automaton;
 mod backtrack;
 mod bracket;
 mod class;
+mod clues;
 mod error;
 mod escapes;
 mod options;

@@ -7,6 +7,7 @@ use memchr::memmem::Finder;
 
 use crate::automaton::{Automaton, GaveUp, Purpose};
 use crate::backtrack::{Goal, Scratch, Search, UNSET};
+use crate::clues::Clues;
 use crate::options::Alphabet;
 use crate::parse::parse;
 use crate::program::Program;
@@ -29,6 +30,7 @@ pub struct Regex {
     regular: bool,
     anchored: bool,
     required: Option<Required>,
+    clues: OnceCell<Option<Clues>>,
     program: OnceCell<Box<Program>>,
     engines: RefCell<Engines>,
 }
@@ -158,6 +160,7 @@ impl Regex {
             anchored: tree.starts_at_text_start(),
             required,
             tree,
+            clues: OnceCell::new(),
             program: OnceCell::new(),
             engines: RefCell::default(),
         }
@@ -176,9 +179,16 @@ impl Regex {
             .map(|&(_, number)| number)
     }
 
-    /// Finds a string that every match holds, if there is one: a quick way past many lines.
-    pub fn required_text(&self) -> Option<&Finder<'static>> {
-        self.required.as_ref().map(|required| &*required.finder)
+    /// A quick way past many lines: no match lies wholly before this position. None if it is plain
+    /// that there is no match at all.
+    pub fn first_clue(&self, text: &[u8]) -> Option<usize> {
+        if let Some(required) = &self.required {
+            return required.finder.find(text);
+        }
+        match self.clues.get_or_init(|| Clues::new(&self.tree)) {
+            Some(clues) => clues.find(text),
+            None => Some(0),
+        }
     }
 
     pub fn is_match(&self, text: &[u8]) -> bool {

@@ -1,5 +1,6 @@
 //! rg: ripgrep's command line and choice of files, on its own searcher, printers and ignore rules.
 
+mod clock;
 mod flags;
 mod matcher;
 mod report;

@@ -51,6 +51,9 @@ impl Report {
             ),
         };
         let wants_stats = flags.has("--stats") || matches!(printer, Printer::Json(_));
+        if wants_stats {
+            crate::clock::start();
+        }
         Ok(Self {
             printer,
             stats: wants_stats.then(|| (Stats::new(), Instant::now())),

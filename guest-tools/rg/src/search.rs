@@ -1,5 +1,6 @@
 //! Searching one file after another.
 
+use std::fs::File;
 use std::io;
 use std::ops::ControlFlow;
 use std::path::Path;
@@ -55,7 +56,8 @@ impl Search {
         self.has_searched = true;
         let (mut input, shown) = match is_named && path == "-" {
             true => (Input::stdin(), Path::new("<stdin>")),
-            false => (std::fs::File::open(path)?.into(), path),
+            false if is_named => (File::open(path)?.into(), path),
+            false => (Input::regular(File::open(path)?), path),
         };
         let binary = if is_named {
             &self.binary_if_named

@@ -81,7 +81,7 @@ impl Output {
         self.put(bytes)
     }
 
-    #[inline]
+    #[inline(always)]
     fn put(&mut self, bytes: &[u8]) -> Result<(), Failure> {
         let written = match &mut self.sink {
             Sink::Stdout => Stdout.write_all(bytes),

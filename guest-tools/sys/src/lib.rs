@@ -12,6 +12,7 @@
 //! # Ok::<(), std::io::Error>(())
 //! ```
 
+mod allocator;
 mod directory;
 mod errors;
 mod files;

@@ -1,5 +1,6 @@
 use std::fs::File;
 use std::io::{self, BufRead, Read, Seek, Write};
+use std::os::fd::{AsRawFd, RawFd};
 
 use crate::output::{BUFFER_BYTES, Standard, Stdout};
 
@@ -9,7 +10,8 @@ pub struct Input {
     file: Option<File>,
     buffer: Vec<u8>,
     start: usize,
-    end: usize,
+    /// Whether a short read is the last, as in a regular file.
+    reads_in_full: bool,
     at_end: bool,
 }
 
@@ -22,12 +24,20 @@ impl Input {
         }
     }
 
+    /// For a file that is known to be regular, which spares the call that would confirm its end.
+    pub fn regular(file: File) -> Self {
+        Self {
+            reads_in_full: true,
+            ..file.into()
+        }
+    }
+
     pub fn stdin() -> Self {
         Self {
             file: None,
             buffer: Vec::new(),
             start: 0,
-            end: 0,
+            reads_in_full: false,
             at_end: false,
         }
     }
@@ -52,7 +62,7 @@ impl Input {
     /// What has been read and not yet consumed.
     #[inline]
     pub fn buffered(&self) -> &[u8] {
-        &self.buffer[self.start..self.end]
+        &self.buffer[self.start..]
     }
 
     /// Adds to [`Input::buffered`]. Returns false at the end of the input.
@@ -60,20 +70,14 @@ impl Input {
         if self.at_end {
             return Ok(false);
         }
-        if self.start > 0 {
-            self.buffer.copy_within(self.start..self.end, 0);
-            (self.start, self.end) = (0, self.end - self.start);
+        self.buffer.drain(..std::mem::take(&mut self.start));
+        if self.file.is_none() {
+            // Whoever feeds us may be waiting for our answer to the last line.
+            Stdout.flush()?;
         }
-        if self.buffer.len() - self.end < BUFFER_BYTES {
-            self.buffer.resize(self.end + BUFFER_BYTES, 0);
-        }
-        let space = &mut self.buffer[self.end..];
-        let count = match &mut self.file {
-            Some(file) => file.read(space)?,
-            None => UnbufferedStdin.read(space)?,
-        };
-        self.end += count;
-        self.at_end = count == 0;
+        let file = self.file.as_ref().map_or(0, File::as_raw_fd);
+        let count = append_from(file, &mut self.buffer, BUFFER_BYTES)?;
+        self.at_end = count == 0 || (self.reads_in_full && count < BUFFER_BYTES);
         Ok(count > 0)
     }
 }
@@ -97,26 +101,29 @@ impl Read for Input {
 
 impl BufRead for Input {
     fn fill_buf(&mut self) -> io::Result<&[u8]> {
-        if self.start == self.end {
+        if self.buffered().is_empty() {
             self.read_more()?;
         }
         Ok(self.buffered())
     }
 
     fn consume(&mut self, count: usize) {
-        self.start = (self.start + count).min(self.end);
+        self.start = (self.start + count).min(self.buffer.len());
     }
 }
 
-/// Standard input for tools that keep their own buffer. It flushes standard output before a read.
-pub struct UnbufferedStdin;
-
-impl Read for UnbufferedStdin {
-    fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
-        // Whoever feeds us may be waiting for our answer to the last line.
-        Stdout.flush()?;
-        Standard(0).file().read(into)
-    }
+/// Adds at most `limit` bytes to `bytes` in one call, and returns how many.
+///
+/// The memory is not cleared first, since a new process pays for each page that it touches.
+pub fn append_from(file: RawFd, bytes: &mut Vec<u8>, limit: usize) -> io::Result<usize> {
+    bytes.reserve(limit);
+    let room = bytes.spare_capacity_mut().as_mut_ptr();
+    // SAFETY: there is room for `limit` bytes.
+    let count = unsafe { libc::read(file, room.cast(), limit) };
+    let count = usize::try_from(count).map_err(|_| io::Error::last_os_error())?;
+    // SAFETY: the host has filled that many.
+    unsafe { bytes.set_len(bytes.len() + count) };
+    Ok(count)
 }
 
 /// Leaves the last `count` bytes that were read to the next reader of standard input.

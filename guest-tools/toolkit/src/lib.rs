@@ -29,7 +29,7 @@ use std::sync::OnceLock;
 
 pub use directory::{DirectoryEntry, FileKind, list_directory, mode_letters};
 pub use glob::{Glob, GlobOptions};
-pub use input::{Input, UnbufferedStdin, unread_stdin};
+pub use input::{Input, append_from, unread_stdin};
 pub use options::{Given, Options, Spec, Takes};
 pub use output::Stdout;
 pub use quote::quote;

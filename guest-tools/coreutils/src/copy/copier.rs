@@ -317,7 +317,7 @@ impl<'a> Copier<'a> {
             output.context(|| format!("cannot create regular file {}", quoted(destination)))?;
         let read = |block: &mut Vec<u8>| {
             block.clear();
-            cli::append_from(input.as_raw_fd(), block, READ_SIZE)
+            tapebox_toolkit::append_from(input.as_raw_fd(), block, READ_SIZE)
                 .context(|| format!("error reading {}", quoted(source)))
         };
         let mut copied = 0;

@@ -72,21 +72,25 @@ impl Key {
 
     /// The part of `line` that the key covers. Without a `separator`, a field starts at its blanks.
     pub fn find<'a>(&self, line: &'a [u8], separator: Option<u8>) -> &'a [u8] {
-        let end = match self.end {
-            None => line.len(),
-            Some(end) if end.bytes == 0 => {
-                field_end(line, field_start(line, end.fields, separator), separator)
+        let first = field_start(line, 0, self.start.fields, separator);
+        let end = self.end.map_or(line.len(), |end| {
+            let last = match end.fields.checked_sub(self.start.fields) {
+                Some(more) => field_start(line, first, more, separator),
+                None => field_start(line, 0, end.fields, separator),
+            };
+            match end.bytes {
+                0 => field_end(line, last, separator),
+                _ => end.offset(line, last),
             }
-            Some(end) => end.offset(line, separator),
-        };
-        line.get(self.start.offset(line, separator)..end)
+        });
+        line.get(self.start.offset(line, first)..end)
             .unwrap_or_default()
     }
 }
 
 impl Position {
-    fn offset(&self, line: &[u8], separator: Option<u8>) -> usize {
-        let mut offset = field_start(line, self.fields, separator);
+    /// Where it is in `line`, given the `offset` of its field.
+    fn offset(&self, line: &[u8], mut offset: usize) -> usize {
         if self.skips_blanks {
             offset = line.len() - skip_blanks(&line[offset..]).len();
         }
@@ -118,8 +122,9 @@ fn parse_count(text: &str) -> Result<(usize, &str), &'static str> {
     }
 }
 
-fn field_start(line: &[u8], fields: usize, separator: Option<u8>) -> usize {
-    let mut offset = 0;
+/// Where the field starts that is so many `fields` after the one at `offset`.
+#[inline]
+fn field_start(line: &[u8], mut offset: usize, fields: usize, separator: Option<u8>) -> usize {
     for _ in 0..fields {
         offset = field_end(line, offset, separator) + usize::from(separator.is_some());
         if offset >= line.len() {
@@ -129,6 +134,7 @@ fn field_start(line: &[u8], fields: usize, separator: Option<u8>) -> usize {
     offset
 }
 
+#[inline(always)]
 fn field_end(line: &[u8], start: usize, separator: Option<u8>) -> usize {
     let (rest, length) = match separator {
         Some(separator) => (

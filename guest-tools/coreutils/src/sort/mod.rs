@@ -27,6 +27,8 @@ const LINE_OVERHEAD: usize = size_of::<Line>() * 3 / 2;
 /// Ties among so few lines, or after so many bytes, are settled by comparing.
 const FEW_LINES: usize = 8;
 const MAX_SUMMARIZED: usize = 256;
+/// Each key that is sorted by in its turn takes room on the stack.
+const MAX_TURNS: usize = 8;
 
 pub fn run(arguments: Arguments) -> Result {
     let mut options = Options::default();
@@ -140,11 +142,16 @@ impl Sorter {
     }
 
     fn line<'a>(&self, text: &'a [u8]) -> Line<'a> {
-        let first_key = self.keys[0].find(text, self.separator);
+        self.line_by(0, text)
+    }
+
+    /// The line as if key number `index` were the first.
+    fn line_by<'a>(&self, index: usize, text: &'a [u8]) -> Line<'a> {
+        let first_key = self.keys[index].find(text, self.separator);
         Line {
             text,
             first_key,
-            summary: self.keys[0].order.summarize(first_key),
+            summary: self.keys[index].order.summarize(first_key),
         }
     }
 
@@ -152,12 +159,13 @@ impl Sorter {
     fn compare(&self, a: &Line, b: &Line) -> Ordering {
         a.summary
             .cmp(&b.summary)
-            .then_with(|| self.compare_keys(a, b))
+            .then_with(|| self.compare_keys(0, a, b))
     }
 
-    fn compare_keys(&self, a: &Line, b: &Line) -> Ordering {
-        let mut ordering = self.keys[0].order.compare(a.first_key, b.first_key);
-        for key in &self.keys[1..] {
+    /// Compares lines that were made for key number `index`, from that key on.
+    fn compare_keys(&self, index: usize, a: &Line, b: &Line) -> Ordering {
+        let mut ordering = self.keys[index].order.compare(a.first_key, b.first_key);
+        for key in &self.keys[index + 1..] {
             if ordering.is_ne() {
                 break;
             }
@@ -174,36 +182,55 @@ impl Sorter {
     fn sort(&self, text: &[u8], output: &mut impl Write) -> io::Result<()> {
         let mut lines = Vec::with_capacity(cli::count_byte(self.terminator, text));
         lines.extend(cli::records(text, self.terminator).map(|text| self.line(text)));
-        self.sort_from(0, &mut lines);
+        self.sort_from(0, 0, &mut lines);
         if self.unique {
-            lines.dedup_by(|a, b| self.compare_keys(a, b).is_eq());
+            lines.dedup_by(|a, b| self.compare_keys(0, a, b).is_eq());
         }
         (lines.iter()).try_for_each(|line| self.write(line.text, output))?;
         output.flush()
     }
 
-    /// Sorts lines whose summaries stand for their first keys from `offset` on, and spoils those.
+    /// Sorts lines whose summaries stand for key number `index` from `offset` on, and spoils those.
     ///
     /// Lines often start alike, so ties go by the next summary, which is cheaper than comparing.
-    fn sort_from(&self, offset: usize, lines: &mut [Line]) {
+    fn sort_from(&self, index: usize, offset: usize, lines: &mut [Line]) {
         lines.sort_by_key(|line| line.summary);
-        let (order, next) = (&self.keys[0].order, offset + size_of::<u64>());
+        let (order, next) = (&self.keys[index].order, offset + size_of::<u64>());
+        let has_next_turn = index + 1 < self.keys.len().min(MAX_TURNS);
         for tied in lines.chunk_by_mut(|a, b| a.summary == b.summary) {
-            let goes_on = tied.len() > FEW_LINES
+            let are_many = tied.len() > FEW_LINES;
+            let is_like_first = |line: &Line| {
+                line.first_key == tied[0].first_key
+                    || order.compare(line.first_key, tied[0].first_key).is_eq()
+            };
+            if are_many
                 && next < MAX_SUMMARIZED
                 && order.goes_by_position()
-                && tied.iter().any(|line| line.first_key.len() > next);
-            if goes_on {
+                && tied.iter().any(|line| line.first_key.len() > next)
+            {
                 for line in &mut *tied {
                     line.summary = order.summarize(line.first_key.get(next..).unwrap_or_default());
                 }
-                self.sort_from(next, tied);
+                self.sort_from(index, next, tied);
+            } else if tied.len() > 1 && has_next_turn && tied[1..].iter().all(is_like_first) {
+                self.remake(index + 1, tied);
+                self.sort_from(index + 1, 0, tied);
+                if self.unique {
+                    self.remake(index, tied);
+                }
             } else {
-                tied.sort_by(|a, b| self.compare_keys(a, b));
+                tied.sort_by(|a, b| self.compare_keys(index, a, b));
             }
         }
     }
 
+    fn remake(&self, index: usize, lines: &mut [Line]) {
+        for line in lines {
+            *line = self.line_by(index, line.text);
+        }
+    }
+
+    #[inline]
     fn write(&self, line: &[u8], output: &mut impl Write) -> io::Result<()> {
         output.write_all(line)?;
         output.write_all(&[self.terminator])

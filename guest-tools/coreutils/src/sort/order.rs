@@ -106,9 +106,7 @@ impl Order {
     /// A number that orders keys as [`Self::compare`] does, wherever two such numbers differ.
     pub fn summarize(&self, key: &[u8]) -> u64 {
         let summary = match self.kind {
-            Kind::Text if let (true, Some(word)) = (self.is_verbatim(), key.first_chunk()) => {
-                u64::from_be_bytes(*word)
-            }
+            Kind::Text if self.is_verbatim() => first_word(key),
             Kind::Text => {
                 let bytes = self.significant(key).chain(repeat(0)).take(8);
                 bytes.fold(0, |summary, byte| summary << 8 | u64::from(byte))
@@ -157,6 +155,22 @@ impl Order {
             self.significant(key).collect()
         }
     }
+}
+
+/// The first eight bytes as a number, with zeros for those that `key` lacks.
+#[inline]
+fn first_word(key: &[u8]) -> u64 {
+    if let Some(word) = key.first_chunk() {
+        return u64::from_be_bytes(*word);
+    }
+    // Two pieces that may overlap cover any length, without a loop.
+    let spare_bits = 8 * (size_of::<u64>() - key.len());
+    if let (Some(&start), Some(&end)) = (key.first_chunk(), key.last_chunk()) {
+        let [start, end] = [start, end].map(|half| u64::from(u32::from_be_bytes(half)));
+        return start << 32 | end << spare_bits;
+    }
+    let places = key.iter().zip([56, 48, 40]);
+    places.fold(0, |word, (&byte, shift)| word | u64::from(byte) << shift)
 }
 
 /// The number that a key starts with, as digits, so that any length compares exactly.

@@ -1,24 +1,28 @@
 //! `memcmp` by the word. wasi-libc's goes by the byte, and every comparison of slices uses it.
 
 use std::ffi::c_int;
-use std::slice;
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn __wrap_memcmp(a: *const u8, b: *const u8, length: usize) -> c_int {
-    if length == 0 {
-        return 0;
+    const WORD: usize = size_of::<u64>();
+    // SAFETY: the caller passes `length` bytes at each address, and nothing is read beyond them.
+    unsafe {
+        let differ = |at: usize| c_int::from(*a.add(at)) - c_int::from(*b.add(at));
+        if length < WORD {
+            return (0..length).map(differ).find(|&by| by != 0).unwrap_or(0);
+        }
+        let word = |bytes: *const u8, at: usize| bytes.add(at).cast::<u64>().read_unaligned();
+        let (mut at, last) = (0, length - WORD);
+        loop {
+            let bits = word(a, at) ^ word(b, at);
+            if bits != 0 {
+                return differ(at + bits.trailing_zeros() as usize / 8);
+            }
+            if at == last {
+                return 0;
+            }
+            // The last word may overlap the one before it.
+            at = last.min(at + WORD);
+        }
     }
-    // SAFETY: the caller passes `length` bytes at each address.
-    let (a, b) = unsafe {
-        (
-            slice::from_raw_parts(a, length),
-            slice::from_raw_parts(b, length),
-        )
-    };
-    let words = a.as_chunks().0.iter().zip(b.as_chunks().0);
-    let equal = 8 * words
-        .take_while(|&(x, y)| u64::from_ne_bytes(*x) == u64::from_ne_bytes(*y))
-        .count();
-    let mut rest = a[equal..].iter().zip(&b[equal..]);
-    (rest.find(|(x, y)| x != y)).map_or(0, |(&x, &y)| c_int::from(x) - c_int::from(y))
 }

@@ -12,6 +12,11 @@ unsafe extern "C" {
     ) -> c_int;
 }
 
+/// wasi-libc has the real function, and with it a working directory, only in a program that uses
+/// `chdir`.
+#[used]
+static KEEPS_CHDIR: unsafe extern "C" fn(*const c_char) -> c_int = libc::chdir;
+
 #[unsafe(no_mangle)]
 unsafe extern "C" fn __wrap___wasilibc_find_relpath_alloc(
     path: *const c_char,

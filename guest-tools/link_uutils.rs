@@ -1,10 +1,11 @@
-//! Links in the replacements for libc functions, and lists the commands that come from uutils.
+//! The build script of each module with commands of uutils: it lists those, and links in the
+//! replacements for libc functions.
 
 use std::fmt::Write;
 use std::path::Path;
 use std::{env, fs};
 
-/// What `src/streams` replaces.
+/// What `uutils/src/streams` replaces.
 const STREAM_WRAPS: &[&str] = &[
     "__wasi_fd_close",
     "__wasi_fd_read",
@@ -17,6 +18,7 @@ const STREAM_WRAPS: &[&str] = &[
 ];
 
 fn main() {
+    println!("cargo::rerun-if-changed=../link_uutils.rs");
     println!("cargo::rerun-if-changed=commands.txt");
     println!("cargo::rerun-if-changed=Cargo.toml");
 
@@ -25,18 +27,25 @@ fn main() {
         println!("cargo::rustc-link-arg=--wrap={name}");
     }
 
-    let listed = include_str!("commands.txt").lines().count();
+    let listed = read("commands.txt").lines().count();
     println!("cargo::rustc-env=LISTED_COMMANDS={listed}");
 
     let out_dir = env::var_os("OUT_DIR").expect("cargo sets OUT_DIR");
     fs::write(Path::new(&out_dir).join("uutils.rs"), uutils_table()).expect("OUT_DIR is writable");
 }
 
+fn read(name: &str) -> String {
+    fs::read_to_string(name).expect("the package has this file")
+}
+
 /// The entry point of each `uu_*` dependency, so that the manifest is the only list of them.
 fn uutils_table() -> String {
-    let manifest = include_str!("Cargo.toml").lines();
+    let manifest = read("Cargo.toml");
     let mut table = String::from("&[");
-    for (name, _) in manifest.filter_map(|line| line.strip_prefix("uu_")?.split_once(' ')) {
+    for (name, _) in manifest
+        .lines()
+        .filter_map(|line| line.strip_prefix("uu_")?.split_once(' '))
+    {
         write!(
             table,
             "({name:?}, |args| uu_{name}::uumain(args.into_iter())),"

@@ -6,9 +6,9 @@
 use std::ffi::OsString;
 
 use clap::parser::ValueSource;
+use tapebox_uutils::streams::rewrite_lists;
 
 use super::preview;
-use crate::streams::rewrite_lists;
 
 pub fn respell(name: &str, args: &[OsString]) {
     let parser = match name {

@@ -1,4 +1,6 @@
-//! Runs a command of uutils, in the setting that makes it agree with GNU's.
+//! The commands of uutils that are larger or less used, with what makes each agree with GNU's.
+//!
+//! They are apart from `coreutils` so that most runs need not load them, nor most stores keep them.
 
 mod checklists;
 mod floats;
@@ -6,47 +8,22 @@ mod patterns;
 mod wording;
 mod zones;
 
-use std::env;
 use std::ffi::OsString;
 use std::io::{self, BufRead};
 
 use clap::parser::ValueSource;
-
-use tapebox_fileutils::common::options::version;
+use tapebox_fileutils::common::console::Result;
 use tapebox_fileutils::common::size::parse_size;
 use tapebox_toolkit::Failure;
+use tapebox_uutils::{refuse_huge_precision, streams};
 
-use crate::{cli, streams};
-
-/// Takes argv, with argv[0], and returns the exit status.
-type Main = fn(Vec<OsString>) -> i32;
-
-pub const COMMANDS: &[(&str, Main)] = include!(concat!(env!("OUT_DIR"), "/uutils.rs"));
-
-pub fn run(name: &str, main: Main, mut args: Vec<OsString>) -> i32 {
-    let names_pipe = (args.iter()).any(|word| word.as_encoded_bytes().starts_with(b"/dev/"));
-    streams::start_buffering(names_pipe);
-    if args[1..] == ["--version"] && name != "false" {
-        print!("{}", version(name));
-        return 0;
-    }
-    if name != "printenv" {
-        choose_locale(name);
-    }
-    let ready = uucore::locale::setup_localization(name).map_err(Failure::new);
-    wording::mend(name, &args);
-    match ready.and_then(|()| adapt(name, &mut args)) {
-        Ok(()) if name == "split" && has_nothing_to_split(&args) => 0,
-        Ok(()) => main(args),
-        Err(failure) => {
-            uucore::show_error!("{}", failure.message);
-            failure.status.map_or(1, i32::from)
-        }
-    }
+fn main() {
+    tapebox_uutils::module!(&[], adapt).run()
 }
 
 /// Respells the arguments that uutils would misread, and refuses those that it cannot serve.
-fn adapt(name: &str, args: &mut [OsString]) -> cli::Result {
+fn adapt(name: &str, args: &mut [OsString]) -> Result {
+    wording::mend(name, args);
     match name {
         "csplit" => patterns::respell_for_csplit(args),
         "date" => {
@@ -68,15 +45,13 @@ fn adapt(name: &str, args: &mut [OsString]) -> cli::Result {
             floats::respell_for_printf(format.as_encoded_bytes(), values);
             refuse_huge_precision(Some(format))
         }
-        // It would answer with the working directory, and a script might then remove that.
-        "readlink" if args.iter().any(|word| word.is_empty()) => {
-            Err(Failure::new("'': No such file or directory"))
+        "split" => {
+            serve_filter(args)?;
+            if has_nothing_to_split(args) {
+                std::process::exit(0);
+            }
+            Ok(())
         }
-        "seq" => refuse_huge_precision(
-            args.iter()
-                .rfind(|word| word.as_encoded_bytes().contains(&b'%')),
-        ),
-        "split" => serve_filter(args),
         // It would invent a block size.
         "truncate" => refuse(uu_truncate::uu_app(), args, &["io-blocks"]),
         _ if name.ends_with("sum") && name != "sum" => {
@@ -84,17 +59,6 @@ fn adapt(name: &str, args: &mut [OsString]) -> cli::Result {
             Ok(())
         }
         _ => Ok(()),
-    }
-}
-
-/// Leaves two locales, C and C.UTF-8, so that `comm` and `join` always agree with `sort`.
-fn choose_locale(name: &str) {
-    // GNU's `cut` and `uniq` count bytes in any locale.
-    let is_c = matches!(name, "cut" | "uniq") || cli::is_c_locale();
-    // SAFETY: there is only one thread.
-    unsafe {
-        env::remove_var("LANG");
-        env::set_var("LC_ALL", if is_c { "C" } else { "C.UTF-8" });
     }
 }
 
@@ -107,7 +71,7 @@ fn preview(parser: clap::Command, args: &[OsString]) -> Option<clap::ArgMatches>
 }
 
 /// Fails if `args` hold one of `options`.
-fn refuse(parser: clap::Command, args: &[OsString], options: &[&str]) -> cli::Result {
+fn refuse(parser: clap::Command, args: &[OsString], options: &[&str]) -> Result {
     // A count in place of each negative number keeps the options that take one in step.
     let is_count = |word: &OsString| matches!(word.as_encoded_bytes(), [b'-', b'0'..=b'9', ..]);
     let args = (args.iter()).map(|word| {
@@ -154,7 +118,7 @@ fn has_nothing_to_split(args: &[OsString]) -> bool {
 }
 
 /// uutils ignores `--filter` on WASI, so the pieces are sent to the command from beneath it.
-fn serve_filter(args: &[OsString]) -> cli::Result {
+fn serve_filter(args: &[OsString]) -> Result {
     let Some(matches) = preview(uu_split::uu_app(), args) else {
         return Ok(());
     };
@@ -169,31 +133,8 @@ fn serve_filter(args: &[OsString]) -> cli::Result {
     Ok(())
 }
 
-/// uutils drops a float's decimals if there are over a thousand, and panics at 65536.
-fn refuse_huge_precision(format: Option<&OsString>) -> cli::Result {
-    let format = format
-        .map(|format| format.to_string_lossy())
-        .unwrap_or_default();
-    let is_huge = |directive: &str| {
-        let precision =
-            directive.trim_start_matches(|c: char| c.is_ascii_digit() || "-+ #'".contains(c));
-        let Some(precision) = precision.strip_prefix('.') else {
-            return false;
-        };
-        let (digits, rest) =
-            precision.split_at(precision.bytes().take_while(u8::is_ascii_digit).count());
-        !digits.is_empty()
-            && !digits.parse().is_ok_and(|digits: u32| digits <= 500)
-            && !rest.starts_with(['s', 'b'])
-    };
-    if format.split('%').skip(1).any(is_huge) {
-        return Err(Failure::new("a precision above 500 is not supported"));
-    }
-    Ok(())
-}
-
 /// uutils parses and drops an expression by recursion.
-fn refuse_deep_expression(args: &[OsString]) -> cli::Result {
+fn refuse_deep_expression(args: &[OsString]) -> Result {
     const DEEPEST: usize = 250;
     const MOST_WORDS: usize = 20_000;
     // A keyword's operands end with the parentheses around it, if not before.

@@ -1,7 +1,7 @@
 //! Buffers beneath libc, which turn uutils' many small reads and writes into a few calls.
 //!
 //! Rust's standard output writes every line, and its readers ask for 8 KiB at a time. The linker
-//! sends wasi-libc's system calls here (see `build.rs`). Each function keeps the contract of the
+//! sends wasi-libc's system calls here (see `link_uutils.rs`). Each function keeps the contract of the
 //! call that it replaces.
 
 mod filter;

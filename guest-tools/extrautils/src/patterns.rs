@@ -5,9 +5,8 @@ use std::ffi::OsString;
 use std::iter::Peekable;
 use std::str::Chars;
 
+use tapebox_fileutils::common::console::Result;
 use tapebox_toolkit::Failure;
-
-use crate::cli::Result;
 
 /// Respells the operands `/PATTERN/OFFSET` and `%PATTERN%OFFSET`.
 pub fn respell_for_csplit(args: &mut [OsString]) -> Result {

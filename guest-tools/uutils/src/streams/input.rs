@@ -6,9 +6,11 @@ use std::mem::MaybeUninit;
 use std::ops::Range;
 use std::sync::atomic::Ordering;
 
-use super::{ANY_READ_MAY_WAIT, Errno, IS_ON, IoVec, SUCCESS, filter, output};
-use crate::cli::{BLOCK_SIZE, is_fifo};
+use tapebox_toolkit::FileKind;
 
+use super::{ANY_READ_MAY_WAIT, Errno, IS_ON, IoVec, SUCCESS, filter, output};
+
+const BLOCK_SIZE: usize = 128 << 10;
 const STDIN: u32 = 0;
 const FROM_CURRENT: u8 = 1;
 
@@ -83,7 +85,10 @@ pub fn give_back() {
 ///
 /// As for `fd_read`.
 unsafe fn read_from_host(file: u32, parts: *const IoVec, count: usize, done: *mut usize) -> Errno {
-    let is_pipe = || tapebox_sys::status_of(file.cast_signed()).is_ok_and(|found| is_fifo(&found));
+    let is_pipe = || {
+        tapebox_sys::status_of(file.cast_signed())
+            .is_ok_and(|found| FileKind::of(&found) == FileKind::Fifo)
+    };
     if file == STDIN
         || ANY_READ_MAY_WAIT.load(Ordering::Relaxed)
         || (output::is_held() && is_pipe())

@@ -2,10 +2,10 @@
 
 use std::ffi::OsString;
 
+use tapebox_uutils::streams::{STDERR, STDOUT, rewrite_lines};
 use uucore::ranges::Range;
 
 use super::preview;
-use crate::streams::{STDERR, STDOUT, rewrite_lines};
 
 pub fn mend(name: &str, args: &[OsString]) {
     match name {
