@@ -101,6 +101,21 @@ fn a_refusal_obeys_redirections_and_set_e() {
 }
 
 #[test]
+fn a_refusal_names_the_file_as_the_guest_does() {
+    let bench = Bench::new();
+    bench.sh("mkdir /jail").ok();
+    let command = Command::script("echo bad > /app/status").root("/jail");
+    let command = command.mount("/app", Mount::provider(bench.app.clone()));
+    let output = bench.sandbox.run(command).unwrap();
+    assert_eq!(
+        output.stderr,
+        format!("/app/status: {REFUSAL}\n").as_bytes()
+    );
+    let path: String = bench.store.value("SELECT path FROM tape_effects");
+    assert_eq!(path, "/jail/app/status");
+}
+
+#[test]
 fn appending_creating_and_removing() {
     let bench = Bench::new();
     let script = "echo more >> status; : >> status; { echo 1 >> status; echo 2; } >> status

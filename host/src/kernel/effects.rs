@@ -243,8 +243,12 @@ impl Kernel<'_> {
         rejection.errno.into()
     }
 
+    /// A message may begin with a path of the store, which the guest knows from its own root.
     fn tell(&mut self, message: &str) {
-        (self.current.dealings.messages).push_back(printable(message) + "\n");
+        let message = self.vfs.inside(message);
+        let root = if message.starts_with(':') { "/" } else { "" };
+        let line = format!("{root}{}\n", printable(message));
+        self.current.dealings.messages.push_back(line);
     }
 }
 

@@ -80,6 +80,7 @@ pub(crate) struct Kernel<'a> {
     notes: Notes,
 }
 
+#[allow(clippy::large_enum_variant, reason = "nearly every call is answered")]
 pub(crate) enum Served {
     Answered(Answer, Notes),
     Blocked(Blocked),

@@ -139,6 +139,7 @@ impl HttpProvider {
 
     fn connect(&self) -> Result<Client, Refusal> {
         // It fails only if the application has chosen its own.
+        #[allow(deprecated, reason = "ring is the only provider that is built in")]
         let _ = rustls::crypto::ring::default_provider().install_default();
         let mut builder = Client::builder().redirect(redirect::Policy::none());
         if self.url.scheme() == "http" {
