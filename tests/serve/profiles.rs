@@ -87,6 +87,33 @@ fn a_store_stops_growing_at_its_quota() {
 }
 
 #[test]
+fn a_retry_gets_its_first_answer_from_a_store_that_has_reached_its_quota() {
+    let store = Store::new();
+    store.tapebox(&["sh", "-c", "cat /dev/null"]).ok();
+    let quota = fs::metadata(store.path()).unwrap().len() + (3 << 19);
+    let config = format!("[profiles.small]\nquota = {quota}\nmax-store = '1MiB'");
+    let server = Server::with_config(&store, &(config + "\n[profiles.none]\nquota = 1"));
+    let tenant = server.tenant("agent", "small");
+    let requests = [
+        ("echo $RANDOM", "it's"),
+        ("cat /dev/urandom > /a", "a"),
+        ("cat /dev/urandom > /b", "b"),
+    ];
+    let send = || requests.map(|(script, key)| tenant.run_with_key("agent", script, key).json());
+    let first = send();
+    let limits = first.each_ref().map(|run| run["limit"].as_str());
+    assert_eq!(limits, [None, Some("max-store"), Some("quota")]);
+
+    server.put("agent/files/c", noise(1, 1 << 20)).ok();
+    store.tapebox(&["archive", "1..4"]).ok();
+    assert_eq!(send(), first);
+    (tenant.run_with_key("agent", "true", "a")).fails(422, "key_reused");
+    (tenant.run_with_key("agent", "true", "new")).fails(507, "quota_exceeded");
+    let newcomer = server.tenant("new", "none");
+    (newcomer.run_with_key("new", "true", "a")).fails(507, "quota_exceeded");
+}
+
+#[test]
 fn no_mount_shows_the_config_or_other_tenants_stores() {
     let store = Store::new();
     store.host_file("README", "");

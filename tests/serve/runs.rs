@@ -115,6 +115,19 @@ fn a_retry_with_its_key_runs_nothing() {
 }
 
 #[test]
+fn a_key_is_refused_where_it_would_not_make_a_retry_safe() {
+    let store = Store::new();
+    let server = Server::on(&store, &[]);
+    server.run("agent", "echo > /a").stdout();
+    let send = |method, path| Answer::on(server.raw(method, path, "Idempotency-Key: k", ""));
+    for (method, path) in [("POST", "agent/runs/1/undo"), ("DELETE", "agent/tools/a")] {
+        send(method, path).is_invalid("Idempotency-Key");
+    }
+    send("POST", "agent/runs/1/replay").ok();
+    assert_eq!(send("GET", "agent/files/a").text(), "\n");
+}
+
+#[test]
 fn runs_that_come_together_take_turns() {
     let store = Store::new();
     let server = Server::on(&store, &[]);

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::bail;
 use jiff::Timestamp;
+use serde::Serialize;
 use serde_json::{Value, json};
 use tapebox::{PathWrite, RunInfo, Sandbox};
 
@@ -70,19 +71,44 @@ fn started(run: &RunInfo) -> Timestamp {
     Timestamp::try_from(run.started).unwrap_or(Timestamp::MAX)
 }
 
+#[derive(Serialize)]
+#[cfg_attr(feature = "serve", derive(schemars::JsonSchema))]
+pub struct LoggedRun {
+    id: u64,
+    argv: Vec<String>,
+    exit_code: Option<u8>,
+    /// `running`, `exited`, `trapped`, `timed_out`, `stopped` or `interrupted`.
+    state: &'static str,
+    session: Option<String>,
+    dry_run: bool,
+    /// In the form of RFC 3339.
+    started_at: String,
+    duration_ms: Option<u64>,
+    calls: u64,
+    /// Whether `gc` has freed what it read and changed.
+    collected: bool,
+}
+
+impl From<RunInfo> for LoggedRun {
+    fn from(run: RunInfo) -> Self {
+        let started = started(&run);
+        Self {
+            id: run.id,
+            argv: run.argv,
+            exit_code: run.exit_code,
+            state: run.state.as_str(),
+            session: run.session,
+            dry_run: run.dry_run,
+            started_at: started.to_string(),
+            duration_ms: run.duration.map(|duration| duration.as_millis() as u64),
+            calls: run.calls,
+            collected: run.collected,
+        }
+    }
+}
+
 fn run_as_json(run: &RunInfo, writes: &[PathWrite]) -> Value {
-    let mut line = json!({
-        "id": run.id,
-        "argv": run.argv,
-        "exit_code": run.exit_code,
-        "state": run.state.as_str(),
-        "session": run.session,
-        "dry_run": run.dry_run,
-        "started_at": started(run).to_string(),
-        "duration_ms": run.duration.map(|duration| duration.as_millis() as u64),
-        "calls": run.calls,
-        "collected": run.collected,
-    });
+    let mut line = json!(LoggedRun::from(run.clone()));
     if !writes.is_empty() {
         let write = |write: &PathWrite| json!({ "path": write.path, "pid": write.pid, "program": write.program });
         line["writes"] = writes.iter().map(write).collect();

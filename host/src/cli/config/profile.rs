@@ -88,9 +88,20 @@ impl Profile {
         });
     }
 
-    /// Whether it keeps a run from any part of the store.
-    pub fn has_rules(&self) -> bool {
-        self.root.is_some() || self.no_fs || !self.read_only.is_empty() || !self.hidden.is_empty()
+    /// Whether its runs see less than all of the store.
+    pub fn hides(&self) -> bool {
+        self.root.is_some() || self.no_fs || !self.hidden.is_empty()
+    }
+
+    /// Whether they may change less than they see.
+    pub fn protects(&self) -> bool {
+        let has_protected_host = (self.mounts.iter()).any(|at| at.kind == "host" && at.read_only);
+        self.dry_run || !self.read_only.is_empty() || has_protected_host
+    }
+
+    /// If so, other runs may have seen or changed more than its own may.
+    pub fn is_restricted(&self) -> bool {
+        self.hides() || self.protects()
     }
 
     /// Hides a file in each mounted directory that holds it. A config file may have passwords, and

@@ -127,17 +127,9 @@ impl Agent {
     fn owns(&self, run: &RunInfo) -> bool {
         let is_made = self.made.contains(&run.id);
         match &run.session {
-            Some(session) => *session == self.session && (is_made || !self.is_restricted()),
+            Some(session) => *session == self.session && (is_made || !self.profile.is_restricted()),
             // An undo has no session. The id alone proves nothing, as the store can be replaced.
             None => is_made && run.argv.first().is_some_and(|word| word == "undo"),
         }
-    }
-
-    /// If so, the session's earlier runs may have seen or changed more than this server may.
-    fn is_restricted(&self) -> bool {
-        let profile = &self.profile;
-        profile.has_rules()
-            || profile.dry_run
-            || (profile.mounts.iter()).any(|mount| mount.read_only && mount.kind == "host")
     }
 }

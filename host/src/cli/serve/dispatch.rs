@@ -88,15 +88,13 @@ async fn answer(server: &Arc<Server>, route: &'static Route, request: Request) -
     if route.method != Method::GET {
         refuse_unsupported(&head.headers)?;
     }
+    let key = idempotency_key(route, &head.headers)?;
     let call = Call {
         server: server.clone(),
+        key: key.map(|key| profile.own_key(key)),
         profile,
         store: store.unwrap_or_default(),
         parameter: parameter.unwrap_or_default(),
-        key: match route.takes_key {
-            true => idempotency_key(&head.headers)?,
-            false => None,
-        },
         uri: head.uri,
         cancellation: Cancellation::default(),
     };
@@ -125,10 +123,10 @@ fn authorize(
     let refusal = match access {
         _ if wanted.is_some_and(|wanted| wanted != store) => "the token is for another store",
         Access::Admin => "this needs the admin's token",
-        Access::SeeAll | Access::ChangeAll if profile.hides => {
+        Access::SeeAll | Access::ChangeAll if profile.runs.hides() => {
             "this would reach what the token's profile hides"
         }
-        Access::ChangeAll if profile.protects => {
+        Access::ChangeAll if profile.runs.protects() => {
             "this could change what the token's profile protects"
         }
         _ => return Ok(profile),
@@ -151,11 +149,18 @@ fn refuse_unsupported(headers: &HeaderMap) -> Result<()> {
     }
 }
 
-fn idempotency_key(headers: &HeaderMap) -> Result<Option<String>> {
+/// A route that changes nothing is safe to repeat anyway. One that does must not seem to be.
+fn idempotency_key<'a>(route: &Route, headers: &'a HeaderMap) -> Result<Option<&'a str>> {
+    if route.method == Method::GET || route.lane != Some(Lane::Write) {
+        return Ok(None);
+    }
     let mut keys = headers.get_all(KEY_HEADER).iter().map(HeaderValue::to_str);
     match (keys.next(), keys.next()) {
         (None, _) => Ok(None),
-        (Some(Ok(key)), None) if (1..=LONGEST_KEY).contains(&key.len()) => Ok(Some(key.into())),
+        _ if !route.takes_key => {
+            Err(Code::InvalidRequest.because("this route does not support Idempotency-Key"))
+        }
+        (Some(Ok(key)), None) if (1..=LONGEST_KEY).contains(&key.len()) => Ok(Some(key)),
         _ => Err(Code::InvalidRequest.because(format!(
             "send one Idempotency-Key, of 1 to {LONGEST_KEY} ASCII characters"
         ))),

@@ -44,13 +44,9 @@ pub struct Profiles(BTreeMap<String, Arc<Profile>>);
 
 pub struct Profile {
     name: String,
-    runs: config::Profile,
+    pub runs: config::Profile,
     /// The size past which a store takes no more runs.
     pub quota: Option<u64>,
-    /// Whether its runs see less than all of the store.
-    pub hides: bool,
-    /// Whether they may change less than they see.
-    pub protects: bool,
 }
 
 impl Profiles {
@@ -75,13 +71,10 @@ impl Profiles {
     }
 
     fn add(&mut self, name: &str, runs: config::Profile, quota: Option<u64>) {
-        let has_protected_host = (runs.mounts.iter()).any(|at| at.kind == "host" && at.read_only);
         let profile = Profile {
             name: name.into(),
-            quota,
-            hides: runs.root.is_some() || runs.no_fs || !runs.hidden.is_empty(),
-            protects: runs.dry_run || !runs.read_only.is_empty() || has_protected_host,
             runs,
+            quota,
         };
         self.0.insert(name.into(), Arc::new(profile));
     }
@@ -162,7 +155,7 @@ impl Profile {
     /// A session's variables are secrets, and its functions run in the next shell, so profiles share
     /// none. The default profile shares the command line's, unless it has rules.
     pub fn own_session(&self, name: &str) -> String {
-        match self.name == DEFAULT && !self.hides && !self.protects {
+        match self.name == DEFAULT && !self.runs.is_restricted() {
             true => name.into(),
             false => self.own_key(name),
         }

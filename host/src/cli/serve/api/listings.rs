@@ -5,13 +5,13 @@ use std::ops::ControlFlow;
 
 use axum::Json;
 use axum::extract::Query;
-use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_json::value::RawValue;
-use tapebox::{RunInfo, Selection};
+use tapebox::Selection;
 
+use crate::log::LoggedRun;
 use crate::serve::call::Call;
 use crate::serve::failure::Result;
 
@@ -39,41 +39,6 @@ pub struct Log {
     runs: Vec<LoggedRun>,
     /// If there are earlier runs, the value of `before` that lists them.
     before: Option<u64>,
-}
-
-#[derive(Serialize, JsonSchema)]
-struct LoggedRun {
-    id: u64,
-    argv: Vec<String>,
-    exit_code: Option<u8>,
-    /// `running`, `exited`, `trapped`, `timed_out`, `stopped` or `interrupted`.
-    state: &'static str,
-    session: Option<String>,
-    dry_run: bool,
-    /// In the form of RFC 3339.
-    started_at: String,
-    duration_ms: Option<u64>,
-    calls: u64,
-    /// Whether `gc` has freed what it read and changed.
-    collected: bool,
-}
-
-impl From<RunInfo> for LoggedRun {
-    fn from(run: RunInfo) -> Self {
-        let started = Timestamp::try_from(run.started).unwrap_or(Timestamp::MAX);
-        Self {
-            id: run.id,
-            argv: run.argv,
-            exit_code: run.exit_code,
-            state: run.state.as_str(),
-            session: run.session,
-            dry_run: run.dry_run,
-            started_at: started.to_string(),
-            duration_ms: run.duration.map(|duration| duration.as_millis() as u64),
-            calls: run.calls,
-            collected: run.collected,
-        }
-    }
 }
 
 pub fn log(call: &Call, Query(query): Query<LogQuery>) -> Result<Json<Log>> {
