@@ -28,6 +28,28 @@ pub enum Limit {
     Calls,
 }
 
+impl Limit {
+    /// Its name in a store.
+    pub(crate) fn cause(self) -> &'static str {
+        match self {
+            Self::Time => "timeout",
+            Self::Fuel => "fuel_limit",
+            Self::Memory => "memory_limit",
+            Self::Table => "table_limit",
+            Self::Processes => "process_limit",
+            Self::Store => "store_limit",
+            Self::Output => "output_limit",
+            Self::Calls => "call_limit",
+        }
+    }
+
+    pub(crate) fn with_cause(cause: &str) -> Option<Self> {
+        use Limit::*;
+        let all = [Time, Fuel, Memory, Table, Processes, Store, Output, Calls];
+        all.into_iter().find(|limit| limit.cause() == cause)
+    }
+}
+
 /// Limits with their defaults filled in. Sizes are in bytes.
 #[derive(Clone, Copy)]
 pub(crate) struct Budget {

@@ -2,9 +2,11 @@
 
 use std::ops::Range;
 
+use serde::Deserialize;
+
 use super::Sandbox;
-use super::requests::printed;
 use crate::error::{Error, Result};
+use crate::store::{Db, PayloadId, Seal};
 
 impl Sandbox {
     /// These bytes of a run's standard output, as far as it has them.
@@ -50,4 +52,20 @@ impl Sandbox {
         }
         Ok(wanted)
     }
+}
+
+/// The payloads of a run's standard output and error.
+pub(super) fn printed(db: &Db, seal: &Seal) -> Result<[Vec<PayloadId>; 2]> {
+    #[derive(Deserialize)]
+    struct Streams {
+        stdout: Vec<PayloadId>,
+        stderr: Vec<PayloadId>,
+    }
+    let last = *seal.calls.end();
+    let streams = db.scan_calls(last..=last, |_, row| {
+        Ok(serde_json::from_str(row.result.unwrap_or_default()).ok())
+    })?;
+    let Streams { stdout, stderr } =
+        streams.ok_or_else(|| Error::damaged(format!("row {last} does not end a run")))?;
+    Ok([stdout, stderr])
 }

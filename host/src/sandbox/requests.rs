@@ -5,30 +5,18 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
 use std::time::Duration;
 
-use serde::Deserialize;
-
 use super::fingerprint::fingerprint;
+use super::output::printed;
 use super::{Command, Output, Sandbox};
 use crate::error::{Error, OnHost, Result};
 use crate::kernel::{Alarm, Budget, Ending, Limit, Source, size};
 use crate::store::requests::Claim;
-use crate::store::{Db, Hash, Journal, PayloadId, Seal};
+use crate::store::{Db, Hash, Journal};
 
 const MAX_KEY: usize = 255;
 /// Input is part of the command, so all of it is read before anything runs.
 const MAX_INPUT: u64 = 64 << 20;
 const POLL: Duration = Duration::from_millis(20);
-
-const LIMITS: [(Limit, &str); 8] = [
-    (Limit::Time, "timeout"),
-    (Limit::Fuel, "fuel_limit"),
-    (Limit::Memory, "memory_limit"),
-    (Limit::Table, "table_limit"),
-    (Limit::Processes, "process_limit"),
-    (Limit::Store, "store_limit"),
-    (Limit::Output, "output_limit"),
-    (Limit::Calls, "call_limit"),
-];
 
 /// A command that has an idempotency key.
 pub(super) struct Request {
@@ -83,9 +71,10 @@ impl Request {
         if matches!(ending, Ending::Cancelled) && !self.writes_through {
             journal.release_key_if_idle(&self.key)?;
         }
-        let stopped_by = LIMITS.into_iter().find_map(|(limit, name)| {
-            matches!(ending, Ending::Limit(reached) if *reached == limit).then_some(name)
-        });
+        let stopped_by = match ending {
+            Ending::Limit(limit) => Some(limit.cause()),
+            _ => None,
+        };
         reason.map_or(Ok(()), |reason| {
             journal.explain_claim(&self.key, stopped_by, reason)
         })
@@ -155,33 +144,16 @@ impl Sandbox {
             }
         }
         let [stdout, stderr] = captures;
-        let is_reached = |name| first.stopped_by.as_deref() == Some(name);
         Ok(Output {
             run: run.id,
             state: run.state,
             exit_code: seal.exit_code,
-            limit: (LIMITS.into_iter()).find_map(|(limit, name)| is_reached(name).then_some(limit)),
+            limit: first.stopped_by.as_deref().and_then(Limit::with_cause),
             reason: first.reason,
             stdout,
             stderr,
         })
     }
-}
-
-/// The payloads of a run's standard output and error.
-pub(super) fn printed(db: &Db, seal: &Seal) -> Result<[Vec<PayloadId>; 2]> {
-    #[derive(Deserialize)]
-    struct Streams {
-        stdout: Vec<PayloadId>,
-        stderr: Vec<PayloadId>,
-    }
-    let last = *seal.calls.end();
-    let streams = db.scan_calls(last..=last, |_, row| {
-        Ok(serde_json::from_str(row.result.unwrap_or_default()).ok())
-    })?;
-    let Streams { stdout, stderr } =
-        streams.ok_or_else(|| Error::damaged(format!("row {last} does not end a run")))?;
-    Ok([stdout, stderr])
 }
 
 /// Reads on another thread, so that a source that stalls is subject to the run's alarm.

@@ -3,8 +3,8 @@
 use serde::Serialize;
 
 use crate::kernel::{
-    Answer, At, Call, Ending, Launch, Limit, Notes, OpenFlags, Pid, Place, Question, Reply,
-    SqlCall, Subject,
+    Answer, At, Call, Ending, Launch, Notes, OpenFlags, Pid, Place, Question, Reply, SqlCall,
+    Subject,
 };
 
 /// A JSON object that is being written. The buffer is reused from row to row.
@@ -43,7 +43,7 @@ impl Parameters {
             Ending::Trap(_) => self.put("cause", "trap"),
             Ending::StackOverflow => self.put("cause", "stack_overflow"),
             Ending::Signal(signal) => self.put("cause", "signal").put("signal", signal),
-            Ending::Limit(limit) => self.put("cause", cause(*limit)),
+            Ending::Limit(limit) => self.put("cause", limit.cause()),
             Ending::Deadlock => self.put("cause", "deadlock"),
             Ending::Cancelled => self.put("cause", "cancelled"),
         };
@@ -289,19 +289,6 @@ impl Parameters {
     fn value(&mut self, value: &(impl Serialize + ?Sized)) -> &mut Self {
         serde_json::to_writer(&mut self.0, value).expect("plain data becomes JSON");
         self
-    }
-}
-
-fn cause(limit: Limit) -> &'static str {
-    match limit {
-        Limit::Time => "timeout",
-        Limit::Fuel => "fuel_limit",
-        Limit::Memory => "memory_limit",
-        Limit::Table => "table_limit",
-        Limit::Processes => "process_limit",
-        Limit::Store => "store_limit",
-        Limit::Output => "output_limit",
-        Limit::Calls => "call_limit",
     }
 }
 
