@@ -58,15 +58,22 @@ mod error;
 mod event;
 
 #[cfg(feature = "s3")]
-pub use bucket::*;
-pub use database::*;
+pub use bucket::{Bucket, BucketOptions};
+pub use database::{Column, Database, Table};
 pub use error::{Error, Result};
 pub use event::Event;
 pub use machine::{Cancellation, Difference, Limit, Limits, Verdict};
 pub use mount::Mount;
-pub use provider::*;
+#[cfg(feature = "http-providers")]
+pub use provider::HttpProvider;
+pub use provider::{Attributes, ComponentProvider, NewEntry, Provider, ProviderLimits, Refusal};
 pub use runtime::Runtime;
-pub use sandbox::*;
+pub use sandbox::{
+    Archived, Change, ChangeKind, Checked, Collected, Command, Copied, Diff, DirectoryEntry,
+    Exported, FileUse, Output, Overlay, Precompile, Replay, Reported, RunInfo, Running, Sandbox,
+    Settled, Tool, ToolCall, Transfer, Undone,
+};
+pub use store::effects::Effect;
 pub use store::history::PathWrite;
 pub use store::upkeep::ArchivePolicy;
 pub use store::{Pool, Selection, SqlValue, State};

@@ -16,7 +16,6 @@ use self::files::Files;
 #[cfg(feature = "http-providers")]
 pub use self::http::HttpProvider;
 use crate::mount::{Mount, Server, Site};
-pub use crate::store::effects::Effect;
 use crate::vfs::Filesystem;
 
 /// An application's state as files, computed at the time of each request.

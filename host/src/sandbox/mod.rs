@@ -28,12 +28,12 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub use self::apply::*;
+pub use self::apply::{Overlay, Settled};
 pub use self::calls::ToolCall;
 pub use self::check::Checked;
 pub use self::command::{Command, Output};
-pub use self::files::*;
-pub use self::history::*;
+pub use self::files::DirectoryEntry;
+pub use self::history::{Change, ChangeKind, Diff, FileUse, Undone};
 pub use self::precompile::Precompile;
 pub use self::replay::Replay;
 pub use self::report::Reported;
