@@ -100,6 +100,7 @@ impl Profile {
     }
 
     /// If so, other runs may have seen or changed more than its own may.
+    #[cfg_attr(not(any(feature = "mcp", feature = "serve")), allow(dead_code))]
     pub fn is_restricted(&self) -> bool {
         self.hides() || self.protects()
     }
