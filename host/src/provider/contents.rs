@@ -1,13 +1,8 @@
 //! The bytes of a provider's open files, which count as the run's memory.
 
-use std::sync::Arc;
-
 use crate::kernel::{Account, Charge, Holder};
-use crate::store::{Block, Data, Inode, Kind, Time};
-use crate::vfs::{Errno, require};
-
-/// The size of a stored file's chunks, so that a copy of a file makes the same payloads.
-const BLOCK: usize = 64 << 10;
+use crate::store::{Data, Inode, Kind, Time};
+use crate::vfs::{Errno, Fetched, require};
 
 /// A directory's link count is 1, which tells tools that it does not count subdirectories.
 pub(super) fn inode(kind: Kind, size: u64, time: Time) -> Inode {
@@ -25,8 +20,7 @@ pub(super) fn inode(kind: Kind, size: u64, time: Time) -> Inode {
 
 /// A file as it was at one moment.
 pub(super) struct Snapshot {
-    blocks: Vec<Arc<Block>>,
-    pub size: u64,
+    pub bytes: Fetched,
     pub modified: Time,
     _charge: Charge,
 }
@@ -35,26 +29,11 @@ impl Snapshot {
     pub fn new(bytes: &[u8], modified: Time, account: &Account) -> Result<Self, Errno> {
         let mut charge = account.charge(Holder::Host, 0);
         require(charge.add(bytes.len()), Errno::NoSpace)?;
-        let blocks = bytes.chunks(BLOCK).map(|part| Block::new(part.to_vec()));
         Ok(Self {
-            blocks: blocks.collect(),
-            size: bytes.len() as u64,
+            bytes: Fetched::new(bytes),
             modified,
             _charge: charge,
         })
-    }
-
-    pub fn read(&self, offset: u64, len: usize) -> Data {
-        let len = self.size.saturating_sub(offset).min(len as u64) as usize;
-        if len == 0 {
-            return Data::default();
-        }
-        let start = offset as usize;
-        Data {
-            blocks: self.blocks[start / BLOCK..(start + len).div_ceil(BLOCK)].to_vec(),
-            skip: start % BLOCK,
-            len,
-        }
     }
 }
 

@@ -212,7 +212,7 @@ impl Filesystem for Files {
 
     fn describe(&mut self, file: Handle) -> Inode {
         match self.open.get(&file) {
-            Some(Opened::Snapshot(file)) => inode(Kind::File, file.size, file.modified),
+            Some(Opened::Snapshot(file)) => inode(Kind::File, file.bytes.size(), file.modified),
             Some(Opened::Draft(draft)) => draft.borrow().inode(),
             None => inode(Kind::File, 0, self.started),
         }
@@ -220,7 +220,7 @@ impl Filesystem for Files {
 
     fn read(&mut self, file: Handle, offset: u64, len: usize) -> Fallible<Data> {
         Ok(match self.open.get(&file).ok_or(Errno::BadDescriptor)? {
-            Opened::Snapshot(file) => file.read(offset, len),
+            Opened::Snapshot(file) => file.bytes.read(offset, len),
             Opened::Draft(draft) => draft.borrow().read(offset, len),
         })
     }

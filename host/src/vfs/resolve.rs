@@ -8,7 +8,7 @@ use crate::store::Kind;
 
 /// With its closing NUL, as on Linux. It also bounds a path once its links are resolved.
 pub(crate) const MAX_PATH: usize = 4096;
-const MAX_NAME: usize = 255;
+pub(crate) const MAX_NAME: usize = 255;
 pub(super) const MAX_LINKS: u32 = 40;
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -2,15 +2,12 @@
 
 use std::collections::VecDeque;
 use std::rc::Rc;
-use std::sync::Arc;
 
 use super::listing::Page;
 use crate::database::Outcome;
 use crate::kernel::{Account, Charge, Holder};
-use crate::store::{Block, Data};
+use crate::vfs::Fetched;
 
-/// The size of a file's chunks in the store, so that the same bytes are the same payloads.
-const BLOCK: usize = 64 << 10;
 /// Each batch may have this many times the files of the last: one file costs one row, and
 /// 1,000 cost five queries.
 const GROWTH: usize = 6;
@@ -19,29 +16,8 @@ const CONTENT_BYTES: u64 = 192;
 
 /// It counts towards the run's memory for as long as it is cached or open.
 pub(super) struct Content {
-    blocks: Vec<Arc<Block>>,
-    pub size: u64,
+    pub file: Fetched,
     _charge: Option<Charge>,
-}
-
-impl Content {
-    pub fn read(&self, offset: u64, len: usize) -> Data {
-        let len = self.size.saturating_sub(offset).min(len as u64) as usize;
-        if len == 0 {
-            return Data::default();
-        }
-        let start = offset as usize;
-        Data {
-            blocks: self.blocks[start / BLOCK..(start + len).div_ceil(BLOCK)].to_vec(),
-            skip: start % BLOCK,
-            len,
-        }
-    }
-}
-
-pub(super) fn blocks(bytes: &[u8]) -> Vec<Arc<Block>> {
-    let block = |chunk: &[u8]| Block::new(chunk.to_vec());
-    bytes.chunks(BLOCK).map(block).collect()
 }
 
 pub(super) struct Cache {
@@ -60,8 +36,7 @@ pub(super) struct Cache {
 impl Cache {
     pub fn new(pages: &[Page], capacity: u64, account: Account) -> Self {
         let empty = Rc::new(Content {
-            blocks: Vec::new(),
-            size: 0,
+            file: Fetched::default(),
             _charge: None,
         });
         let known = |page: &Page| (page.size == 0).then(|| empty.clone());
@@ -129,19 +104,12 @@ impl Cache {
     }
 
     /// Returns the content, unless it lacks the size that was listed.
-    pub fn insert(
-        &mut self,
-        page: usize,
-        size: u64,
-        blocks: Vec<Arc<Block>>,
-    ) -> Option<Rc<Content>> {
-        let found: usize = blocks.iter().map(|block| block.bytes().len()).sum();
-        if found as u64 != size {
+    pub fn insert(&mut self, page: usize, size: u64, file: Fetched) -> Option<Rc<Content>> {
+        if file.size() != size {
             return None;
         }
         let content = Rc::new(Content {
-            blocks,
-            size,
+            file,
             _charge: Some(self.account.charge(Holder::Host, cost(size) as usize)),
         });
         if self.keeps(cost(size)) {

@@ -5,8 +5,8 @@ use foldhash::HashMap;
 
 use crate::database::{Connection, Outcome};
 use crate::store::Kind;
+use crate::vfs::MAX_NAME;
 
-const MAX_NAME: usize = 255;
 /// What a name takes in memory beyond its bytes.
 const NODE_BYTES: usize = 192;
 

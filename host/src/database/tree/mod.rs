@@ -132,13 +132,16 @@ impl Filesystem for Tree<'_> {
     }
 
     fn describe(&mut self, file: Handle) -> Inode {
-        let size = self.open.get(&file).map_or(0, |content| content.size);
+        let size = self
+            .open
+            .get(&file)
+            .map_or(0, |content| content.file.size());
         self.inode(Kind::File, size)
     }
 
     fn read(&mut self, file: Handle, offset: u64, len: usize) -> Fallible<Data> {
         let content = self.open.get(&file).ok_or(Errno::BadDescriptor)?;
-        Ok(content.read(offset, len))
+        Ok(content.file.read(offset, len))
     }
 
     fn close(&mut self, file: Handle) -> Fallible<()> {

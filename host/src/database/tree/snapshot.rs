@@ -7,13 +7,13 @@ use std::sync::mpsc::{self, Receiver};
 use foldhash::HashMap;
 
 use super::Query;
-use super::cache::{self, Cache, Content};
+use super::cache::{Cache, Content};
 use super::listing::Listing;
 use crate::database::Outcome;
 use crate::database::worker::Worker;
 use crate::kernel::{Alarm, Charge, Holder};
 use crate::mount::Site;
-use crate::store::Block;
+use crate::vfs::Fetched;
 
 pub(super) struct Snapshot {
     pub listing: Listing,
@@ -36,7 +36,7 @@ struct Batch {
 
 struct Arrival {
     key: String,
-    blocks: Vec<Arc<Block>>,
+    file: Fetched,
 }
 
 impl Snapshot {
@@ -84,8 +84,8 @@ impl Snapshot {
         let (subquery, (sender, arrivals)) = (self.subquery.clone(), mpsc::channel());
         worker.start(move |connection| {
             let mut pass_on = |key: &str, bytes: &[u8]| {
-                let (key, blocks) = (key.into(), cache::blocks(bytes));
-                drop(sender.send(Ok(Some(Arrival { key, blocks }))));
+                let (key, file) = (key.into(), Fetched::new(bytes));
+                drop(sender.send(Ok(Some(Arrival { key, file }))));
             };
             let ending =
                 connection.and_then(|connection| connection.fetch(&subquery, &keys, &mut pass_on));
@@ -105,12 +105,12 @@ impl Snapshot {
             let arrival = (self.worker.as_ref()?).receive(&batch.arrivals, &self.alarm);
             match arrival.inspect_err(|reason| self.worker = Err(reason.clone()))? {
                 None => self.batch = None,
-                Some(Arrival { key, blocks }) => {
+                Some(Arrival { key, file }) => {
                     let Some(page) = batch.awaited.remove(&key) else {
                         continue;
                     };
                     let size = self.listing.pages[page].size;
-                    let content = self.cache.insert(page, size, blocks);
+                    let content = self.cache.insert(page, size, file);
                     if page == wanted {
                         return Ok(content);
                     }

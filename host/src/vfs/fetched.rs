@@ -1,0 +1,41 @@
+//! A file that a mount has fetched whole.
+
+use std::sync::Arc;
+
+use crate::store::{Block, Data};
+
+/// The size of a stored file's chunks, so that the same bytes are the same payloads.
+pub(super) const BLOCK: usize = 64 << 10;
+
+#[derive(Default)]
+pub(crate) struct Fetched {
+    blocks: Vec<Arc<Block>>,
+    size: u64,
+}
+
+impl Fetched {
+    pub fn new(bytes: &[u8]) -> Self {
+        let blocks = bytes.chunks(BLOCK).map(|part| Block::new(part.to_vec()));
+        Self {
+            blocks: blocks.collect(),
+            size: bytes.len() as u64,
+        }
+    }
+
+    pub fn size(&self) -> u64 {
+        self.size
+    }
+
+    pub fn read(&self, offset: u64, len: usize) -> Data {
+        let len = self.size.saturating_sub(offset).min(len as u64) as usize;
+        if len == 0 {
+            return Data::default();
+        }
+        let start = offset as usize;
+        Data {
+            blocks: self.blocks[start / BLOCK..(start + len).div_ceil(BLOCK)].to_vec(),
+            skip: start % BLOCK,
+            len,
+        }
+    }
+}
