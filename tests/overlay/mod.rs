@@ -2,6 +2,7 @@
 
 mod apply;
 mod confinement;
+mod guards;
 mod history;
 mod random;
 mod reading;

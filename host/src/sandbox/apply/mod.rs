@@ -1,5 +1,6 @@
 //! Writing an overlay's changes to the host, or dropping them.
 
+mod left_out;
 mod plan;
 mod writer;
 
@@ -133,7 +134,7 @@ impl Sandbox {
     ///
     /// If the host has changed any of their files since the sandbox first did, nothing is written, and
     /// the error is [`Error::HostChanged`]. Each file is replaced whole and no link is followed. After
-    /// an interruption, apply again.
+    /// an interruption or any other error, apply again.
     pub fn apply(&self, overlay: &Overlay) -> Result<Settled> {
         self.settle(overlay, plan::Purpose::Apply, |journal, vfs, plan| {
             plan.warnings.iter().for_each(|warning| self.warn(warning));

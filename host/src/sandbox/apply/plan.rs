@@ -11,11 +11,9 @@ use crate::sandbox::history::{drop_implied_directories, list};
 use crate::sandbox::transfer::{OWNER_BITS, PRIVILEGE_BITS};
 use crate::sandbox::{Change, Diff};
 use crate::store::history::{Body, Changes, PathChange, Version};
-use crate::store::{Db, Ino, Kind, Selection};
-use crate::vfs::{Fallible, Pending, Vfs, is_within, shown};
-
-const GIT_LEFT_OUT: &str =
-    "left out the changes in .git, whose hooks run outside the sandbox; --git applies them";
+use crate::store::overlay::Base;
+use crate::store::{Db, Ino, Inode, Kind, Selection, Time};
+use crate::vfs::{Fallible, Node, Pending, Vfs, is_within, shown};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Purpose {
@@ -29,6 +27,8 @@ pub(super) struct Plan {
     pub steps: BTreeMap<String, PathChange>,
     /// For a file with several names, one that the host has already.
     pub anchors: HashMap<Ino, String>,
+    /// The size and time that each file of a step had on the host, by its relative path.
+    pub seen: HashMap<String, (u64, Time)>,
     pub warnings: Vec<String>,
     conflicts: BTreeSet<String>,
     /// Copies that are the same as the host's files, and directories that may end up empty.
@@ -59,6 +59,7 @@ impl Plan {
             mount,
             steps: BTreeMap::new(),
             anchors: HashMap::default(),
+            seen: HashMap::default(),
             warnings: Vec::new(),
             conflicts: BTreeSet::new(),
             unchanged: Vec::new(),
@@ -74,6 +75,7 @@ impl Plan {
             }
             if let Some((inode, version)) = &entry.stored
                 && inode.nlink > 1
+                && !overlay.spares(plan.relative(path))
                 && is_like(vfs.host_version(path)?.as_ref(), Some(version))
             {
                 plan.anchors.insert(version.ino, path.clone());
@@ -96,56 +98,6 @@ impl Plan {
         Ok(plan)
     }
 
-    /// What is left out stays pending, and so does the removal of a directory around it.
-    fn leave_out(
-        &mut self,
-        wanted: &mut BTreeSet<&str>,
-        pending: &BTreeMap<String, Pending>,
-        overlay: &Overlay,
-        db: &Db,
-    ) -> Result<()> {
-        let host = overlay.host.canonicalize().on_host(&overlay.host)?;
-        let (own_files, mut in_git, mut left) = (db.own_files(), false, Vec::new());
-        for &path in wanted.iter() {
-            let relative = self.relative(path);
-            let body = pending[path].stored.as_ref().map(|stored| &stored.1.body);
-            if !overlay.with_git
-                && relative
-                    .split('/')
-                    .any(|name| name.eq_ignore_ascii_case(".git"))
-            {
-                in_git = true;
-            } else if own_files
-                .iter()
-                .any(|own| host.join(relative).starts_with(own))
-            {
-                (self.warnings).push(format!(
-                    "left out {relative}, which is the store's own name"
-                ));
-            } else if let Some(Body::Special(_)) = body {
-                (self.warnings).push(format!(
-                    "left out {relative}, which is a device, pipe or socket"
-                ));
-            } else {
-                continue;
-            }
-            left.push(path);
-        }
-        if in_git {
-            self.warnings.push(GIT_LEFT_OUT.into());
-        }
-        for path in left {
-            wanted.remove(path);
-            for above in self
-                .above(path)
-                .filter(|above| !is_directory(pending.get(*above)))
-            {
-                wanted.remove(above);
-            }
-        }
-        Ok(())
-    }
-
     fn add(&mut self, vfs: &mut Vfs, path: &str, entry: &Pending) -> Fallible<()> {
         let old = vfs.host_version(path).map_err(|fault| fault.at(path))?;
         let new = entry.stored.as_ref().map(|stored| stored.1.clone());
@@ -155,11 +107,19 @@ impl Plan {
             (Some(old), Some(new)) if old.body == Body::Directory && new.body == old.body => {
                 was_directory != Some(true) || old.permissions == new.permissions | OWNER_BITS
             }
+            (Some(old), _) if old.body == Body::Directory && was_directory == Some(true) => {
+                let opened = |base: &Base| base.inode.permissions() | OWNER_BITS;
+                entry.base.as_ref().map(opened) == Some(old.permissions)
+            }
             _ => false,
         };
         if !(entry.is_based_on(old.as_ref()) || is_like(old.as_ref(), new.as_ref()) || is_half_done)
         {
             self.conflicts.insert(self.relative(path).into());
+        }
+        if let Some(old) = old.as_ref().filter(|old| old.body != Body::Directory) {
+            let Inode { size, mtime, .. } = vfs.inode(Node::Mounted(old.ino))?;
+            self.seen.insert(self.relative(path).into(), (size, mtime));
         }
         // The inode tells a patch of a rename.
         let ino = entry.base.as_ref().map(|base| base.ino);
@@ -244,7 +204,7 @@ impl Plan {
     }
 
     /// The directories between the mount point and a path.
-    fn above<'a>(&self, path: &'a str) -> impl Iterator<Item = &'a str> + use<'a> {
+    pub fn above<'a>(&self, path: &'a str) -> impl Iterator<Item = &'a str> + use<'a> {
         let top = self.mount.len();
         let ends = path.match_indices('/').filter(move |(end, _)| *end > top);
         ends.map(|(end, _)| &path[..end])
@@ -286,15 +246,16 @@ pub(super) fn removes_directory(PathChange { old, new }: &PathChange) -> bool {
 
 /// Whether the host's version is what applying the store's would give.
 pub(super) fn is_like(host: Option<&Version>, stored: Option<&Version>) -> bool {
-    let facts = |version: &Version| match version.body {
-        Body::File { .. } => version.permissions & !PRIVILEGE_BITS,
+    let facts = |version: &Version, dropped: u32| match version.body {
+        Body::File { .. } => version.permissions & !dropped,
         Body::Link(_) => 0,
         _ => version.permissions,
     };
-    host.map(|host| (facts(host), &host.body)) == stored.map(|stored| (facts(stored), &stored.body))
+    host.map(|host| (facts(host, 0), &host.body))
+        == stored.map(|stored| (facts(stored, PRIVILEGE_BITS), &stored.body))
 }
 
-fn is_directory(entry: Option<&Pending>) -> bool {
+pub(super) fn is_directory(entry: Option<&Pending>) -> bool {
     let stored = entry.and_then(|entry| entry.stored.as_ref());
     stored.is_some_and(|stored| stored.1.body == Body::Directory)
 }

@@ -3,26 +3,27 @@
 //! Every write names one component in a directory that is already open, and none follows a link.
 //! Wherever it stops, each path is in a state that the next plan recognises.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, ErrorKind};
-use std::os::unix::fs::FileExt;
+use std::os::unix::fs::{FileExt, fchown};
 use std::path::Path;
 
 use cap_fs_ext::DirExt;
 use cap_std::ambient_authority;
 use cap_std::fs::{Dir, MetadataExt, OpenOptions, OpenOptionsExt};
 use foldhash::HashMap;
-use rustix::fs::Mode;
+use rustix::fs::{Access, AtFlags, Mode};
 
 use super::plan::{Plan, is_like, removes_directory};
-use crate::error::OnHost;
+use crate::error::{OnHost, Result};
 use crate::sandbox::transfer::{OWNER_BITS, PRIVILEGE_BITS, set_mode};
-use crate::store::Ino;
 use crate::store::history::{Body, PathChange, Version};
+use crate::store::{Ino, Time};
 use crate::vfs::{Fallible, Node, Vfs};
 
 struct Writer<'a, 'db> {
     vfs: &'a mut Vfs<'db>,
+    plan: &'a Plan,
     host: &'a Path,
     top: Dir,
     /// The first name on the host of each file that has several.
@@ -33,22 +34,21 @@ pub(super) fn write(vfs: &mut Vfs, host: &Path, plan: &Plan) -> Fallible<()> {
     let anchors = (plan.anchors.iter()).map(|(&ino, path)| (ino, plan.relative(path)));
     let mut writer = Writer {
         vfs,
+        plan,
         host,
         top: Dir::open_ambient_dir(host, ambient_authority()).on_host(host)?,
         linked: anchors.collect(),
     };
     let steps = || (plan.steps.iter()).map(|(path, step)| (plan.relative(path), step));
-    let is_directory = |version: &&Version| version.body == Body::Directory;
-    // A directory that is to end up closed to its owner stays open until its contents are done.
-    let set_modes = |writer: &Writer, (path, step): (&str, &PathChange), added: u32| {
-        let Some(new) = step.new.as_ref().filter(is_directory) else {
-            return Ok(());
-        };
-        let dir = writer.directory(path);
-        (dir.and_then(|dir| set_mode(&dir, new.permissions | added))).on_host(host.join(path))
-    };
-    for step in steps().filter(|(_, step)| step.old.as_ref().filter(is_directory).is_some()) {
-        set_modes(&writer, step, OWNER_BITS)?;
+    let opened = steps().filter_map(|(path, step)| Some((path, opened_mode(step)?)));
+    let opened: BTreeMap<_, _> = opened.collect();
+    let parents = (steps().filter(|(_, step)| changes_name(step))).map(|(path, _)| split(path).0);
+    for path in BTreeSet::from_iter(parents.filter(|path| !opened.contains_key(path))) {
+        // A refusal halfway would leave the removals made and the rest not.
+        unless_absent(writer.require_writable(path)).on_host(host.join(path))?;
+    }
+    for (path, mode) in opened {
+        writer.set_mode(path, mode)?;
     }
     for (path, step) in steps().rev() {
         writer.clear(path, step).on_host(host.join(path))?;
@@ -62,8 +62,10 @@ pub(super) fn write(vfs: &mut Vfs, host: &Path, plan: &Plan) -> Fallible<()> {
         let synced = (writer.directory(path)).and_then(|dir| dir.open(".")?.sync_all());
         unless_absent(synced).on_host(host.join(path))?;
     }
-    for step in steps().rev() {
-        set_modes(&writer, step, 0)?;
+    for (path, step) in steps().rev() {
+        if let Some(mode) = directory_mode(&step.new) {
+            writer.set_mode(path, mode)?;
+        }
     }
     Ok(())
 }
@@ -75,6 +77,32 @@ impl<'a> Writer<'a, '_> {
         })
     }
 
+    fn require_writable(&self, directory: &str) -> io::Result<()> {
+        let (dir, wanted) = (
+            self.directory(directory)?,
+            Access::WRITE_OK | Access::EXEC_OK,
+        );
+        Ok(rustix::fs::accessat(&dir, ".", wanted, AtFlags::EACCESS)?)
+    }
+
+    fn set_mode(&self, directory: &str, mode: u32) -> Result<()> {
+        let outcome = (self.directory(directory)).and_then(|dir| set_mode(&dir, mode));
+        outcome.on_host(self.host.join(directory))
+    }
+
+    /// Comes just before a name is replaced or removed, since an editor may save during a long apply.
+    fn require_as_seen(&self, dir: &Dir, path: &str) -> io::Result<()> {
+        let found = match dir.symlink_metadata(split(path).1) {
+            Err(error) if error.kind() == ErrorKind::NotFound => None,
+            found => Some(found?),
+        };
+        let now = found.map(|found| (found.len(), Time::new(found.mtime(), found.mtime_nsec())));
+        match now.as_ref() == self.plan.seen.get(path) {
+            true => Ok(()),
+            false => Err(io::Error::other("it changed on the host during the apply")),
+        }
+    }
+
     /// Removes what is not simply to be renamed over.
     fn clear(&self, path: &str, step: &PathChange) -> io::Result<()> {
         let (parent, name) = split(path);
@@ -82,7 +110,9 @@ impl<'a> Writer<'a, '_> {
         match &step.old {
             _ if removes_directory(step) => self.directory(parent)?.remove_dir(name),
             Some(old) if old.body != Body::Directory && makes_directory != Some(false) => {
-                self.directory(parent)?.remove_file(name)
+                let dir = self.directory(parent)?;
+                self.require_as_seen(&dir, path)?;
+                dir.remove_file(name)
             }
             _ => Ok(()),
         }
@@ -119,7 +149,11 @@ impl<'a> Writer<'a, '_> {
             }
             (None, _) => self.fill(&dir, &draft, new, &host_path),
         };
-        let placed = made.and_then(|()| Ok(dir.rename(&draft, &dir, name).on_host(&host_path)?));
+        let rename = || {
+            self.require_as_seen(&dir, path)?;
+            dir.rename(&draft, &dir, name)
+        };
+        let placed = made.and_then(|()| Ok(rename().on_host(&host_path)?));
         // Also after success, since renaming one name of a file to another leaves both.
         placed.and(remove_draft().map_err(Into::into))
     }
@@ -135,8 +169,9 @@ impl<'a> Writer<'a, '_> {
             file.set_len(new.size())?;
             let former = host_path.file_name().map(|name| dir.symlink_metadata(name));
             if let Some(Ok(former)) = former {
-                // Only root may keep another's file theirs; for anyone else it is as after an editor.
-                let _ = std::os::unix::fs::fchown(&file, Some(former.uid()), Some(former.gid()));
+                // Only root may keep another's file theirs, but a member may keep its group.
+                let _ = fchown(&file, None, Some(former.gid()));
+                let _ = fchown(&file, Some(former.uid()), None);
             }
             rustix::fs::fchmod(
                 &file,
@@ -146,6 +181,23 @@ impl<'a> Writer<'a, '_> {
         };
         Ok(finish().on_host(host_path)?)
     }
+}
+
+fn directory_mode(version: &Option<Version>) -> Option<u32> {
+    let directory = (version.as_ref()).filter(|version| version.body == Body::Directory);
+    directory.map(|directory| directory.permissions)
+}
+
+/// A directory that is to go, or to end up closed to its owner, is open until its contents are done.
+fn opened_mode(step: &PathChange) -> Option<u32> {
+    let old = directory_mode(&step.old)?;
+    let closed = (old & OWNER_BITS != OWNER_BITS).then_some(old);
+    Some(directory_mode(&step.new).or(closed)? | OWNER_BITS)
+}
+
+/// Whether the step makes, replaces or removes an entry of its parent.
+fn changes_name(PathChange { old, new }: &PathChange) -> bool {
+    directory_mode(old).and(directory_mode(new)).is_none() && !is_like(old.as_ref(), new.as_ref())
 }
 
 fn split(path: &str) -> (&str, &str) {
