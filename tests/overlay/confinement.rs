@@ -121,3 +121,12 @@ fn a_name_that_is_not_utf8_is_an_error_and_not_an_omission() {
     assert_eq!(store.pending(), "");
     store.assert_sound();
 }
+
+#[test]
+fn a_store_that_is_made_through_a_link_is_hidden_too() {
+    let store = Mounted::new();
+    let names = store.on_host("ln -s repo/made.db ../link.db; ls");
+    let listed = store.tapebox(&["--db", "link.db", "run", "--mount", "repo:/w", "ls", "/w"]);
+    assert_eq!(listed.ok(), names);
+    assert!(store.repo().join("made.db").is_file());
+}

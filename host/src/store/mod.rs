@@ -232,9 +232,14 @@ fn real_path(path: &Path) -> Result<PathBuf> {
     if path.is_dir() {
         return Err(inspect::not_a_store(path, "it is a directory"));
     }
-    fs::canonicalize(path)
-        .or_else(|_| std::path::absolute(path))
-        .on_host(path)
+    match (fs::canonicalize(path), fs::read_link(path)) {
+        (Ok(real), _) => Ok(real),
+        // A link to a store that is yet to be made. A loop of links gives another error.
+        (Err(error), Ok(target)) if error.kind() == std::io::ErrorKind::NotFound => {
+            real_path(&path.with_file_name(target))
+        }
+        _ => std::path::absolute(path).on_host(path),
+    }
 }
 
 pub(crate) fn beside(store: &Path, suffix: &str) -> PathBuf {
