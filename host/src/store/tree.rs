@@ -172,7 +172,11 @@ impl<'db> Tree<'db> {
         old: Option<Ino>,
         new: Option<Ino>,
     ) -> Result<()> {
-        self.subdirectories.remove(&dir);
+        for ino in old.into_iter().chain(new) {
+            if self.inode(ino)?.kind() == Kind::Directory {
+                self.subdirectories.remove(&dir);
+            }
+        }
         if let Some(names) = self.names.get_mut(&dir) {
             names.remove(name);
         }

@@ -166,7 +166,9 @@ impl<'db> Vfs<'db> {
         })?;
         self.tree
             .set_name(dir, split_last(path).1, None, Some(ino))?;
-        self.overlay.subdirectories.remove(&dir);
+        if found.kind() == Kind::Directory {
+            self.overlay.subdirectories.remove(&dir);
+        }
         self.overlay.copied_bytes += COPY_BYTES + 4 * path.len() as u64;
         let mount = self.mounts.table.iter().find(|mount| mount.path == path);
         let base = Base {
