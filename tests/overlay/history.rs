@@ -72,6 +72,30 @@ fn a_dry_run_leaves_no_copy_and_has_a_diff() {
 }
 
 #[test]
+fn a_dry_run_ties_no_path_to_its_host() {
+    let store = Mounted::new();
+    store.shell("mkdir /work; echo mine > /work/mine");
+    store.sh_with(&["--dry-run"], WORK).ok();
+    store.snapshot("other");
+    let seen = store.run(&["--mount", "other:/work", "cat", "/work/mine", "/work/b.txt"]);
+    assert_eq!(seen.ok(), "mine\ntwo\n");
+    store.assert_sound();
+}
+
+#[test]
+fn undo_brings_no_change_back_over_another_host() {
+    let store = Mounted::new();
+    store.sh("echo n > new").ok();
+    store.apply(&["--discard"]).ok();
+    store.snapshot("other");
+    store.run(&["--mount", "other:/work", "true"]).ok();
+    store.tapebox(&["undo", "2"]).exits(1).says("/work/new");
+    store.sh("true").ok();
+    store.tapebox(&["undo", "2"]).ok();
+    assert_eq!(store.pending(), "A\tnew\n");
+}
+
+#[test]
 fn a_fork_has_what_was_pending_then() {
     let store = Mounted::new();
     store.sh("echo x >> run.sh").ok();

@@ -30,6 +30,13 @@ pub(crate) struct Base {
     pub host: Option<String>,
 }
 
+impl Base {
+    pub(super) fn read(path: &str, json: &str) -> Result<Self> {
+        let damaged = |_| Error::damaged(format!("the base of {path} cannot be read"));
+        serde_json::from_str(json).map_err(damaged)
+    }
+}
+
 impl Body {
     pub fn fingerprint(&self) -> String {
         let mut hasher = blake3::Hasher::new();
@@ -50,10 +57,8 @@ impl Db {
         let rows = self.rows("SELECT path, base FROM tape_bases", [], |row| {
             <(String, String)>::try_from(row)
         })?;
-        let read = |(path, json): (String, String)| match serde_json::from_str(&json) {
-            Ok(base) => Ok((path, base)),
-            Err(_) => Err(Error::damaged(format!("the base of {path} cannot be read"))),
-        };
+        let read =
+            |(path, json): (String, String)| Base::read(&path, &json).map(|base| (path, base));
         rows.into_iter().map(read).collect()
     }
 

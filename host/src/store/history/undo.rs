@@ -11,7 +11,8 @@ use super::writes::Paths;
 use crate::error::{Error, Result};
 use crate::store::item::{Item, inode_state, read_inode_state, read_state};
 use crate::store::journal::Edit;
-use crate::store::{Ino, Inode, Journal, Kind, Run, Time};
+use crate::store::overlay::Base;
+use crate::store::{Ino, Inode, Journal, Kind, Run, Time, is_within};
 
 impl Journal<'_> {
     /// Reverts `run` as part of this one. A directory that `is_lasting` stays while it is in use.
@@ -29,6 +30,7 @@ impl Journal<'_> {
             now: Past::before(self.db, self.run).after(),
             paths: Paths::new(self.db),
             is_lasting,
+            rebound: Past::before(self.db, run.id).after().rebound()?,
             staying: BTreeSet::new(),
             checked: BTreeSet::new(),
             carried: BTreeSet::new(),
@@ -68,6 +70,24 @@ impl Journal<'_> {
     }
 }
 
+impl Past<'_> {
+    /// The mount points that had another host directory then.
+    fn rebound(self) -> Result<Vec<String>> {
+        let mut tops = Vec::new();
+        for (path, now) in self.db.bases()? {
+            if now.host.is_some()
+                && let Some(then) = read_state::<String>(&self.state(&Item::Base(path.clone()))?)?
+                && Base::read(&path, &then)?
+                    .host
+                    .is_some_and(|host| Some(host) != now.host)
+            {
+                tops.push(path);
+            }
+        }
+        Ok(tops)
+    }
+}
+
 /// Compares what a run left with what is there now. States count, not who made them, so work that
 /// has itself been undone is no conflict.
 struct Survey<'a> {
@@ -77,6 +97,8 @@ struct Survey<'a> {
     now: Past<'a>,
     paths: Paths<'a>,
     is_lasting: fn(&str) -> bool,
+    /// Mount points that now lie over another host directory, for which the run's work was not meant.
+    rebound: Vec<String>,
     /// Lasting directories that the run made, and that later work uses.
     staying: BTreeSet<Ino>,
     checked: BTreeSet<Ino>,
@@ -99,7 +121,7 @@ impl Survey<'_> {
             // Whiteouts and bases follow the names, which are checked.
             Item::Key(_) | Item::Tool(_) | Item::Whiteout(_) | Item::Base(_) => {}
             Item::Entry(dir, ref name) => {
-                if !is_as_left()? {
+                if !is_as_left()? || self.is_rebound(dir, name)? {
                     self.touched.extend(self.paths.of_entry(dir, name)?);
                 } else if let Some(ino) = read_state(new)?
                     && read_inode_state(&self.before.state(&Item::Inode(ino))?)?
@@ -120,6 +142,14 @@ impl Survey<'_> {
             Item::Chunk(ino, _) | Item::Symlink(ino) => self.check_inode(ino)?,
         }
         Ok(())
+    }
+
+    fn is_rebound(&mut self, dir: Ino, name: &str) -> Result<bool> {
+        if self.rebound.is_empty() {
+            return Ok(false);
+        }
+        let path = self.paths.of_entry(dir, name)?;
+        Ok(path.is_some_and(|path| self.rebound.iter().any(|top| is_within(&path, top))))
     }
 
     /// It must be where it was, which also keeps a directory from being moved into itself. A file

@@ -11,7 +11,8 @@ use crate::vfs::{Fallible, Vfs, is_within, shown};
 impl Vfs<'_> {
     /// Holds each host mount to the directory that its changes were made for, and drops the copies
     /// that would hide a newer file of the host though no guest has changed them.
-    pub fn settle_overlays(&mut self) -> Result<()> {
+    /// A dry run leaves no changes, and so ties no mount point to its host.
+    pub fn settle_overlays(&mut self, is_dry_run: bool) -> Result<()> {
         for (path, host, read_only) in self.host_mounts() {
             let settled = self.noting(true, |vfs| {
                 let inner = vfs.bindings().map(|(top, _)| top);
@@ -22,7 +23,7 @@ impl Vfs<'_> {
                         vfs.forget_all(&top)?;
                     }
                 }
-                if !read_only {
+                if !read_only && !is_dry_run {
                     vfs.bind(&path, &host)?;
                 }
                 vfs.drop_stale_copies(&path)

@@ -54,7 +54,7 @@ impl Sandbox {
             attach(vfs, format!("{}{path}", vfs.root().path), mount)?;
         }
         if !command.mounts.is_empty() {
-            vfs.settle_overlays()?;
+            vfs.settle_overlays(command.dry_run)?;
             let start = journal.db.file_size()? - programs.bundled_bytes();
             vfs.limit_copies(Box::new(move |bytes| {
                 allow(journal, programs, start, bytes)
