@@ -70,8 +70,8 @@ impl Shell {
         let [first, rest @ ..] = pipeline.stages.as_slice() else {
             return None;
         };
-        let is_plain = !(pipeline.negated || pipeline.timing.is_some() || self.traps.any())
-            && !rest.is_empty()
+        let is_plain = !(pipeline.negated || rest.is_empty() || self.traps.any())
+            && pipeline.timing.is_none()
             && self.command_text.is_none()
             && command.redirects.is_empty()
             && (self.only_writes(first) || self.starts_without_fork(first))
