@@ -108,6 +108,7 @@ impl Server {
             .lines()
             .next();
         // Another group may have come first.
+        #[allow(deprecated, reason = "ring is the one provider that is built")]
         let _ = rustls::crypto::ring::default_provider().install_default();
         Self {
             process,

@@ -25,6 +25,8 @@ def once(tree: Path, script: str) -> tuple[float, str]:
     return time.perf_counter() - started, output
 
 
-times, outputs = zip(*(once(Path(sys.argv[1]), sys.argv[2]) for _ in range(int(sys.argv[3]))))
+times, outputs = zip(
+    *(once(Path(sys.argv[1]), sys.argv[2]) for _ in range(int(sys.argv[3])))
+)
 print(statistics.median(times))
 print(outputs[-1], end="")

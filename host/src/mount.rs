@@ -8,7 +8,6 @@ use crate::error::Result;
 use crate::event::Observer;
 use crate::kernel::{Account, Alarm};
 use crate::runtime::Runtime;
-use crate::store::Journal;
 use crate::vfs::Filesystem;
 
 /// Files that live outside the store: see [`Command::mount`](crate::Command::mount).
@@ -43,9 +42,6 @@ pub(crate) trait Server: Send + Sync {
 pub(crate) struct Site<'run> {
     /// The mount point, as a path of the store.
     pub path: String,
-    /// If so, the vfs lets no change through.
-    pub read_only: bool,
-    pub journal: Journal<'run>,
     pub runtime: &'run Runtime,
     pub observer: &'run Observer,
     pub account: Account,

@@ -21,6 +21,7 @@ const PATIENCE: Duration = Duration::from_secs(120);
 
 static HTTP: LazyLock<reqwest::blocking::Client> = LazyLock::new(|| {
     // Another test may have come first.
+    #[allow(deprecated, reason = "ring is the one provider that is built")]
     let _ = rustls::crypto::ring::default_provider().install_default();
     let builder = reqwest::blocking::Client::builder().no_proxy();
     builder.timeout(PATIENCE).build().unwrap()

@@ -2,6 +2,8 @@
 //!
 //! Nothing is searched until a guest meets a file that has more than one name.
 
+use std::collections::hash_map;
+
 use cap_fs_ext::DirExt;
 use cap_std::ambient_authority;
 use cap_std::fs::{Dir, Metadata, MetadataExt};
@@ -58,10 +60,10 @@ impl Aliases {
 
 impl HiddenOnHost {
     fn top(&mut self, mounts: &Mounts, mount: usize) -> Option<&Dir> {
-        if !self.tops.contains_key(&mount) {
+        if let hash_map::Entry::Vacant(vacant) = self.tops.entry(mount) {
             let host = mounts.table[mount].host.as_ref()?;
             let top = Dir::open_ambient_dir(host, ambient_authority()).ok()?;
-            self.tops.insert(mount, top);
+            vacant.insert(top);
         }
         self.tops.get(&mount)
     }

@@ -26,8 +26,6 @@ impl Sandbox {
                 let read_only = command.makes_read_only(mount);
                 let files = server.attach(Site {
                     path: path.clone(),
-                    read_only,
-                    journal,
                     runtime: &self.runtime,
                     observer: &*self.observer,
                     account: programs.account.clone(),
