@@ -22,10 +22,12 @@ mod signals;
 mod store;
 mod stream;
 mod trace;
+mod tuning;
 mod upkeep;
 mod values;
 
 use std::io::ErrorKind;
+use std::mem::ManuallyDrop;
 use std::process::ExitCode;
 
 use clap::Parser;
@@ -38,8 +40,7 @@ const NOT_RUNNABLE: u8 = 126;
 const NOT_FOUND: u8 = 127;
 
 fn main() -> ExitCode {
-    // SAFETY: no handler is installed. A write past `ulimit -f` now fails, as on a full disk.
-    unsafe { libc::signal(libc::SIGXFSZ, libc::SIG_IGN) };
+    tuning::tune();
     let status = obey();
     messages::finish();
     status
@@ -69,7 +70,8 @@ fn perform(arguments: Arguments) -> anyhow::Result<u8> {
     if let Action::Precompile(options) = &arguments.action {
         return precompile::precompile(options);
     }
-    let runtime = Runtime::new()?;
+    // The process is about to end when it would be dropped, and that frees its code faster.
+    let runtime = ManuallyDrop::new(Runtime::new()?);
     let sandbox = Sandbox::new(&runtime, arguments.db)
         .lock_wait(arguments.wait)
         .on_event(console::show);

@@ -45,6 +45,11 @@ impl Growth {
         self.at_most = self.at_most.saturating_add(bytes.saturating_mul(2));
     }
 
+    /// No less than the size of the store, apart from the bundled wasm.
+    pub(super) fn store_at_most(&self) -> u64 {
+        self.start.saturating_add(self.at_most)
+    }
+
     /// Counts a change to this many consecutive bytes of a file.
     pub(super) fn add_change(&mut self, bytes: u64) {
         let chunks = bytes / self.chunk_size + 2;

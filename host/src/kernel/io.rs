@@ -12,6 +12,8 @@ use crate::vfs::{Device, Errno, Fallible, Fault, Located, Node, require};
 const ZERO_BLOCK: usize = 64 << 10;
 /// How far one read of a device looks for a delimiter.
 const DEVICE_LINE: usize = 1024;
+/// A name in the store has a row and two index entries, so a listing cannot take more than this.
+const LISTING_PER_STORED_BYTE: u64 = 4;
 
 impl Kernel<'_> {
     pub(super) fn read(&mut self, read: Read) -> Attempt {
@@ -220,8 +222,10 @@ impl Kernel<'_> {
         if self.vfs.is_removed(dir.node)? {
             return Ok(Vec::new());
         }
+        let room = self.account.room(Holder::Host);
         if let Node::Stored(ino) = dir.node
-            && self.journal.db.listing_size(ino, ENTRY_BYTES)? > self.account.room(Holder::Host)
+            && self.growth.store_at_most() > room / LISTING_PER_STORED_BYTE
+            && self.journal.db.listing_size(ino, ENTRY_BYTES)? > room
         {
             return Err(self.out_of_memory());
         }

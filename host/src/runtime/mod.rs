@@ -35,6 +35,7 @@ use crate::wasi::{self, Code, Process};
 /// Linux's usual stack. It must never shrink, or a recorded run could overflow in its replay.
 const WASM_STACK: usize = 8 << 20;
 const HOST_STACK: usize = 1 << 20;
+const ANTICIPATED_WORDS: usize = 256;
 const PROGRAMS_IN_MEMORY: usize = 128;
 /// What the host keeps for any instance, and for the fullest tables of a component's handles.
 const INSTANCE_BYTES: usize = 64 << 10;
@@ -56,6 +57,8 @@ struct Shared {
     module_linker: OnceLock<Linker<Process>>,
     component_linker: OnceLock<component::Linker<Process>>,
     programs: Mutex<HashMap<Hash, Program>>,
+    /// For each bundled module, held while it is being loaded.
+    loading: Vec<Mutex<()>>,
 }
 
 #[derive(Clone)]
@@ -119,6 +122,7 @@ impl Runtime {
             module_linker: OnceLock::new(),
             component_linker: OnceLock::new(),
             programs: Mutex::default(),
+            loading: BUNDLED.iter().map(|_| Mutex::default()).collect(),
         })))
     }
 
@@ -159,6 +163,8 @@ impl Runtime {
     }
 
     pub(crate) fn bundled(&self, module: &Bundled, observer: &Observer) -> Result<Program> {
+        let index = BUNDLED.iter().position(|other| other.hash == module.hash);
+        let _loading = index.map(|index| self.0.loading[index].lock());
         let compile = || self.compile_bundled(module, observer);
         let program = self.load(module.name, &module.hash, compile, &|| false, observer)?;
         Ok(Program {
@@ -166,6 +172,35 @@ impl Runtime {
             instance_bytes: INSTANCE_BYTES,
             ..program
         })
+    }
+
+    /// Starts loading the cached modules of the commands that a script seems to use, on another
+    /// thread, so that they are ready by the time the shell is.
+    pub(crate) fn anticipate(&self, script: &[u8]) {
+        if self.0.is_warm.load(Ordering::Relaxed) {
+            return;
+        }
+        let words = script
+            .split(|byte| !byte.is_ascii_alphanumeric())
+            .take(ANTICIPATED_WORDS);
+        let mut modules: Vec<&Bundled> = Vec::new();
+        for module in words.filter_map(|word| Bundled::serving(str::from_utf8(word).ok()?)) {
+            if modules.iter().all(|other| other.hash != module.hash)
+                && self.0.cache.has(&module.hash)
+            {
+                modules.push(module);
+            }
+        }
+        if !modules.is_empty() {
+            let runtime = self.clone();
+            let load = move || {
+                modules
+                    .into_iter()
+                    .try_for_each(|module| runtime.bundled(module, &|_| {}).map(drop))
+            };
+            // Whatever fails here fails again for the run that needs it, which says so.
+            let _ = std::thread::Builder::new().spawn(load);
+        }
     }
 
     fn load(

@@ -2,19 +2,23 @@
 
 use std::sync::{Arc, OnceLock};
 
-use super::payloads::{Hash, PayloadId};
+use super::payloads::{Hash, Packed, PayloadId};
 
 /// Bytes that become one payload.
 #[derive(Debug, Default)]
 pub(crate) struct Block {
     bytes: Vec<u8>,
     pub(super) saved_as: OnceLock<(PayloadId, Hash)>,
+    /// Its hash and perhaps its compressed form, which another thread may have worked out.
+    pub(super) prepared: OnceLock<(Hash, Option<Packed>)>,
 }
 
 impl Block {
     pub fn new(bytes: Vec<u8>) -> Arc<Self> {
-        let saved_as = OnceLock::new();
-        Arc::new(Self { bytes, saved_as })
+        Arc::new(Self {
+            bytes,
+            ..Self::default()
+        })
     }
 
     pub fn bytes(&self) -> &[u8] {
@@ -25,6 +29,7 @@ impl Block {
     pub(super) fn edit(self: &mut Arc<Self>) -> &mut Vec<u8> {
         let block = Arc::make_mut(self);
         block.saved_as.take();
+        block.prepared.take();
         &mut block.bytes
     }
 }
@@ -33,7 +38,7 @@ impl Clone for Block {
     fn clone(&self) -> Self {
         Self {
             bytes: self.bytes.clone(),
-            saved_as: OnceLock::new(),
+            ..Self::default()
         }
     }
 }

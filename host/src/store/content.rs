@@ -4,6 +4,7 @@
 //! Holes that another writer left are read as zeros.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::sync::Arc;
 
 use foldhash::HashSet;
@@ -14,11 +15,15 @@ use super::{Block, Data, Db, Ino, Time, Tree};
 use crate::error::{Error, Result};
 
 const CACHE_BYTES: usize = 16 << 20;
+const READ_AHEAD: u64 = 1 << 20;
+const MAX_CHUNKS_AHEAD: u64 = 256;
 const MAX_CACHED_CHUNKS: usize = 4096;
 
 pub(super) struct ChunkCache {
     chunk_size: usize,
     chunks: BTreeMap<(Ino, u64), Chunk>,
+    /// The most that the chunks may take: their length if they were only read, else a whole chunk.
+    bytes: usize,
     /// Files in which a chunk was changed after it had been put on the tape.
     volatile: HashSet<Ino>,
 }
@@ -33,12 +38,14 @@ impl ChunkCache {
         Self {
             chunk_size,
             chunks: BTreeMap::new(),
+            bytes: 0,
             volatile: HashSet::default(),
         }
     }
 
     fn is_full(&self) -> bool {
-        self.chunks.len() >= (CACHE_BYTES / self.chunk_size).clamp(2, MAX_CACHED_CHUNKS)
+        self.chunks.len() >= MAX_CACHED_CHUNKS
+            || (self.bytes >= CACHE_BYTES && self.chunks.len() >= 2)
     }
 
     /// The chunk that holds a file's byte, and the byte's place in it.
@@ -76,6 +83,7 @@ impl Tree<'_> {
         let blocks = (first..=last)
             .map(|index| Ok(self.chunk(ino, index, size)?.block.clone()))
             .collect::<Result<Vec<_>>>()?;
+        self.read_ahead(ino, first..last + 1, size)?;
         let spanned: usize = blocks.iter().map(|block| block.bytes().len()).sum();
         let data = Data { blocks, skip, len };
         // A guest that alternates small writes and reads would put every version of the whole
@@ -84,6 +92,33 @@ impl Tree<'_> {
             return Ok(Data::new(data.to_vec()));
         }
         Ok(data)
+    }
+
+    /// Once a large file is being read through, loads its next chunks, so that another thread can
+    /// make them ready for the tape while the guest computes.
+    fn read_ahead(&mut self, ino: Ino, read: Range<u64>, size: u64) -> Result<()> {
+        let (window, end) = (self.chunks.locate(READ_AHEAD).0, self.chunks.locate(size).0);
+        let has = |index| self.chunks.chunks.contains_key(&(ino, index));
+        let is_sequential = read.start.checked_sub(1).is_some_and(has);
+        if !is_sequential
+            || !(1..=MAX_CHUNKS_AHEAD).contains(&window)
+            || read.end + window > end
+            || has(read.end + window)
+        {
+            return Ok(());
+        }
+        let wanted = (read.end..end.min(read.end + 2 * window)).filter(|&index| !has(index));
+        let mut blocks = Vec::new();
+        for index in Vec::from_iter(wanted) {
+            // Damage is an error only for whoever gets that far.
+            match self.chunk(ino, index, size) {
+                Ok(chunk) => blocks.push(chunk.block.clone()),
+                Err(Error::Damaged { .. }) => break,
+                Err(error) => return Err(error),
+            }
+        }
+        self.journal.db.prepare_blocks(blocks);
+        Ok(())
     }
 
     /// Visits a file's rows in order, each with its offset. What lies between them is a hole.
@@ -165,7 +200,8 @@ impl Tree<'_> {
             .chunks
             .chunks
             .extract_if((ino, first)..=(ino, u64::MAX), |_, _| true);
-        cached.for_each(drop);
+        let dirty = cached.filter(|(_, chunk)| chunk.dirty).count();
+        self.chunks.bytes -= dirty * self.chunks.chunk_size;
         let sql = "SELECT chunk_index FROM fs_data WHERE ino = ? AND chunk_index >= ?";
         for index in self.journal.db.rows(sql, [ino, first], |row| row.get(0))? {
             self.journal.set_chunk(ino, index, None, self.is_new(ino))?;
@@ -174,6 +210,7 @@ impl Tree<'_> {
     }
 
     pub(super) fn flush_chunks(&mut self) -> Result<()> {
+        self.chunks.bytes = 0;
         for ((ino, index), chunk) in std::mem::take(&mut self.chunks.chunks) {
             if chunk.dirty {
                 let bytes = Some(chunk.block.bytes());
@@ -185,8 +222,14 @@ impl Tree<'_> {
     }
 
     fn edit_chunk(&mut self, ino: Ino, index: u64, size: u64) -> Result<&mut Vec<u8>> {
-        if self.chunk(ino, index, size)?.block.saved_as.get().is_some() {
+        let chunk = self.chunk(ino, index, size)?;
+        let (is_on_tape, was_dirty) = (chunk.block.saved_as.get().is_some(), chunk.dirty);
+        let length = chunk.block.bytes().len();
+        if is_on_tape {
             self.chunks.volatile.insert(ino);
+        }
+        if !was_dirty {
+            self.chunks.bytes += self.chunks.chunk_size - length;
         }
         let chunk = self.chunk(ino, index, size)?;
         chunk.dirty = true;
@@ -206,6 +249,7 @@ impl Tree<'_> {
                 bytes = self.journal.db.read_chunk(ino, index)?.unwrap_or_default();
                 check_length(ino, &bytes, length)?;
                 bytes.resize(length, 0);
+                self.chunks.bytes += length;
             }
         }
         Ok(self.chunks.chunks.entry(key).or_insert_with(|| Chunk {

@@ -4,6 +4,7 @@
 //! and an empty blob as its data. No file that a user gets has such a row.
 
 use std::cell::RefCell;
+use std::sync::Arc;
 
 use rusqlite::params;
 use zstd::bulk::Compressor;
@@ -13,6 +14,8 @@ use crate::error::{Error, Result};
 
 pub(crate) type PayloadId = u64;
 pub(crate) type Hash = [u8; 32];
+/// A Zstandard frame, unless that is no shorter than the bytes.
+pub(super) type Packed = Option<Vec<u8>>;
 /// Gives the wasm of the bundled tool with this hash, as a Zstandard frame.
 pub(crate) type Supplier = dyn Fn(&Hash) -> Result<Option<Vec<u8>>> + Send + Sync;
 
@@ -33,20 +36,43 @@ impl Db {
         if let Some(&saved) = block.saved_as.get() {
             return Ok(saved);
         }
-        let saved = self.save_payload(block.bytes())?;
+        let (hash, packed) = block.prepare(false);
+        let saved = self.save_hashed(block.bytes(), hash, packed.as_ref())?;
         Ok(*block.saved_as.get_or_init(|| saved))
     }
 
-    pub fn save_payload(&self, bytes: &[u8]) -> Result<(PayloadId, Hash)> {
-        let hash = blake3::hash(bytes).into();
-        let id = match self.find_payload(&hash)? {
-            Some(id) => id,
-            None => {
-                let packed = compress(bytes);
-                self.insert_payload(&hash, bytes.len(), packed.as_deref().unwrap_or(bytes))?
+    /// Has another thread do the work on blocks that are likely to be saved soon. Whoever gets to a
+    /// block first does it, so that thread starts from the far end.
+    pub(super) fn prepare_blocks(&self, blocks: Vec<Arc<Block>>) {
+        let are_likely_new = self.last_payload_was_new.get();
+        rayon::spawn(move || {
+            for block in blocks.iter().rev() {
+                block.prepare(are_likely_new);
             }
+        });
+    }
+
+    pub fn save_payload(&self, bytes: &[u8]) -> Result<(PayloadId, Hash)> {
+        self.save_hashed(bytes, &blake3::hash(bytes).into(), None)
+    }
+
+    fn save_hashed(
+        &self,
+        bytes: &[u8],
+        hash: &Hash,
+        packed: Option<&Packed>,
+    ) -> Result<(PayloadId, Hash)> {
+        let found = self.find_payload(hash)?;
+        self.last_payload_was_new.set(found.is_none());
+        let insert = |packed: &Packed| {
+            self.insert_payload(hash, bytes.len(), packed.as_deref().unwrap_or(bytes))
         };
-        Ok((id, hash))
+        let id = match (found, packed) {
+            (Some(id), _) => id,
+            (None, Some(packed)) => insert(packed)?,
+            (None, None) => insert(&compress(bytes))?,
+        };
+        Ok((id, *hash))
     }
 
     /// `data` is either the `size` bytes themselves or a shorter Zstandard frame of them.
@@ -153,7 +179,14 @@ impl Db {
     }
 }
 
-fn compress(bytes: &[u8]) -> Option<Vec<u8>> {
+impl Block {
+    fn prepare(&self, packs: bool) -> &(Hash, Option<Packed>) {
+        let work = |bytes| (blake3::hash(bytes).into(), packs.then(|| compress(bytes)));
+        self.prepared.get_or_init(|| work(self.bytes()))
+    }
+}
+
+fn compress(bytes: &[u8]) -> Packed {
     if bytes.len() < WORTH_COMPRESSING {
         return None;
     }

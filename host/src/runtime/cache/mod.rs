@@ -62,13 +62,16 @@ impl Cache {
         }
     }
 
+    pub fn has(&self, hash: &Hash) -> bool {
+        self.precompiled.as_ref().is_some_and(|code| code.has(hash))
+            || (self.directory.iter()).any(|directory| directory.join(hex::encode(hash)).exists())
+    }
+
     /// Whether the cache works, and does not have this program.
     pub fn lacks(&self, hash: &Hash) -> bool {
         !self.is_failing.load(Ordering::Relaxed)
-            && !self.precompiled.as_ref().is_some_and(|code| code.has(hash))
-            && self.directory.as_ref().is_some_and(|directory| {
-                !directory.join(hex::encode(hash)).exists() && open_private(directory).is_ok()
-            })
+            && !self.has(hash)
+            && (self.directory.iter()).any(|directory| open_private(directory).is_ok())
     }
 
     pub fn get_or_compile(

@@ -34,6 +34,9 @@ impl Sandbox {
         }
         let mut budget = command.limits.for_run()?;
         command.check(&budget)?;
+        if let (true, [_, script, ..]) = (command.is_shell(), &command.arguments[..]) {
+            self.runtime.anticipate(&script.0);
+        }
         let mut program = self.compile(&command, budget)?;
         let request = Request::of(&mut command, &budget)?;
         let store = self.write_unless(&|| command.cancellation.is_abandoned())?;

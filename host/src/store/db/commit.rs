@@ -27,14 +27,20 @@ impl Db {
         durability: Durability,
         work: impl FnOnce() -> Result<T>,
     ) -> Result<T> {
+        let starts_log = self.starts_log.take();
         self.batch(match durability {
             _ if self.is_resident() => "BEGIN IMMEDIATE",
+            // SQLite would sync the log's header, lest older frames pass for new. There are none.
+            Durability::Process if starts_log => "PRAGMA synchronous = OFF; BEGIN IMMEDIATE",
             Durability::Process => "PRAGMA synchronous = NORMAL; BEGIN IMMEDIATE",
             Durability::Power => "PRAGMA synchronous = FULL; BEGIN IMMEDIATE",
         })?;
         let outcome = work().and_then(|value| self.batch("COMMIT").map(|()| value));
         if outcome.is_err() && !self.connection.is_autocommit() {
             self.batch("ROLLBACK")?;
+        }
+        if starts_log {
+            self.batch("PRAGMA synchronous = FULL")?;
         }
         outcome
     }

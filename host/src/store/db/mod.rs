@@ -5,6 +5,7 @@ mod create;
 mod effort;
 mod memory;
 
+use std::cell::Cell;
 use std::io::{self, ErrorKind};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -34,6 +35,9 @@ pub(crate) struct Db {
     pub(super) tools: Option<Arc<Supplier>>,
     /// None in memory.
     file: Option<PathBuf>,
+    /// Whether the next transaction starts a log where there was none.
+    starts_log: Cell<bool>,
+    pub(super) last_payload_was_new: Cell<bool>,
 }
 
 impl Db {
@@ -44,10 +48,9 @@ impl Db {
         } else if !path.is_symlink() {
             Self::create(path)?;
         }
-        Self::open(
-            path,
-            OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_CREATE,
-        )
+        let has_log = beside(path, "-wal").exists();
+        let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_CREATE;
+        Self::open(path, flags).inspect(|db| db.starts_log.set(!has_log))
     }
 
     pub(super) fn open_for_reading(path: &Path) -> Result<Self> {
@@ -106,6 +109,8 @@ impl Db {
             effort,
             tools: None,
             file,
+            starts_log: Cell::new(false),
+            last_payload_was_new: Cell::new(false),
         })
     }
 
