@@ -95,3 +95,16 @@ fn a_bad_name_or_file_is_refused() {
         add("missing").exits(127).says("missing");
     });
 }
+
+#[test]
+fn a_program_that_is_overwritten_within_a_run_is_read_again() {
+    let store = Store::new();
+    for code in [3, 4] {
+        store
+            .tapebox(&["put", &exiting_with(code), &format!("/{code}")])
+            .ok();
+    }
+    let script = "touch -r /3 /4; cp -p /3 /p; /p; echo $?; /p; echo $?; cp -p /4 /p; /p; echo $?";
+    assert_eq!(store.shell(script), "3\n3\n4\n");
+    store.assert_sound();
+}

@@ -49,7 +49,7 @@ pub(crate) use self::state::{Session, check_json};
 pub(crate) use self::stdio::{Sink, Source, Stdio};
 pub(crate) use self::text::Text;
 use crate::error::Result;
-use crate::store::{Ino, Journal, Time};
+use crate::store::{Ino, Inode, Journal, Time};
 use crate::vfs::{Errno, Fallible, Fault, Vfs, shown};
 
 pub(crate) struct Kernel<'a> {
@@ -75,6 +75,8 @@ pub(crate) struct Kernel<'a> {
     last_pipe: u64,
     /// The pipe behind each named one, for as long as it is open.
     fifos: BTreeMap<Ino, Weak<RefCell<Pipe>>>,
+    /// The stored files that have been run, so that a loop need not read and hash one again.
+    programs: BTreeMap<Ino, (Inode, Loaded)>,
     /// Processes that a signal has ended, which have yet to be cleared away.
     doomed: Vec<(Pid, u8)>,
     notes: Notes,
@@ -149,6 +151,7 @@ impl<'a> Kernel<'a> {
             last_pid: FIRST_PID,
             last_pipe: 0,
             fifos: BTreeMap::new(),
+            programs: BTreeMap::new(),
             doomed: Vec::new(),
             notes: Notes::default(),
         };

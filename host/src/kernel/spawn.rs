@@ -144,6 +144,14 @@ impl Kernel<'_> {
             let (file, kind) = resolved.existing()?;
             self.notes.interpreter = (depth > 0).then(|| resolved.path.clone());
             require(kind == Kind::File, Errno::Access)?;
+            // Any write changes a stored file's `ctime`, which a mount need not promise.
+            let stored = file.stored().ok().zip(Some(self.vfs.inode(file)?));
+            if let Some((ino, inode)) = stored
+                && let Some(&(then, loaded)) = self.programs.get(&ino)
+                && then == inode
+            {
+                return Ok(loaded);
+            }
             let executable = match (file, self.vfs.builtins()) {
                 (Node::Builtin(Builtin::Tool(index)), Some(builtins)) => {
                     Executable::Tool(builtins.tool(index).1)
@@ -176,7 +184,9 @@ impl Kernel<'_> {
             };
             let loaded = self.loader.load(&path, executable)?;
             self.require_time()?;
-            return Ok(loaded.ok_or(errno)?);
+            let loaded = loaded.ok_or(errno)?;
+            (self.programs).extend(stored.map(|(ino, inode)| (ino, (inode, loaded))));
+            return Ok(loaded);
         }
         Err(Errno::Loop.into())
     }
