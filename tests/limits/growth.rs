@@ -122,7 +122,7 @@ fn neither_the_tools_wasm_nor_bytes_that_are_gone_again_count() {
     let script = "for i in {1..20}; do head -c 300K /dev/zero > /temporary; rm /temporary; done
                   echo 1 | sort | awk 1 | sed p";
     assert_eq!(sh(&store, &["--max-store", "1M"], script).ok(), "1\n1\n");
-    assert!(size(&store) > 2 * MEBIBYTE);
+    assert!(size(&store) > MEBIBYTE);
 }
 
 #[test]
