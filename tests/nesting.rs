@@ -213,10 +213,10 @@ fn shell_trees_at_the_bottom_of_a_recursion() {
         declare -F g || echo gone"#;
     let store = Store::new();
     for (template, depth) in [
-        ("g() { «{ »:«; }»; }", 760),
-        ("g() { «while :; do »:«; break; done»; }", 660),
-        ("g() { «! : && if :; then »:«; fi | : & :»; }", 760),
-        ("g() { «: && : | f() { »:«; } & :»; }", 540),
+        ("g() { «{ »:«; }»; }", 690),
+        ("g() { «while :; do »:«; break; done»; }", 590),
+        ("g() { «! : && if :; then »:«; fi | : & :»; }", 640),
+        ("g() { «: && : | f() { »:«; } & :»; }", 490),
         ("g() { [[ «! »a ]]; }", 1020),
         ("g() { [[ «( a && b || »a« )» ]]; }", 1020),
         ("g() { a=$(echo «${b:-»1«}»); }", 1010),

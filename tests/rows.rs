@@ -215,7 +215,7 @@ fn a_payload_is_kept_once() {
     let store = Store::new();
     store.write("/one", noise(1, SIZE));
     store.write("/same", noise(1, SIZE));
-    store.run(&["true"]).ok();
+    store.run(&["md5sum", "/dev/null"]).ok();
     let at_first: usize = store.value(PAYLOAD_BYTES);
     for file in ["/one", "/one", "/same"] {
         store.run(&["md5sum", file]).ok();

@@ -27,7 +27,8 @@
 //! # Features
 //!
 //! All are on by default: `postgres` for PostgreSQL, `http-providers` for providers that speak HTTP,
-//! `s3` for stores in a bucket, and `mcp` and `serve` for the servers of the `tapebox` command.
+//! `s3` for stores in a bucket, and for the `tapebox` command its servers `mcp` and `serve` and its
+//! allocator `mimalloc`.
 
 // From the top layer down. Each uses only those after it.
 #[cfg(feature = "s3")]
