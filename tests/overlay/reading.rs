@@ -302,3 +302,13 @@ fn another_program_reads_the_same_bytes_as_one_payload() {
         .ok();
     assert_eq!(payloads(), 4);
 }
+
+#[test]
+fn names_that_differ_only_in_case_or_form_are_different_files() {
+    let store = Mounted::new();
+    store.on_host("echo upper > A.TXT; echo 1 > \u{e9}; echo 2 > e\u{301}");
+    let script = "cat a.txt A.TXT \u{e9} e\u{301}; mv b.txt B.txt; ! cat A.txt";
+    assert_eq!(store.sh(script).ok(), "one\nupper\n1\n2\n");
+    store.apply(&[]).ok();
+    assert_eq!(store.on_host("cat B.txt; ! cat b.txt"), "two\n");
+}

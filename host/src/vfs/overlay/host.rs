@@ -16,6 +16,7 @@ use cap_std::ambient_authority;
 use cap_std::fs::{Dir, Metadata, MetadataExt, OpenOptions};
 use foldhash::HashMap;
 
+use super::spellings::Spellings;
 use crate::store::{Block, Data, Inode, Kind, Time};
 use crate::vfs::resolve::split_last;
 use crate::vfs::{Errno, Fallible, Fault, Filesystem, Handle, Opening, require};
@@ -38,6 +39,7 @@ pub(super) struct HostDirectory {
     readers: HashMap<Handle, Reader>,
     last_handle: Handle,
     own_files: OwnFiles,
+    spellings: Spellings,
 }
 
 struct Reader {
@@ -60,6 +62,7 @@ impl HostDirectory {
             files: HashMap::default(),
             readers: HashMap::default(),
             last_handle: 0,
+            spellings: Spellings::default(),
             own_files: OwnFiles(own_files.into_iter().filter_map(own).collect()),
         })
     }
@@ -93,7 +96,7 @@ impl HostDirectory {
         let dir = self.directory(parent)?;
         let metadata = dir.symlink_metadata(name)?;
         let is_own = self.own_files.include(&dir, name, id(&metadata))?;
-        Ok((!is_own).then_some(metadata))
+        Ok((!is_own && self.spellings.is_exact(&dir, parent, name)?).then_some(metadata))
     }
 
     fn open_file(&mut self, path: &str) -> Fallible<(File, Metadata)> {

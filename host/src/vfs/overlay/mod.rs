@@ -7,6 +7,7 @@ mod binding;
 mod clearing;
 mod host;
 mod pending;
+mod spellings;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Bound;
