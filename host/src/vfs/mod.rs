@@ -187,7 +187,6 @@ impl<'db> Vfs<'db> {
             Node::Stored(ino) => self.tree.entries(ino)?,
             _ => Vec::new(),
         };
-        (entries.iter()).try_for_each(|entry| damage::check_entry(&dir.path, &entry.0))?;
         let stored = entries.len();
         if !self.mounts.table.is_empty() {
             self.add_mounted_entries(dir, &mut entries)?;
@@ -202,6 +201,7 @@ impl<'db> Vfs<'db> {
             entries.sort_by(|a, b| a.0.cmp(&b.0));
             entries.dedup_by(|later, earlier| later.0 == earlier.0);
         }
+        (entries.iter()).try_for_each(|entry| damage::check_entry(&dir.path, &entry.0))?;
         Ok(entries)
     }
 
