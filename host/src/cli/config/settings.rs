@@ -21,6 +21,10 @@ const DATABASES: &str = "databases";
 /// A config file, or a table like one. The flags of `More` are further keys.
 pub struct Settings<More = ()> {
     flags: Flags,
+    #[cfg_attr(
+        not(feature = "serve"),
+        expect(dead_code, reason = "only the server has any")
+    )]
     pub more: More,
     providers: BTreeMap<String, providers::Section>,
     databases: BTreeMap<String, databases::Section>,
