@@ -1,7 +1,7 @@
 //! A seeded project to work on: pages of notes, a request log and a table of orders.
 
-use std::fmt::Write;
-use std::fs;
+use std::fs::{self, File};
+use std::io::{BufWriter, Write};
 use std::path::Path;
 
 use fastrand::Rng;
@@ -29,7 +29,8 @@ pub fn write(top: &Path, size: usize) {
             page(random, number),
         );
     }
-    let mut log = String::new();
+    // Not held whole, since a child's peak memory starts from its parent's.
+    let mut log = BufWriter::new(File::create(top.join("requests.log")).unwrap());
     for second in 0..100_000 * size {
         let status = if random.u8(..12) == 0 { 503 } else { 200 };
         let (client, route, time) = (random.u32(..300), topic(random), random.u32(..800));
@@ -40,7 +41,7 @@ pub fn write(top: &Path, size: usize) {
         )
         .unwrap();
     }
-    save("requests.log".into(), log);
+    log.flush().unwrap();
     let order = |id| {
         let (region, paid) = (random.choice(REGIONS), random.bool());
         serde_json::json!({ "id": id, "region": region, "paid": paid, "cents": random.u32(..50_000) })
