@@ -4,7 +4,7 @@ use std::io;
 use std::pin::Pin;
 use std::task::{Context, Poll, Waker};
 
-use wasmtime::component::{self, ComponentExportIndex, ResourceTable};
+use wasmtime::component::{self, ComponentExportIndex};
 use wasmtime::{Engine, Instance, InstancePre, OutOfMemory, Store, Trap, Val, format_err};
 
 use super::gate::Gate;
@@ -73,13 +73,7 @@ impl Guest {
         snapshot: Option<Snapshot>,
     ) -> Self {
         let gate = Gate::default();
-        let process = Process {
-            gate: gate.clone(),
-            limiter: Limiter::new(account),
-            memory: None,
-            is_allocating: false,
-            resources: ResourceTable::new(),
-        };
+        let process = Process::new(&gate, account);
         let running = Box::pin(run(code.clone(), process, snapshot));
         Self {
             code,

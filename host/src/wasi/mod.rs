@@ -21,6 +21,7 @@ use self::gate::Gate;
 pub(crate) use self::guest::{Code, Guest, Step};
 use self::limiter::Limiter;
 pub(crate) use self::reactor::Reactor;
+use crate::kernel::Account;
 
 /// The host's side of one instance.
 pub(crate) struct Process {
@@ -32,6 +33,18 @@ pub(crate) struct Process {
     is_allocating: bool,
     /// A component's resources.
     resources: ResourceTable,
+}
+
+impl Process {
+    fn new(gate: &Gate, account: &Account) -> Self {
+        Self {
+            gate: gate.clone(),
+            limiter: Limiter::new(account),
+            memory: None,
+            is_allocating: false,
+            resources: ResourceTable::new(),
+        }
+    }
 }
 
 pub(crate) fn module_linker(engine: &Engine) -> wasmtime::Result<Linker<Process>> {

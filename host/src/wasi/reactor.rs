@@ -3,12 +3,10 @@
 use std::pin::pin;
 use std::task::{Context, Poll, Waker};
 
-use wasmtime::component::ResourceTable;
 use wasmtime::{Engine, Store, Trap};
 
 use super::Process;
 use super::gate::Gate;
-use super::limiter::Limiter;
 use crate::kernel::{Account, Answer, Call};
 
 /// About a millisecond of computing.
@@ -24,13 +22,7 @@ impl Reactor {
     /// `largest_call` bounds the bytes that the guest can have the host copy at once.
     pub fn new(engine: &Engine, account: &Account, largest_call: usize) -> Self {
         let gate = Gate::default();
-        let process = Process {
-            gate: gate.clone(),
-            limiter: Limiter::new(account),
-            memory: None,
-            is_allocating: false,
-            resources: ResourceTable::new(),
-        };
+        let process = Process::new(&gate, account);
         let mut store = Store::new(engine, process);
         store.limiter(|process| &mut process.limiter);
         store.set_hostcall_fuel(largest_call);
