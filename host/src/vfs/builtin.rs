@@ -41,6 +41,13 @@ pub(crate) enum Device {
     Random,
 }
 
+impl Device {
+    /// Whether a path, as a guest names it, is that of a built-in device.
+    pub fn is_at(path: &str) -> bool {
+        (path.strip_prefix("/dev/")).is_some_and(|name| device_named(name).is_some())
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Builtin {
     /// An index into `DIRECTORIES`.
@@ -102,9 +109,7 @@ impl Builtins {
                 let index = self.tools.binary_search_by(|(tool, _)| (**tool).cmp(name));
                 index.ok().map(Builtin::Tool)
             }
-            "/dev" => {
-                (DEVICES.iter()).find_map(|&(known, device)| (known == name).then_some(device))
-            }
+            "/dev" => device_named(name),
             "/dev/fd" => name.parse().ok().map(Builtin::Descriptor),
             _ => None,
         };
@@ -141,6 +146,10 @@ impl Builtins {
 
 pub(crate) fn is_builtin_directory(path: &str) -> bool {
     DIRECTORIES.iter().any(|&(known, _)| known == path)
+}
+
+fn device_named(name: &str) -> Option<Builtin> {
+    (DEVICES.iter()).find_map(|&(known, device)| (known == name).then_some(device))
 }
 
 fn subdirectories(dir: &str) -> impl Iterator<Item = (&'static str, Builtin)> {
