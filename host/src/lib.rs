@@ -57,6 +57,7 @@ mod store;
 
 mod error;
 mod event;
+mod file_id;
 
 #[cfg(feature = "s3")]
 pub use bucket::{Bucket, BucketOptions};

@@ -12,6 +12,7 @@ use tempfile::TempDir;
 use super::follow::Local;
 use super::pace::Pace;
 use crate::error::{OnHost, Result};
+use crate::file_id::file_id;
 use crate::store::replica::Replica;
 
 const PREFIX: &str = "tapebox-replicas-";
@@ -123,9 +124,8 @@ impl Directory {
     }
 
     fn is_in_place(&self) -> bool {
-        let identity = |file: fs::Metadata| (file.dev(), file.ino());
-        let held = self.lock.metadata().map(identity).ok();
-        (self.path.path().symlink_metadata()).is_ok_and(|found| Some(identity(found)) == held)
+        let held = self.lock.metadata().map(|held| file_id(&held)).ok();
+        (self.path.path().symlink_metadata()).is_ok_and(|found| Some(file_id(&found)) == held)
     }
 }
 

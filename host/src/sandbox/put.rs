@@ -7,11 +7,15 @@ use std::path::Path;
 
 use foldhash::HashMap;
 
-use super::transfer::{COPY_BYTES, FileId, Progress, file_id};
+use super::transfer::Progress;
 use super::{Copied, Sandbox, Transfer};
 use crate::error::{Error, OnHost, Result};
+use crate::file_id::{FileId, file_id};
 use crate::store::{Entry, Kind, Time, Tree};
 use crate::vfs::{Fallible, Follow, Located, New, Node, Resolved, Vfs, shown};
+
+/// How much of a file is in memory at a time.
+const COPY_BYTES: usize = 1 << 20;
 
 impl Sandbox {
     /// Copies a file or tree into the store, as one run, and makes the target's parents.

@@ -1,16 +1,13 @@
-//! What `put` and `get` share.
+//! What `put`, `get` and `apply` share.
 
-use std::fs;
-use std::os::unix::fs::MetadataExt;
-use std::path::PathBuf;
+use std::io;
+use std::path::{Path, PathBuf};
 
+use cap_fs_ext::DirExt;
 use cap_std::fs::Dir;
 use rustix::fs::{AtFlags, Mode};
 
 use crate::event::{Event, Observer};
-
-/// How much of a file is in memory at a time.
-pub(super) const COPY_BYTES: usize = 1 << 20;
 
 /// A file or tree on the host, and its counterpart in the store.
 #[derive(Clone, Debug)]
@@ -73,18 +70,16 @@ impl Progress<'_> {
     }
 }
 
-/// The device and inode of a host file.
-pub(super) type FileId = (u64, u64);
-
-pub(super) fn file_id(metadata: &fs::Metadata) -> FileId {
-    (metadata.dev(), metadata.ino())
-}
-
 pub(super) const OWNER_BITS: u32 = 0o700;
 /// Set-user-id and set-group-id, which would lend the host's user to a guest's program.
 pub(super) const PRIVILEGE_BITS: u32 = 0o6000;
 
-pub(super) fn set_mode(dir: &Dir, mode: u32) -> std::io::Result<()> {
+pub(super) fn set_mode(dir: &Dir, mode: u32) -> io::Result<()> {
     let mode = Mode::from_raw_mode(mode as _);
     Ok(rustix::fs::chmodat(dir, ".", mode, AtFlags::empty())?)
+}
+
+/// Follows no link, and takes a path that is too long for one call.
+pub(super) fn open_below(top: &Dir, path: &Path) -> io::Result<Dir> {
+    (path.iter()).try_fold(top.try_clone()?, |dir, name| dir.open_dir_nofollow(name))
 }

@@ -8,7 +8,6 @@ use std::io::{self, ErrorKind};
 use std::os::unix::fs::{FileExt, fchown};
 use std::path::Path;
 
-use cap_fs_ext::DirExt;
 use cap_std::ambient_authority;
 use cap_std::fs::{Dir, MetadataExt, OpenOptions, OpenOptionsExt};
 use foldhash::HashMap;
@@ -16,7 +15,7 @@ use rustix::fs::{Access, AtFlags, Mode};
 
 use super::plan::{Plan, is_like, removes_directory};
 use crate::error::{OnHost, Result};
-use crate::sandbox::transfer::{OWNER_BITS, PRIVILEGE_BITS, set_mode};
+use crate::sandbox::transfer::{OWNER_BITS, PRIVILEGE_BITS, open_below, set_mode};
 use crate::store::history::{Body, PathChange, Version};
 use crate::store::{Ino, Time};
 use crate::vfs::{Fallible, Node, Vfs};
@@ -72,9 +71,7 @@ pub(super) fn write(vfs: &mut Vfs, host: &Path, plan: &Plan) -> Fallible<()> {
 
 impl<'a> Writer<'a, '_> {
     fn directory(&self, path: &str) -> io::Result<Dir> {
-        (path.split('/')).try_fold(self.top.try_clone()?, |dir, name| {
-            dir.open_dir_nofollow(name)
-        })
+        open_below(&self.top, path.as_ref())
     }
 
     fn require_writable(&self, directory: &str) -> io::Result<()> {

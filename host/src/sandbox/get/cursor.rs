@@ -9,7 +9,8 @@ use cap_fs_ext::DirExt;
 use cap_std::ambient_authority;
 use cap_std::fs::{Dir, Metadata, MetadataExt};
 
-use crate::sandbox::transfer::{FileId, OWNER_BITS, file_id, set_mode};
+use crate::file_id::{FileId, file_id};
+use crate::sandbox::transfer::{OWNER_BITS, open_below, set_mode};
 
 pub(super) struct Cursor {
     top: Dir,
@@ -59,11 +60,9 @@ impl Cursor {
         Ok(name)
     }
 
-    /// A directory where the cursor has been. Its path may be too long for one call.
+    /// A directory where the cursor has been.
     pub fn revisit(&self, path: &Path) -> io::Result<Dir> {
-        (path.iter()).try_fold(self.top.try_clone()?, |dir, name| {
-            dir.open_dir_nofollow(name)
-        })
+        open_below(&self.top, path)
     }
 
     /// What has this name here, which must not be the store itself.
@@ -118,5 +117,5 @@ impl Cursor {
 }
 
 fn id(dir: &Dir) -> io::Result<FileId> {
-    dir.dir_metadata().map(|dir| (dir.dev(), dir.ino()))
+    dir.dir_metadata().map(|dir| file_id(&dir))
 }
