@@ -260,3 +260,24 @@ fn notices_every_kind_of_tampering() {
         store.tapebox(&["check"]).exits(1);
     }
 }
+
+#[test]
+fn notices_tampering_with_runs_that_it_skips() {
+    let original = sorted_fruit();
+    original.tapebox(&["kv", "set", "key", "1"]).ok();
+    original.tapebox(&["gc", "2"]).ok();
+    replay(&original, "--all").says("skipped 3").ok();
+    for (run, change) in [
+        (1, r#"UPDATE tape_runs SET argv = '["undo"]' WHERE id = 1"#),
+        (2, "DELETE FROM tool_calls WHERE name = 'sys.read'"),
+        (3, "UPDATE tape_runs SET chain = zeroblob(32) WHERE id = 3"),
+        (3, "DELETE FROM tape_runs WHERE id = 2"),
+    ] {
+        let store = original.copy();
+        store.execute(change);
+        for selection in ["--all", "1..", &run.to_string()] {
+            let words = format!("run {run} differs at call");
+            replay(&store, selection).exits(1).says(&words);
+        }
+    }
+}

@@ -2,11 +2,12 @@
 
 use std::collections::BTreeSet;
 use std::io::{self, IsTerminal};
+use std::os::fd::AsFd;
 use std::path::Path;
 
 use anyhow::bail;
 use clap::{ArgGroup, Args};
-use tapebox::{Replay, Sandbox, Verdict};
+use tapebox::{Difference, Error, Replay, RunInfo, Sandbox, Verdict};
 
 use crate::console::{self, Tamed, count};
 use crate::run::read_within;
@@ -39,6 +40,16 @@ struct NewBuild {
     wasm: Vec<u8>,
 }
 
+/// What became of the selected runs.
+#[derive(Default)]
+struct Tally {
+    replayed: u64,
+    calls: u64,
+    /// Runs that started none of the new builds.
+    unconcerned: u64,
+    unreplayable: u64,
+}
+
 pub fn replay(sandbox: &Sandbox, options: &ReplayOptions) -> anyhow::Result<u8> {
     let runs = options.select.runs(sandbox)?;
     if runs.is_empty() && !options.all {
@@ -46,74 +57,95 @@ pub fn replay(sandbox: &Sandbox, options: &ReplayOptions) -> anyhow::Result<u8> 
     }
     // A run that was named gets the reason why it cannot be replayed.
     let is_named = matches!(options.select.runs, Some(Runs::One(_)));
-    let ids: Vec<_> = runs
-        .iter()
-        .filter(|run| run.replayable || is_named)
-        .map(|run| run.id)
-        .collect();
-    let skipped = runs.len() - ids.len();
-    let tools_of = |&id| match options.tool.is_empty() {
+    let (runs, skipped): (Vec<_>, Vec<_>) = runs.iter().partition(|run| run.replayable || is_named);
+    let tools_of = |run: &&RunInfo| match options.tool.is_empty() {
         true => Ok(Vec::new()),
-        false => sandbox.tools_of(id),
+        false => sandbox.tools_of(run.id),
     };
-    let started: Vec<_> = ids.iter().map(tools_of).collect::<Result<_, _>>()?;
+    let started: Vec<_> = runs.iter().map(tools_of).collect::<Result<_, _>>()?;
     let builds = new_builds(options, &started)?;
-    let (mut replayed, mut total) = (0, 0);
-    for (&id, started) in ids.iter().zip(&started) {
+    let mut tally = Tally::default();
+    for (run, started) in runs.iter().zip(&started) {
         let used: Vec<_> = (builds.iter())
             .filter(|build| started.contains(&build.name))
             .collect();
         if used.is_empty() && !builds.is_empty() {
+            tally.unconcerned += 1;
             continue;
         }
-        replayed += 1;
-        let mut replay = Replay::new(id).limits(options.limits.limits());
-        for build in used {
+        match sandbox.replay(options.replay_of(run.id, &used)?)? {
+            Verdict::Identical { calls, .. } => tally.calls += calls,
+            Verdict::Different(difference) => return Ok(show(&difference)),
+            other => bail!("run {}: {other:?}", run.id),
+        }
+        tally.replayed += 1;
+    }
+    for run in skipped {
+        if let Some(difference) = broken_seal(sandbox, run.id)? {
+            return Ok(show(&difference));
+        }
+        tally.unreplayable += 1;
+    }
+    console::say(tally.summary(&builds));
+    Ok(0)
+}
+
+/// Holds a run that cannot be replayed against the hash chain. One that was going on when it was
+/// listed may have ended or been withdrawn since.
+fn broken_seal(sandbox: &Sandbox, run: u64) -> tapebox::Result<Option<Difference>> {
+    match sandbox.replay(Replay::new(run)) {
+        Ok(Verdict::Different(difference)) => Ok(Some(difference)),
+        Ok(_) | Err(Error::NotReplayable { .. } | Error::NoSuchRun { .. }) => Ok(None),
+        Err(error) => Err(error),
+    }
+}
+
+fn show(difference: &Difference) -> u8 {
+    let Difference { run, call, .. } = difference;
+    console::say(format_args!("run {run} differs at call {call}"));
+    console::say_indented(format_args!("  recorded: {}", difference.recorded));
+    console::say_indented(format_args!("  happened: {}", difference.happened));
+    DIFFERENT
+}
+
+impl ReplayOptions {
+    fn replay_of(&self, run: u64, builds: &[&NewBuild]) -> io::Result<Replay> {
+        let mut replay = Replay::new(run).limits(self.limits.limits());
+        for build in builds {
             replay = replay.tool(&build.name, &build.wasm[..]);
         }
-        if !options.all {
-            replay = replay
-                .stdout(Tamed::new(
-                    Stream::new(io::stdout())?,
-                    io::stdout().is_terminal(),
-                ))
-                .stderr(Tamed::new(
-                    Stream::new(io::stderr())?,
-                    io::stderr().is_terminal(),
-                ));
+        Ok(match self.all {
+            true => replay,
+            false => (replay.stdout(tamed(io::stdout())?)).stderr(tamed(io::stderr())?),
+        })
+    }
+}
+
+fn tamed(stream: impl AsFd + IsTerminal) -> io::Result<Tamed<Stream>> {
+    Ok(Tamed::new(Stream::new(&stream)?, stream.is_terminal()))
+}
+
+impl Tally {
+    fn summary(&self, builds: &[NewBuild]) -> String {
+        let names: Vec<_> = builds.iter().map(|build| &build.name[..]).collect();
+        let (runs, calls) = (count(self.replayed, "run"), count(self.calls, "call"));
+        let mut summary = format!("identical: replayed {runs} with {calls}");
+        if !names.is_empty() {
+            summary += &format!(" on the new {}", names.join(" and "));
         }
-        match sandbox.replay(replay)? {
-            Verdict::Identical { calls, .. } => total += calls,
-            Verdict::Different(difference) => {
-                console::say(format_args!("run {id} differs at call {}", difference.call));
-                console::say_indented(format_args!("  recorded: {}", difference.recorded));
-                console::say_indented(format_args!("  happened: {}", difference.happened));
-                return Ok(DIFFERENT);
-            }
-            other => bail!("run {id}: {other:?}"),
+        if let skipped @ 1.. = self.unconcerned {
+            summary += &format!(
+                "; skipped {skipped} that did not start {}",
+                names.join(" or ")
+            );
         }
+        if let skipped @ 1.. = self.unreplayable {
+            summary += &format!(
+                "; skipped {skipped} that executed no wasm, did not finish or were collected"
+            );
+        }
+        summary
     }
-    let names: Vec<_> = builds.iter().map(|build| &build.name[..]).collect();
-    let mut summary = format!(
-        "identical: replayed {} with {}",
-        count(replayed, "run"),
-        count(total, "call")
-    );
-    if !names.is_empty() {
-        summary += &format!(" on the new {}", names.join(" and "));
-    }
-    if let unused @ 1.. = ids.len() as u64 - replayed {
-        summary += &format!(
-            "; skipped {unused} that did not start {}",
-            names.join(" or ")
-        );
-    }
-    if skipped > 0 {
-        summary +=
-            &format!("; skipped {skipped} that executed no wasm, did not finish or were collected");
-    }
-    console::say(summary);
-    Ok(0)
 }
 
 /// Reads what `--tool` names. `started` has the tools of each run.

@@ -8,9 +8,9 @@ use std::time::Duration;
 use super::Sandbox;
 use crate::error::{Error, Result};
 use crate::kernel::Sink;
-use crate::machine::{Cancellation, Limits, Playback, Verdict};
+use crate::machine::{Cancellation, Difference, Limits, Playback, Verdict};
 use crate::store::{Db, Hash, Run, Seal};
-use crate::tape::{first_tool, started_tool, tool_name};
+use crate::tape::{RUN_ROW, first_tool, started_tool, tool_name, verify};
 
 /// A run to replay. By default its output is checked and not written anywhere.
 #[must_use]
@@ -79,10 +79,20 @@ impl fmt::Debug for Replay {
 
 impl Sandbox {
     /// Executes a run's wasm again, against its tape alone. Nothing in the store changes.
+    ///
+    /// A run that is not [replayable](crate::RunInfo::replayable) is still held against the hash
+    /// chain. It is different if that fails, and otherwise the error is [`Error::NotReplayable`].
     pub fn replay(&self, replay: Replay) -> Result<Verdict> {
         let store = self.read()?;
         let run = store.db.run(replay.run)?;
-        let (program, seal) = replayable(&run)?;
+        let (program, seal) = match replayable(&run) {
+            Ok(parts) => parts,
+            Err(refusal) => {
+                return broken_seal(&store.db, &run)?
+                    .map(Verdict::Different)
+                    .ok_or(refusal);
+            }
+        };
         let budget = (replay.limits).for_replay(Duration::from_millis(seal.duration_ms))?;
         let started = match replay.tools.is_empty() {
             true => Vec::new(),
@@ -137,6 +147,23 @@ fn replayable(run: &Run) -> Result<(&Hash, &Seal)> {
         run: run.id,
         reason: reason.into(),
     })
+}
+
+/// The seal comes after the calls, as it does in a replay.
+fn broken_seal(db: &Db, run: &Run) -> Result<Option<Difference>> {
+    let Some(seal) = &run.seal else {
+        return Ok(None);
+    };
+    let fault = match verify(db, run, seal) {
+        Err(damage @ Error::Damaged { .. }) => Some(damage.to_string()),
+        verified => verified?.map(String::from),
+    };
+    Ok(fault.map(|happened| Difference {
+        run: run.id,
+        call: seal.call_count().saturating_add(1),
+        recorded: format!("{RUN_ROW} {}", run.header.argv),
+        happened,
+    }))
 }
 
 fn tools_of(db: &Db, run: &Run, seal: &Seal) -> Result<Vec<String>> {
