@@ -186,6 +186,27 @@ fn what_git_cannot_express_is_in_comments() {
 }
 
 #[test]
+fn an_unusual_mode_of_anything_new_is_in_a_comment() {
+    let (store, patch) = patch_of(
+        "mkdir was-directory; echo > was-file",
+        "mkdir -m 777 open; mkdir -m 700 empty; mkdir usual; echo | tee open/a usual/a /tmp/a
+         rmdir was-directory; echo > was-directory; chmod 600 was-directory
+         rm was-file; mkdir -m 750 was-file",
+    );
+    let expected = "\
+# added directory /empty
+# gave the mode 0700 to /empty
+# gave the mode 0777 to /open
+# deleted directory /was-directory
+# gave the mode 0600 to /was-directory
+# added directory /was-file
+# gave the mode 0750 to /was-file
+diff --git";
+    assert!(patch.starts_with(expected), "{patch}");
+    assert_eq!(names(&store, &["2", "/open"]), "A\t/open/a\n");
+}
+
+#[test]
 fn several_runs_make_one_patch_without_the_others_work() {
     let store = Store::new();
     let in_session = |script| store.tapebox(&["sh", "--session", "s", "-c", script]).ok();

@@ -51,6 +51,16 @@ fn a_dry_run_is_one_patch_of_all_runs_and_writes_nothing() {
 }
 
 #[test]
+fn a_dry_run_shows_the_unusual_mode_of_a_new_directory() {
+    let store = Mounted::new();
+    store.sh("mkdir -m 777 open; echo > open/file").ok();
+    let patch = store.apply(&["--dry-run"]).ok();
+    let start = "# gave the mode 0777 to /work/open\ndiff --git a/open/file";
+    assert!(patch.starts_with(start), "{patch}");
+    assert_eq!(store.pending(), "A\topen/file\n");
+}
+
+#[test]
 fn takes_only_the_chosen_paths() {
     let store = worked();
     store

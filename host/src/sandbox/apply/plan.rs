@@ -7,7 +7,7 @@ use foldhash::HashMap;
 
 use super::Overlay;
 use crate::error::{Error, OnHost, Result};
-use crate::sandbox::history::{drop_implied_directories, list};
+use crate::sandbox::history::list;
 use crate::sandbox::transfer::{OWNER_BITS, PRIVILEGE_BITS};
 use crate::sandbox::{Change, Diff};
 use crate::store::history::{Body, Changes, PathChange, Version};
@@ -213,12 +213,10 @@ impl Plan {
     pub fn changes(&self) -> Changes {
         let real = (self.steps.iter()).filter(|(_, step)| step.is_real());
         let paths = real.map(|(path, step)| (shown(path).into(), vec![step.clone()]));
-        let mut changes = Changes {
+        Changes {
             paths: paths.collect(),
             ..Changes::default()
-        };
-        drop_implied_directories(&mut changes);
-        changes
+        }
     }
 
     pub fn list(&self) -> Vec<Change> {

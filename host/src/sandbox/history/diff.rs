@@ -5,7 +5,7 @@ use std::io::Write;
 use super::{normal_path, patch};
 use crate::error::Result;
 use crate::sandbox::Sandbox;
-use crate::store::history::{Body, Changes, PathChange, Version, below};
+use crate::store::history::{Body, Changes, PathChange, below};
 use crate::store::{Db, Run, Selection};
 use crate::vfs::is_builtin_directory;
 
@@ -59,31 +59,24 @@ impl Diff {
         let mut changes = Changes::of(db, runs, &tops)?;
         let inside = below(&self.base, "");
         changes.paths.retain(|path, _| path.starts_with(&inside));
-        drop_implied_directories(&mut changes);
         Ok(changes)
     }
 }
 
-/// A directory is worth naming only where its mode changed or no file in it tells of it.
-pub(in crate::sandbox) fn drop_implied_directories(changes: &mut Changes) {
-    let is_directory = |version: &Version| version.body == Body::Directory;
-    let implied: Vec<_> = (changes.paths.iter())
-        .filter(|(path, steps)| {
-            let inside = below(path, "");
-            let next = changes.paths.range(inside.clone()..).next();
-            let came_or_went = |step: &PathChange| match (&step.old, &step.new) {
-                (Some(version), None) | (None, Some(version)) => is_directory(version),
-                _ => false,
-            };
-            steps.iter().all(came_or_went)
-                && (is_builtin_directory(path)
-                    || next.is_some_and(|(next, _)| next.starts_with(&inside)))
-        })
-        .map(|(path, _)| path.clone())
-        .collect();
-    for path in implied {
-        changes.paths.remove(&path);
-    }
+/// Whether it is a directory that came or went, and either is built in or has changes inside that
+/// tell of it.
+pub(super) fn is_implied(changes: &Changes, path: &str) -> bool {
+    let came_or_went = |step: &PathChange| match (&step.old, &step.new) {
+        (Some(version), None) | (None, Some(version)) => version.body == Body::Directory,
+        _ => false,
+    };
+    let has_changes_inside = || {
+        let inside = below(path, "");
+        let next = changes.paths.range(inside.clone()..).next();
+        next.is_some_and(|(next, _)| next.starts_with(&inside))
+    };
+    changes.paths[path].iter().all(came_or_went)
+        && (is_builtin_directory(path) || has_changes_inside())
 }
 
 /// A path that runs changed.
@@ -163,7 +156,8 @@ pub(in crate::sandbox) fn list_and_write(
 }
 
 pub(in crate::sandbox) fn list(changes: &Changes, diff: &Diff) -> impl Iterator<Item = Change> {
-    changes.paths.iter().filter_map(|(path, steps)| {
+    let named = (changes.paths.iter()).filter(|(path, _)| !is_implied(changes, path));
+    named.filter_map(|(path, steps)| {
         let (old, new) = (&steps.first()?.old, &steps.last()?.new);
         let mut path = path.clone();
         if (old.iter().chain(new)).all(|version| version.body == Body::Directory) {

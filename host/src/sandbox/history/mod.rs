@@ -7,7 +7,7 @@ pub(super) mod patch;
 mod undo;
 
 pub use self::diff::{Change, ChangeKind, Diff};
-pub(super) use self::diff::{drop_implied_directories, list, list_and_write};
+pub(super) use self::diff::{list, list_and_write};
 pub use self::files::FileUse;
 pub use self::undo::Undone;
 use crate::vfs::normal_path;

@@ -2,7 +2,9 @@
 
 use super::{Quoted, mode};
 use crate::sandbox::ChangeKind;
+use crate::sandbox::history::diff::is_implied;
 use crate::store::history::{Body, Changes, PathChange, Version};
+use crate::vfs::is_builtin_directory;
 
 pub(super) fn of(changes: &Changes) -> Vec<String> {
     let mut notes = Vec::new();
@@ -15,36 +17,53 @@ pub(super) fn of(changes: &Changes) -> Vec<String> {
         notes.push(format!("{verb} {kind} {}", Quoted(name)));
     }
     for (path, steps) in &changes.paths {
-        let path = Quoted(path);
-        if steps.len() > 1 {
-            notes.push(format!("other work also changed {path} between these runs"));
+        let (is_implied, name) = (is_implied(changes, path), Quoted(path));
+        if is_implied && is_builtin_directory(path) {
+            continue;
         }
-        let remarks = steps.iter().flat_map(remarks);
-        notes.extend(remarks.map(|remark| format!("{remark} {path}")));
+        if steps.len() > 1 && !is_implied {
+            notes.push(format!("other work also changed {name} between these runs"));
+        }
+        for step in steps {
+            let of_kind = remarks_on_kind(step).filter(|_| !is_implied);
+            let remarks = of_kind.chain(remark_on_mode(step));
+            notes.extend(remarks.map(|remark| format!("{remark} {name}")));
+        }
     }
     notes
 }
 
-fn remarks(PathChange { old, new }: &PathChange) -> Vec<String> {
-    let [old_kind, new_kind] = [old, new].map(|version| version.as_ref().and_then(untracked_kind));
-    let mut remarks = Vec::new();
-    if old_kind != new_kind {
-        remarks.extend(old_kind.map(|kind| format!("deleted {kind}")));
-        remarks.extend(new_kind.map(|kind| format!("added {kind}")));
-    }
-    if let (Some(old), Some(new)) = (old, new)
-        && old_kind == new_kind
-        && old.permissions != new.permissions
-        && !(is_told_by_git(old) && is_told_by_git(new))
+fn remarks_on_kind(PathChange { old, new }: &PathChange) -> impl Iterator<Item = String> {
+    let [old, new] = [old, new].map(|version| version.as_ref().and_then(untracked_kind));
+    let remarks = [("deleted", old), ("added", new)]
+        .into_iter()
+        .filter(move |_| old != new);
+    remarks.filter_map(|(verb, kind)| Some(format!("{verb} {}", kind?)))
+}
+
+fn remark_on_mode(PathChange { old, new }: &PathChange) -> Option<String> {
+    let new = new.as_ref()?;
+    let to = new.permissions;
+    match old
+        .as_ref()
+        .filter(|old| untracked_kind(old) == untracked_kind(new))
     {
-        let (from, to) = (old.permissions, new.permissions);
-        remarks.push(format!("changed the mode from {from:04o} to {to:04o} of"));
-    } else if let (None, Some(new), None) = (old, new, new_kind)
-        && !is_told_by_git(new)
-    {
-        remarks.push(format!("gave the mode {:04o} to", new.permissions));
+        Some(old) if old.permissions == to || (is_told_by_git(old) && is_told_by_git(new)) => None,
+        Some(Version {
+            permissions: from, ..
+        }) => Some(format!("changed the mode from {from:04o} to {to:04o} of")),
+        None if is_usual(new) => None,
+        None => Some(format!("gave the mode {to:04o} to")),
     }
-    remarks
+}
+
+/// Whether something new has the mode that a reader of the patch takes it to have.
+fn is_usual(version: &Version) -> bool {
+    match version.body {
+        Body::Directory => version.permissions == 0o755,
+        Body::Special(_) => version.permissions == 0o644,
+        _ => is_told_by_git(version),
+    }
 }
 
 fn untracked_kind(version: &Version) -> Option<&'static str> {
