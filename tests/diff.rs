@@ -260,6 +260,15 @@ fn a_patch_that_cannot_be_whole_is_not_begun() {
 }
 
 #[test]
+fn a_path_under_relative_may_be_spelled_either_way() {
+    let store = Store::new();
+    store.shell("mkdir repo; echo | tee repo/a repo/b a");
+    for path in ["a", "/a", "/repo/a"] {
+        assert_eq!(names(&store, &["1", "--relative", "/repo", path]), "A\ta\n");
+    }
+}
+
+#[test]
 fn diff_needs_runs_that_exist() {
     let store = Store::new();
     store.write("/f", "");

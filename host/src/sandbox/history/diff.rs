@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::sandbox::Sandbox;
 use crate::store::history::{Body, Changes, PathChange, below};
 use crate::store::{Db, Run, Selection};
-use crate::vfs::is_builtin_directory;
+use crate::vfs::{is_builtin_directory, is_within};
 
 /// Which changes to show. By default, all that the selected runs made.
 ///
@@ -38,7 +38,8 @@ impl Diff {
         self
     }
 
-    /// Only changes below this directory, with every path relative to it.
+    /// Only changes below this directory, with every path relative to it. An absolute
+    /// [`path`](Self::path) that lies in it is taken as it stands.
     pub fn relative_to(mut self, directory: &str) -> Self {
         self.base = normal_path(directory);
         self
@@ -51,7 +52,10 @@ impl Diff {
     }
 
     fn changes(&self, db: &Db, runs: &[Run]) -> Result<Changes> {
-        let top = |path: &String| normal_path(&below(&self.base, path));
+        let top = |path: &String| match normal_path(path) {
+            whole if path.starts_with('/') && is_within(&whole, &self.base) => whole,
+            _ => normal_path(&below(&self.base, path)),
+        };
         let mut tops: Vec<_> = self.paths.iter().map(top).collect();
         if tops.is_empty() {
             tops.push(self.base.clone());
