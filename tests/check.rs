@@ -167,6 +167,14 @@ fn each_kind_of_damage_is_named() {
 }
 
 #[test]
+fn damage_gives_status_1_though_nobody_reads_the_list() {
+    let store = damaged(&sound_store(), "DELETE FROM fs_inode WHERE ino = 1");
+    let (_, closed) = std::io::pipe().unwrap();
+    let check = store.command(&["check"]).stdout(closed).output().unwrap();
+    assert_eq!(check.status.code(), Some(1));
+}
+
+#[test]
 fn no_damage_crashes_a_command() {
     let original = sound_store();
     let steps = [

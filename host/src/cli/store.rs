@@ -144,7 +144,8 @@ fn as_json(value: &SqlValue) -> Value {
 pub fn check(sandbox: &Sandbox) -> anyhow::Result<u8> {
     let report = sandbox.check()?;
     if !report.problems.is_empty() {
-        Listing::new().all(&report.problems)?;
+        // A reader that leaves early must not turn the status into success.
+        let _ = Listing::new().all(&report.problems);
         console::say(format_args!(
             "the store has {}",
             count(report.problems.len() as u64, "problem")
