@@ -52,18 +52,39 @@ fn a_trace_is_the_command_lines_a_page_at_a_time() {
     let store = Store::new();
     let server = Server::on(&store, &[]);
     server.run("agent", "echo a > /a; cat /a /absent").ok();
-    let (mut calls, mut after) = (Vec::new(), json!(0));
-    while !after.is_null() {
-        let page = server.get(&format!("agent/runs/1/trace?limit=7&after={after}"));
-        let page = page.json();
-        assert!((1..=7).contains(&page["calls"].as_array().unwrap().len()));
-        calls.extend_from_slice(page["calls"].as_array().unwrap());
-        after = page["after"].clone();
-    }
+    server.run("agent", "true").ok();
     let expected: Vec<Value> = store.tapebox(&["trace", "1", "--json"]).json_lines();
-    assert_eq!(calls, expected);
-    server.get("agent/runs/2/trace").fails(404, "no_such_run");
+    let page =
+        |after: &Value| (server.get(&format!("agent/runs/1/trace?limit=7&after={after}"))).json();
+    for is_archived in [false, true] {
+        if is_archived {
+            store.tapebox(&["archive"]).ok();
+        }
+        let (mut calls, mut after) = (Vec::new(), json!(0));
+        while !after.is_null() {
+            let page = page(&after);
+            assert!((1..=7).contains(&page["calls"].as_array().unwrap().len()));
+            calls.extend_from_slice(page["calls"].as_array().unwrap());
+            after = page["after"].clone();
+        }
+        assert_eq!(calls, expected);
+        for beyond in [expected.len() as u64, u64::MAX] {
+            assert_eq!(page(&json!(beyond)), json!({ "calls": [], "after": null }));
+        }
+    }
+    server.get("agent/runs/3/trace").fails(404, "no_such_run");
     server.get("agent/runs/last/trace").is_invalid("id");
+}
+
+#[test]
+fn a_page_of_a_trace_does_not_read_the_calls_before_it() {
+    let store = Store::new();
+    store.shell("echo a > /a; cat /a");
+    let expected: Vec<Value> = store.tapebox(&["trace", "1", "--json"]).json_lines();
+    store.execute("UPDATE tool_calls SET name = x'ff' WHERE id = 3");
+    store.tapebox(&["trace", "1"]).exits(125);
+    let page = Server::on(&store, &[]).get("agent/runs/1/trace?after=3");
+    assert_eq!(page.json()["calls"], json!(expected[3..]));
 }
 
 #[test]

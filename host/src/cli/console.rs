@@ -235,6 +235,14 @@ pub fn count(number: u64, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
+/// Cuts text that has more than `bytes`, and shows that it did.
+pub fn shortened(mut text: String, bytes: usize) -> String {
+    if text.len() > bytes {
+        text.replace_range(text.floor_char_boundary(bytes).., "...");
+    }
+    text
+}
+
 /// Sends a patch to standard output.
 pub fn patch(write: impl FnOnce(&mut dyn Write) -> tapebox::Result<()>) -> anyhow::Result<u8> {
     let stdout = io::stdout().lock();

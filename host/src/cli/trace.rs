@@ -2,32 +2,65 @@
 
 use std::ops::ControlFlow;
 
-use serde_json::{Value, json};
+use serde::Serialize;
+use serde_json::Value;
+use serde_json::value::{RawValue, to_raw_value};
 use tapebox::{Sandbox, ToolCall};
 
 use crate::arguments::Trace;
-use crate::console::{self, Listing};
+use crate::console::{self, Listing, shortened};
 use crate::values::is_below;
 
 /// Longer results are cut in a trace for people. `--json` has them whole.
 const RESULT_WIDTH: usize = 200;
 
+#[derive(Serialize)]
+#[cfg_attr(feature = "serve", derive(schemars::JsonSchema))]
+pub struct TracedCall {
+    /// Its number in the run, from 1.
+    call: u64,
+    /// Its row of `tool_calls`.
+    id: u64,
+    name: String,
+    #[cfg_attr(feature = "serve", schemars(with = "Value"))]
+    parameters: Option<Box<RawValue>>,
+    #[cfg_attr(feature = "serve", schemars(with = "Value"))]
+    result: Option<Box<RawValue>>,
+    /// An errno's name.
+    error: Option<String>,
+}
+
+impl TracedCall {
+    pub fn new(number: u64, call: ToolCall) -> Self {
+        Self {
+            call: number,
+            id: call.id,
+            name: call.name,
+            parameters: call.parameters.as_deref().and_then(as_json),
+            result: call.result.as_deref().and_then(as_json),
+            error: call.error,
+        }
+    }
+}
+
+/// What is not compact JSON, which only damage causes, is shown as a string.
+fn as_json(text: &str) -> Option<Box<RawValue>> {
+    let json = serde_json::from_str(text).ok();
+    (json.filter(|_| !text.contains(['\n', '\r', '\t']))).or_else(|| to_raw_value(text).ok())
+}
+
 pub fn trace(sandbox: &Sandbox, trace: &Trace) -> anyhow::Result<u8> {
     let (mut listing, mut number) = (Listing::new(), 0);
     sandbox.trace(trace.run, |call| {
         number += 1;
-        let (parameters, result) = (parse(&call.parameters), parse(&call.result));
+        let call = TracedCall::new(number, call);
+        let parameters = parse(call.parameters.as_deref());
         match trace.shows(&call, &parameters) {
             false => ControlFlow::Continue(()),
-            true if trace.json => listing.line(json!({
-                "call": number,
-                "id": call.id,
-                "name": call.name,
-                "parameters": parameters,
-                "result": result,
-                "error": call.error,
-            })),
-            true => listing.line(call_as_text(number, &call, &parameters, &result)),
+            true if trace.json => {
+                listing.line(serde_json::to_string(&call).expect("plain data becomes JSON"))
+            }
+            true => listing.line(call_as_text(&call, &parameters)),
         }
     })?;
     if number == 0 {
@@ -39,11 +72,9 @@ pub fn trace(sandbox: &Sandbox, trace: &Trace) -> anyhow::Result<u8> {
     listing.finish()
 }
 
-/// What is not JSON, which only damage causes, is shown as a string.
-fn parse(json: &Option<String>) -> Value {
-    json.as_deref().map_or(Value::Null, |json| {
-        serde_json::from_str(json).unwrap_or_else(|_| json.into())
-    })
+fn parse(json: Option<&RawValue>) -> Value {
+    let text = json.map_or("null", RawValue::get);
+    serde_json::from_str(text).unwrap_or_else(|_| text.into())
 }
 
 fn short_name(name: &str) -> &str {
@@ -51,7 +82,7 @@ fn short_name(name: &str) -> &str {
 }
 
 impl Trace {
-    fn shows(&self, call: &ToolCall, parameters: &Value) -> bool {
+    fn shows(&self, call: &TracedCall, parameters: &Value) -> bool {
         let is_under = |top: &String| {
             let paths = ["path", "to"].map(|key| parameters[key].as_str());
             paths.into_iter().flatten().any(|path| is_below(path, top))
@@ -67,13 +98,14 @@ impl Trace {
     }
 }
 
-fn call_as_text(number: u64, call: &ToolCall, parameters: &Value, result: &Value) -> String {
+fn call_as_text(call: &TracedCall, parameters: &Value) -> String {
+    let (number, result) = (call.call, parse(call.result.as_deref()));
     let fields = parameters.as_object().into_iter().flatten();
     let others =
         fields.filter(|(key, _)| !matches!(key.as_str(), "run" | "pid" | "path" | "digest"));
     let arguments = (parameters.get("path").map(Value::to_string).into_iter())
         .chain(others.map(|(key, value)| format!("{key}={value}")));
-    let mut outcome = match (
+    let outcome = match (
         &call.error,
         result.as_object().map(|fields| fields.values().next()),
     ) {
@@ -82,9 +114,7 @@ fn call_as_text(number: u64, call: &ToolCall, parameters: &Value, result: &Value
         (None, Some(Some(first))) => first.to_string(),
         (None, None) => result.to_string(),
     };
-    if outcome.len() > RESULT_WIDTH {
-        outcome.replace_range(outcome.floor_char_boundary(RESULT_WIDTH).., "...");
-    }
+    let outcome = shortened(outcome, RESULT_WIDTH);
     let (pid, arguments) = (&parameters["pid"], arguments.collect::<Vec<_>>().join(", "));
     format!(
         "{number:>6} [pid {pid}] {}({arguments}) = {outcome}",

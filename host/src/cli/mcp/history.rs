@@ -14,7 +14,7 @@ use tapebox::{Diff, Error, RunInfo, Selection, State};
 use super::agent::Agent;
 use super::text::PAGE;
 use super::tools::{Call, answer, with_notices};
-use crate::console::printable;
+use crate::console::{printable, shortened};
 
 const DEFAULT_RUNS: usize = 20;
 const COMMAND_BYTES: usize = 300;
@@ -74,9 +74,7 @@ fn command(run: &RunInfo) -> String {
         }
         _ => run.argv.join(" "),
     };
-    let start = &words[..words.floor_char_boundary(COMMAND_BYTES)];
-    let rest = if start.len() < words.len() { "..." } else { "" };
-    format!("{}{rest}", printable(start))
+    printable(&shortened(words, COMMAND_BYTES)).into_owned()
 }
 
 /// A line for each path, as the agent names it.

@@ -72,13 +72,9 @@ impl Code {
     }
 
     pub fn because(self, message: impl Display) -> Failure {
-        let mut message = message.to_string();
-        if message.len() > LONGEST_MESSAGE {
-            message.replace_range(message.floor_char_boundary(LONGEST_MESSAGE).., "...");
-        }
         let error = Details {
             code: self,
-            message,
+            message: console::shortened(message.to_string(), LONGEST_MESSAGE),
             errno: None,
             run: None,
         };

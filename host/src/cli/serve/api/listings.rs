@@ -7,13 +7,12 @@ use axum::Json;
 use axum::extract::Query;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
-use serde_json::value::RawValue;
-use tapebox::Selection;
+use tapebox::{Sandbox, Selection, SqlValue, ToolCall};
 
 use crate::log::LoggedRun;
 use crate::serve::call::Call;
 use crate::serve::failure::Result;
+use crate::trace::TracedCall;
 
 /// A page of a listing ends with the item that takes its text past this.
 const PAGE_BYTES: usize = 4 << 20;
@@ -89,51 +88,58 @@ pub struct Trace {
     after: Option<u64>,
 }
 
-#[derive(Serialize, JsonSchema)]
-struct TracedCall {
-    /// Its number in the run, from 1.
-    call: u64,
-    /// Its row of `tool_calls`.
-    id: u64,
-    name: String,
-    #[schemars(with = "Value")]
-    parameters: Option<Box<RawValue>>,
-    #[schemars(with = "Value")]
-    result: Option<Box<RawValue>>,
-    /// An errno's name.
-    error: Option<String>,
-}
-
 pub fn trace(call: &Call, Query(query): Query<TraceQuery>) -> Result<Json<Trace>> {
     let run = call.run_id()?;
     let limit = usize::from(query.limit.map_or(USUAL_CALLS, NonZeroU16::get));
-    let (mut calls, mut after, mut number, mut bytes) = (Vec::new(), None, 0, 0);
-    // What is not JSON, which only damage causes, is shown as a string.
-    let json = |text: String| {
-        let as_string = |_| serde_json::value::to_raw_value(&text);
-        serde_json::from_str(&text).or_else(as_string).ok()
-    };
+    let (mut calls, mut after, mut bytes) = (Vec::new(), None, 0);
     call.read(|sandbox| {
-        sandbox.trace(run, |row| {
+        trace_after(sandbox, run, query.after, |number, row| {
             if calls.len() == limit || bytes > PAGE_BYTES {
-                after = Some(number);
+                after = Some(number - 1);
                 return ControlFlow::Break(());
             }
-            number += 1;
-            if number > query.after {
-                let texts = row.parameters.iter().chain(&row.result);
-                bytes += texts.map(String::len).sum::<usize>();
-                calls.push(TracedCall {
-                    call: number,
-                    id: row.id,
-                    name: row.name,
-                    parameters: row.parameters.and_then(json),
-                    result: row.result.and_then(json),
-                    error: row.error,
-                });
-            }
+            let texts = row.parameters.iter().chain(&row.result);
+            bytes += texts.map(String::len).sum::<usize>();
+            calls.push(TracedCall::new(number, row));
             ControlFlow::Continue(())
         })
     })?;
     Ok(Json(Trace { calls, after }))
+}
+
+/// [`Sandbox::trace`] with the calls' numbers, and without reading those that are skipped. A run's
+/// rows have consecutive ids.
+fn trace_after(
+    sandbox: &Sandbox,
+    run: u64,
+    skipped: u64,
+    mut visit: impl FnMut(u64, ToolCall) -> ControlFlow<()>,
+) -> tapebox::Result<()> {
+    let mut first = None;
+    sandbox.trace(run, |call| {
+        first = Some(call.id);
+        ControlFlow::Break(())
+    })?;
+    let Some(first) = first else { return Ok(()) };
+    let Ok(start) = i64::try_from(first.saturating_add(skipped)) else {
+        return Ok(());
+    };
+    let query = format!(
+        "SELECT id, name, parameters, result, error FROM tool_calls
+         WHERE id >= {start} AND id < (SELECT last_call FROM tape_runs WHERE id = {run})
+         ORDER BY id"
+    );
+    sandbox.sql(&query, |_, row| {
+        let text = |column: usize| match &row[column] {
+            SqlValue::Text(text) => Some(text.clone()),
+            _ => None,
+        };
+        let SqlValue::Integer(id) = row[0] else {
+            return ControlFlow::Break(());
+        };
+        let mut call = ToolCall::new(text(1).unwrap_or_default());
+        (call.id, call.parameters, call.result, call.error) =
+            (id as u64, text(2), text(3), text(4));
+        visit(call.id - first + 1, call)
+    })
 }
