@@ -63,6 +63,30 @@ fn an_agent_reaches_no_run_that_was_made_under_other_rules() {
 }
 
 #[test]
+fn history_has_the_agents_undos_and_reads_no_run_that_it_does_not_list() {
+    for rules in [&[][..], &["--hide", "/private"]] {
+        let store = Store::new();
+        store.shell("true");
+        let mut client = Client::start(&store, &[&["--session", "s"], rules].concat());
+        client.output("echo > a");
+        client.call("undo", json!({ "run": 2 })).ok();
+        store.tapebox(&["sh", "--session", "s", "-c", ":"]).ok();
+        store.execute("UPDATE tape_runs SET argv = 'damaged' WHERE id = 1");
+        let own = "run 3 (exit code 0): undo 2\n  D /a\nrun 2 (exit code 0): echo > a\n  A /a\n";
+        let shared = if rules.is_empty() {
+            "run 4 (exit code 0): :\n"
+        } else {
+            ""
+        };
+        assert_eq!(
+            client.call("history", json!({})).ok(),
+            [shared, own].concat()
+        );
+        client.finish();
+    }
+}
+
+#[test]
 fn paths_are_the_agents_own_and_a_conflict_names_nothing_hidden() {
     let store = Store::new();
     let outside = |script: &str| store.tapebox(&["sh", "-c", script]).ok();

@@ -108,19 +108,31 @@ impl Agent {
         (self.root.as_ref().or(self.profile.root.as_ref())).map_or("", String::as_str)
     }
 
-    /// The agent's own runs among these, oldest first.
-    pub fn runs(&self, selection: Selection) -> Result<Vec<RunInfo>> {
-        let mut runs = match self.sandbox.runs(&selection) {
+    /// The agent's newest run with a lower id.
+    pub fn run_before(&self, end: u64) -> Result<Option<RunInfo>> {
+        let of_session = Selection::default().session(&self.session).ids(..end);
+        let found = self.last_if_own(of_session)?;
+        // An undo has no session, and under rules the session's last run may be another's.
+        let start = found.as_ref().map_or(0, |run| run.id + 1);
+        for &id in self.made.range(start..end).rev() {
+            if let Some(run) = self.last_if_own(Selection::default().ids(id..=id))? {
+                return Ok(Some(run));
+            }
+        }
+        Ok(found)
+    }
+
+    fn last_if_own(&self, selection: Selection) -> Result<Option<RunInfo>> {
+        let mut runs = match self.sandbox.runs(&selection.last(1)) {
             Err(Error::NoStore { .. }) => Vec::new(),
             runs => runs?,
         };
-        runs.retain(|run| self.owns(run));
-        Ok(runs)
+        Ok(runs.pop().filter(|run| self.owns(run)))
     }
 
     /// Another's run is refused in the same words as one that does not exist.
     pub fn own_run(&self, id: u64) -> anyhow::Result<RunInfo> {
-        let run = self.runs(Selection::default().ids(id..=id))?.pop();
+        let run = self.last_if_own(Selection::default().ids(id..=id))?;
         run.with_context(|| format!("you have no run {id}; `history` lists yours"))
     }
 

@@ -39,9 +39,12 @@ impl Call for History {
     fn perform(self, agent: &mut Agent) -> anyhow::Result<CallToolResult> {
         let limit = self.limit.unwrap_or(DEFAULT_RUNS);
         ensure!(limit > 0, "the limit must be at least 1 run");
-        let runs = agent.runs(Selection::default().ids(..self.before.unwrap_or(u64::MAX)))?;
-        let mut text = String::new();
-        for (listed, run) in runs.iter().rev().enumerate() {
+        let (mut text, mut end) = (String::new(), self.before.unwrap_or(u64::MAX));
+        for listed in 0.. {
+            let Some(run) = &agent.run_before(end)? else {
+                break;
+            };
+            end = run.id;
             if listed == limit || text.len() >= PAGE {
                 let next = json!({ "before": run.id + 1 });
                 let notice = format!("there are older runs. To go on, call history with {next}");
@@ -53,7 +56,7 @@ impl Call for History {
                 Err(_) => "  its changes are no longer known\n".into(),
             };
         }
-        Ok(answer(if runs.is_empty() { "No runs." } else { &text }))
+        Ok(answer(if text.is_empty() { "No runs." } else { &text }))
     }
 }
 
