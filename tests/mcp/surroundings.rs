@@ -140,3 +140,24 @@ fn a_dry_run_says_that_nothing_is_kept() {
     );
     client.finish();
 }
+
+#[test]
+fn a_mount_is_described_by_the_path_that_it_has_under_the_root() {
+    let store = Store::new();
+    store.host_file("repo/src/file", "");
+    store.shell("mkdir /jail");
+    for (mount, root, seen) in [
+        ("repo/src:/repo", "/repo", "/"),
+        ("repo:/repo", "/repo/src", "/"),
+        ("repo/src:/jail/src", "/jail", "/src"),
+        ("repo/src:/src", "/jail", "/src"),
+    ] {
+        let mut client = Client::start(&store, &["--mount", mount, "--root", root]);
+        assert_has(
+            client.description(),
+            &format!("\n{seen} is a directory of the user's"),
+        );
+        client.output(&format!("cat {seen}/file"));
+        client.finish();
+    }
+}

@@ -1,6 +1,7 @@
 //! What the model is told of its surroundings. Some clients keep only the start of a description,
 //! so what cannot be guessed comes first.
 
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use tapebox::{Database, Sandbox, Table};
@@ -38,7 +39,7 @@ pub async fn bash(sandbox: &Sandbox, profile: &Profile) -> String {
                  cannot be undone"
             }
         };
-        format!("{} is {what}.", mount.path)
+        format!("{} is {what}.", as_seen(&mount.path, profile).display())
     }));
     if !databases.is_empty() {
         lines.push("`sql [--csv|--tsv|--json] DATABASE QUERY` runs a read-only query.".into());
@@ -54,6 +55,17 @@ pub async fn bash(sandbox: &Sandbox, profile: &Profile) -> String {
         None => "`ls /bin` lists the commands.".into(),
     });
     lines.join("\n")
+}
+
+/// A mount that is in or above the root has a path of the store, and any other lies inside the root.
+fn as_seen(mount: &str, profile: &Profile) -> PathBuf {
+    let (top, mount) = (Path::new("/"), Path::new(mount));
+    let root = top.join(profile.root.as_deref().unwrap_or_default());
+    match mount.strip_prefix(&root) {
+        Ok(inside) => top.join(inside),
+        Err(_) if root.starts_with(mount) => top.into(),
+        Err(_) => mount.into(),
+    }
 }
 
 /// Starts the work at once. It gives none if it fails or is late; why is not for the model, since
