@@ -5,15 +5,17 @@ use std::process::{Child, Command, Stdio};
 
 use crate::support::{Outcome, Store, code_cache};
 
+const PROMPT: &str = "tapebox$ ";
+
 struct Terminal(Child);
 
 impl Terminal {
-    fn open(store: &Store) -> Self {
+    fn open(store: &Store, options: &str) -> Self {
         let mut script = Command::new("script");
         script
             .args([
                 "-qec",
-                concat!("exec ", env!("CARGO_BIN_EXE_tapebox"), " sh"),
+                &format!("exec {} sh {options}", env!("CARGO_BIN_EXE_tapebox")),
                 "/dev/null",
             ])
             .env("TAPEBOX_DB", store.path())
@@ -55,9 +57,8 @@ impl Terminal {
 
 #[test]
 fn each_command_is_one_run_of_a_session_with_history() {
-    const PROMPT: &str = "tapebox$ ";
     let store = Store::new();
-    let mut terminal = Terminal::open(&store);
+    let mut terminal = Terminal::open(&store, "");
     terminal
         .after(&[PROMPT], "cd /tmp; x=6\r")
         .after(&["\n", PROMPT], "for i in 7; do\r")
@@ -67,7 +68,7 @@ fn each_command_is_one_run_of_a_session_with_history() {
         .after(&["cancelled", "[130]$ "], "exit 3\r");
     Outcome::wait_for(terminal.0).exits(3);
 
-    let mut terminal = Terminal::open(&store);
+    let mut terminal = Terminal::open(&store, "");
     terminal
         .after(&[PROMPT], "\x1b[A\x1b[A\r")
         .after(&["0 /", PROMPT], "\x04");
@@ -80,4 +81,19 @@ fn each_command_is_one_run_of_a_session_with_history() {
     );
     assert_eq!(log[3]["argv"], log[1]["argv"]);
     store.assert_sound();
+}
+
+#[test]
+fn the_starting_directory_and_variables_outlast_a_first_command_that_is_stopped() {
+    let store = Store::new();
+    let mut terminal = Terminal::open(&store, "--cwd /tmp --env X=6");
+    terminal
+        .after(&[PROMPT], "echo $((X * 11)); cat\r")
+        .after(&["66"], "\x03")
+        .after(&["[130]$ "], "echo $X $PWD > /first; cd /root; X=7\r")
+        .after(&["\n", PROMPT], "echo $X $PWD > /second\r")
+        .after(&["\n", PROMPT], "\x04");
+    Outcome::wait_for(terminal.0).ok();
+    assert_eq!(store.read("/first"), b"6 /tmp\n");
+    assert_eq!(store.read("/second"), b"7 /root\n");
 }

@@ -20,18 +20,18 @@ const HISTORY_LINES: usize = 1000;
 
 pub fn interact(runtime: &Runtime, sandbox: &Sandbox, mut profile: Profile) -> anyhow::Result<u8> {
     let new_session = || format!("{SESSION_PREFIX}{}", Timestamp::now().as_millisecond());
-    let session = profile.session.get_or_insert_with(new_session);
+    let session = profile.session.get_or_insert_with(new_session).clone();
     console::say(format_args!(
         "each command is a run of the session {session}; Ctrl-D ends it"
     ));
     let mut editor =
         DefaultEditor::with_config(Config::builder().max_history_size(HISTORY_LINES)?.build())?;
-    for script in history(sandbox, session) {
+    for script in history(sandbox, &session) {
         editor.add_history_entry(script)?;
     }
     // Asking the shell whether a command is complete is a run too, but not one for the user's tape.
-    let scratch = tempfile::tempdir()?;
-    let parser = Sandbox::new(runtime, scratch.path().join("syntax.db")).on_event(console::show);
+    let parser = Sandbox::in_memory(runtime)?.on_event(console::show);
+    let newest = Selection::default().session(session).last(1);
     let mut status = 0;
     while let Some(script) = read_command(&mut editor, &parser, status)? {
         editor.add_history_entry(&script)?;
@@ -44,9 +44,8 @@ pub fn interact(runtime: &Runtime, sandbox: &Sandbox, mut profile: Profile) -> a
         let running = Arc::new(());
         let command = Command::script(&script).stdin(Keyboard::open(&running)?);
         status = run::execute(sandbox, command, &profile)?;
-        // The session has them now, and the user may change them.
-        if !profile.dry_run {
-            (profile.cwd, profile.env) = (None, Vec::new());
+        for run in sandbox.runs(&newest)? {
+            profile.leave_start_to_session(sandbox, run.id)?;
         }
     }
     Ok(status)

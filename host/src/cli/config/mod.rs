@@ -4,6 +4,7 @@ mod databases;
 mod file;
 mod profile;
 mod providers;
+mod session;
 mod settings;
 mod shapes;
 

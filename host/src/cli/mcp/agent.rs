@@ -69,23 +69,17 @@ impl Agent {
         Ok(output)
     }
 
-    /// Once the session has `--cwd` and `--env`, the agent may change them. A shell that is stopped
-    /// saves nothing, so only the tape can tell when that is.
     fn learn_from(&mut self, run: u64) -> Result<()> {
-        let has_start = self.profile.cwd.is_some() || !self.profile.env.is_empty();
-        if !has_start && self.root.is_some() == self.profile.root.is_some() {
+        self.profile.leave_start_to_session(&self.sandbox, run)?;
+        if self.root.is_some() == self.profile.root.is_some() {
             return Ok(());
         }
         let query = format!(
-            "SELECT shell_state NOT NULL AND NOT dry_run,
-                    (SELECT parameters ->> 'root' FROM main.tool_calls WHERE id = last_call)
-             FROM tape_runs WHERE id = {run}"
+            "SELECT parameters ->> 'root' FROM main.tool_calls
+             WHERE id = (SELECT last_call FROM tape_runs WHERE id = {run})"
         );
         self.sandbox.sql(&query, |_, row| {
-            if row[0] == SqlValue::Integer(1) {
-                (self.profile.cwd, self.profile.env) = (None, Vec::new());
-            }
-            if let SqlValue::Text(root) = &row[1] {
+            if let SqlValue::Text(root) = &row[0] {
                 self.root = Some(root.trim_end_matches('/').to_owned());
             }
             ControlFlow::Break(())
