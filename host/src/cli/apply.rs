@@ -2,9 +2,10 @@
 
 use clap::Args;
 use clap::builder::{OsStringValueParser, TypedValueParser};
-use tapebox::{Change, Error, Overlay, Sandbox};
+use tapebox::{Error, Overlay, Sandbox};
 
-use crate::console::{self, Listing, count};
+use crate::changes::list;
+use crate::console::{self, count};
 use crate::values::{self, HostMount};
 
 const HOST_CHANGED: u8 = 1;
@@ -81,13 +82,4 @@ fn report(verb: &str, settled: tapebox::Result<tapebox::Settled>) -> anyhow::Res
         None => console::say(format_args!("nothing was {verb}")),
     }
     Ok(0)
-}
-
-pub fn list(changes: &[Change]) -> anyhow::Result<u8> {
-    let mut listing = Listing::new();
-    let _ = changes.iter().try_for_each(|change| {
-        let path = console::printable(&change.path);
-        listing.data(&format!("{}\t{path}", change.kind.letter()))
-    });
-    listing.finish()
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Context;
 use clap::Args;
 use serde_json::json;
-use tapebox::{Diff, Effect, Error, FileUse, Sandbox, Selection};
+use tapebox::{Change, Diff, Effect, Error, FileUse, Sandbox, Selection};
 
 use crate::console::{self, Listing, count};
 use crate::select::{Select, SelectWithPaths};
@@ -36,12 +36,21 @@ pub fn diff(sandbox: &Sandbox, options: DiffOptions) -> anyhow::Result<u8> {
     diff = paths.iter().fold(diff, |diff, path| diff.path(path));
     diff = (options.relative.iter()).fold(diff, |diff, path| diff.relative_to(path));
     if options.name_status {
-        return crate::apply::list(&sandbox.changes(&diff)?);
+        return list(&sandbox.changes(&diff)?);
     }
     if options.no_binary {
         diff = diff.without_binary();
     }
     console::patch(|out| sandbox.diff(&diff, out))
+}
+
+pub fn list(changes: &[Change]) -> anyhow::Result<u8> {
+    let mut listing = Listing::new();
+    let _ = changes.iter().try_for_each(|change| {
+        let path = console::printable(&change.path);
+        listing.data(&format!("{}\t{path}", change.kind.letter()))
+    });
+    listing.finish()
 }
 
 #[derive(Args)]

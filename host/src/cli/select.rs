@@ -26,11 +26,8 @@ pub struct Select {
 
 impl Select {
     pub fn selection(&self) -> Selection {
-        let mut selection = match self.runs {
-            Some(Runs::One(id)) => Selection::default().ids(id..=id),
-            Some(Runs::Range(first, last)) => Selection::default().ids(first..=last),
-            None => Selection::default(),
-        };
+        let ids = self.runs.map(Runs::ids);
+        let mut selection = ids.into_iter().fold(Selection::default(), Selection::ids);
         selection = self.session.iter().fold(selection, Selection::session);
         selection = self.since.into_iter().fold(selection, Selection::since);
         self.until.into_iter().fold(selection, Selection::until)

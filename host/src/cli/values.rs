@@ -1,6 +1,7 @@
 //! Reading the values of options.
 
 use std::ffi::{OsStr, OsString};
+use std::ops::RangeInclusive;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
@@ -14,6 +15,15 @@ pub enum Runs {
     One(u64),
     /// With both ends.
     Range(u64, u64),
+}
+
+impl Runs {
+    pub fn ids(self) -> RangeInclusive<u64> {
+        match self {
+            Self::One(id) => id..=id,
+            Self::Range(first, last) => first..=last,
+        }
+    }
 }
 
 pub fn runs(text: &str) -> Result<Runs, String> {

@@ -6,6 +6,8 @@
 //! against their hashes.
 
 mod changes;
+mod conflicts;
+mod export;
 mod fork;
 mod found;
 mod past;

@@ -13,16 +13,12 @@ use tapebox::{Diff, Error, Selection};
 use crate::serve::call::Call;
 use crate::serve::failure::{Code, Result};
 use crate::serve::reply::{Attachment, Reply, spool};
-use crate::values::{self, Runs};
+use crate::values;
 
 /// The runs that the path names. There is at least one.
 fn named_runs(call: &Call) -> Result<Selection> {
-    let ids = match values::runs(&call.parameter) {
-        Ok(Runs::One(id)) => id..=id,
-        Ok(Runs::Range(first, last)) => first..=last,
-        Err(hint) => return Err(Code::InvalidRequest.because(hint)),
-    };
-    let selection = Selection::default().ids(ids);
+    let runs = values::runs(&call.parameter).map_err(|hint| Code::InvalidRequest.because(hint))?;
+    let selection = Selection::default().ids(runs.ids());
     match call.read(|sandbox| sandbox.runs(&selection.clone().last(1)))?[..] {
         [] => Err(Code::NoSuchRun.because(format!("the store has no run {}", call.parameter))),
         _ => Ok(selection),

@@ -3,6 +3,7 @@
 mod files;
 mod history;
 mod listings;
+mod replay;
 mod runs;
 mod service;
 mod tools;
@@ -53,7 +54,7 @@ pub static ROUTES: LazyLock<Vec<Route>> = LazyLock::new(|| vec![
         "Gives what runs changed, as a patch for git apply").on_store(Read),
     Route::new("undo", Method::POST, "/runs/{run}/undo", ChangeAll, history::undo,
         "Reverts runs, as a new run").on_store(Write),
-    Route::new("replay", Method::POST, "/runs/{run}/replay", SeeAll, runs::replay,
+    Route::new("replay", Method::POST, "/runs/{run}/replay", SeeAll, replay::replay,
         "Executes a run again from its tape alone, and changes nothing").on_store(Read),
     Route::new("download", Method::GET, "/download", SeeAll, history::download,
         "Gives the store as one SQLite file").on_store(Read),
