@@ -153,3 +153,18 @@ fn the_trace_has_filters() {
         assert_eq!(found.join(" ").replace("sys.", ""), names, "{filter}");
     }
 }
+
+#[test]
+fn a_name_that_matches_nothing_is_pointed_out() {
+    let store = traced_run();
+    let trace = store.tapebox(&["trace", "1", "--call", "opne,sys.mkdir"]);
+    trace.says("no call named opne, only ").says("mkdir, open");
+    assert_eq!(trace.ok().lines().count(), 1);
+    assert_eq!(store.tapebox(&["trace", "1", "--call", "open"]).stderr, "");
+    for command in ["log", "files", "gc", "archive"] {
+        let outcome = store.tapebox(&[command, "--session", "typo"]);
+        outcome.says("no session \"typo\"").ok();
+    }
+    store.tapebox(&["log", "3"]).says("no run 3\n");
+    (store.tapebox(&["log", "2", "--until", "1h"])).says("no run 2 that matches");
+}

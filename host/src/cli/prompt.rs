@@ -44,7 +44,7 @@ pub fn interact(runtime: &Runtime, sandbox: &Sandbox, mut profile: Profile) -> a
         let running = Arc::new(());
         let command = Command::script(&script).stdin(Keyboard::open(&running)?);
         status = run::execute(sandbox, command, &profile)?;
-        for run in sandbox.runs(&newest)? {
+        for run in sandbox.runs(&newest).unwrap_or_default() {
             profile.leave_start_to_session(sandbox, run.id)?;
         }
     }

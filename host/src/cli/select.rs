@@ -2,10 +2,11 @@
 
 use std::time::SystemTime;
 
-use anyhow::bail;
+use anyhow::{bail, ensure};
 use clap::Args;
 use tapebox::{RunInfo, Sandbox, Selection};
 
+use crate::console;
 use crate::values::{self, Runs};
 
 #[derive(Args)]
@@ -38,14 +39,25 @@ impl Select {
         Ok(sandbox.runs(&self.selection())?)
     }
 
-    /// A run that is named by its id must exist.
+    /// A run that is named by its id must exist. A session need not yet, but may be mistyped.
     pub fn require_named(&self, sandbox: &Sandbox) -> anyhow::Result<()> {
-        match self.runs {
-            Some(Runs::One(id)) if sandbox.runs(&self.selection())?.is_empty() => {
-                bail!("the store has no run {id} that matches")
-            }
-            _ => Ok(()),
+        let is_empty =
+            |selection: Selection| sandbox.runs(&selection.last(1)).map(|runs| runs.is_empty());
+        if let Some(Runs::One(id)) = self.runs
+            && is_empty(self.selection())?
+        {
+            ensure!(
+                !is_empty(Selection::default().ids(id..=id))?,
+                "the store has no run {id}"
+            );
+            bail!("the store has no run {id} that matches");
         }
+        if let Some(name) = &self.session
+            && is_empty(Selection::default().session(name))?
+        {
+            console::say(format_args!("the store has no session {name:?}"));
+        }
+        Ok(())
     }
 
     /// For a command that has no default, and for which an empty selection is a mistake.

@@ -1,5 +1,6 @@
 //! `trace`.
 
+use std::collections::BTreeSet;
 use std::ops::ControlFlow;
 
 use serde::Serialize;
@@ -50,9 +51,12 @@ fn as_json(text: &str) -> Option<Box<RawValue>> {
 }
 
 pub fn trace(sandbox: &Sandbox, trace: &Trace) -> anyhow::Result<u8> {
-    let (mut listing, mut number) = (Listing::new(), 0);
+    let (mut listing, mut number, mut names) = (Listing::new(), 0, BTreeSet::new());
     sandbox.trace(trace.run, |call| {
         number += 1;
+        if !names.contains(short_name(&call.name)) {
+            names.insert(short_name(&call.name).to_owned());
+        }
         let call = TracedCall::new(number, call);
         let parameters = parse(call.parameters.as_deref());
         match trace.shows(&call, &parameters) {
@@ -63,13 +67,24 @@ pub fn trace(sandbox: &Sandbox, trace: &Trace) -> anyhow::Result<u8> {
             true => listing.line(call_as_text(&call, &parameters)),
         }
     })?;
+    listing.finish()?;
+    let run = trace.run;
+    let absent = trace
+        .call
+        .iter()
+        .filter(|name| !names.contains(short_name(name)));
+    let absent = Vec::from_iter(absent.map(String::as_str)).join(" or ");
     if number == 0 {
         console::say(format_args!(
-            "run {} has no calls: it executed no wasm, or did not finish",
-            trace.run
+            "run {run} has no calls: it executed no wasm, or did not finish"
+        ));
+    } else if !absent.is_empty() {
+        let names = Vec::from_iter(names).join(", ");
+        console::say(format_args!(
+            "run {run} has no call named {absent}, only {names}"
         ));
     }
-    listing.finish()
+    Ok(0)
 }
 
 fn parse(json: Option<&RawValue>) -> Value {
