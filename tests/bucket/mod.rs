@@ -5,6 +5,7 @@ mod lambda;
 mod objects;
 mod providers;
 mod proxy;
+mod released;
 mod retries;
 mod s3;
 mod servers;
