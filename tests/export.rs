@@ -4,12 +4,6 @@ use std::fs;
 
 use crate::support::{Store, noise};
 
-fn sh(store: &Store, session: &str, script: &str) -> String {
-    store
-        .tapebox(&["sh", "--session", session, "-c", script])
-        .ok()
-}
-
 /// The export as a store in another directory.
 #[track_caller]
 fn export(store: &Store, selection: &[&str]) -> Store {
@@ -31,20 +25,15 @@ fn shared_store() -> Store {
     store.write("/d/read", noise(1, 100_000));
     store.write("/PRIVATE/file", "PRIVATE text");
     store.tapebox(&["kv", "set", "PRIVATE", "\"PRIVATE\""]).ok();
-    sh(
-        &store,
-        "ours",
-        "cd /d; word=kept; md5sum read; echo one > made",
-    );
-    sh(
-        &store,
+    store.shell_in("ours", "cd /d; word=kept; md5sum read; echo one > made");
+    store.shell_in(
         "PRIVATE",
         "cat /PRIVATE/file; echo PRIVATE > /d/later; word=PRIVATE",
     );
     store.execute("INSERT INTO tool_calls (name, started_at) VALUES ('PRIVATE', 0)");
-    sh(&store, "ours", "echo two >> made; date +%N");
-    sh(&store, "ours", "echo $word; cat made");
-    sh(&store, "PRIVATE", "echo PRIVATE > /d/made");
+    store.shell_in("ours", "echo two >> made; date +%N");
+    store.shell_in("ours", "echo $word; cat made");
+    store.shell_in("PRIVATE", "echo PRIVATE > /d/made");
     store
 }
 
@@ -100,7 +89,10 @@ fn it_holds_nothing_of_other_runs_files_or_keys() {
 #[test]
 fn work_goes_on_in_an_export_and_can_be_exported_again() {
     let other = export(&shared_store(), &["--session", "ours"]);
-    assert_eq!(sh(&other, "ours", "echo $word > /new; cat /new"), "kept\n");
+    assert_eq!(
+        other.shell_in("ours", "echo $word > /new; cat /new"),
+        "kept\n"
+    );
     assert_eq!(ids(&other), [4, 6, 7, 8]);
     other.assert_sound();
     let again = export(&other, &["7.."]);
@@ -136,23 +128,14 @@ fn the_chain_still_shows_a_run_that_was_removed() {
     }
 
     // Passing a store off as an export changes the head that its owner has kept.
-    let head = |store: &Store| {
-        store
-            .tapebox(&["check"])
-            .ok()
-            .split_once("head")
-            .unwrap()
-            .1
-            .to_owned()
-    };
-    let kept = head(&store);
-    assert_eq!(head(&export(&store, &["--all"])), kept);
+    let kept = store.head();
+    assert_eq!(export(&store, &["--all"]).head(), kept);
     store.execute(
         "UPDATE tape_runs SET follows = 4, previous_chain = (SELECT chain FROM tape_runs WHERE id = 5)
          WHERE id = 6",
     );
     remove(&store, 5);
-    assert_ne!(head(&store), kept);
+    assert_ne!(store.head(), kept);
 }
 
 #[test]

@@ -4,22 +4,12 @@ use std::fs;
 
 use crate::support::{Store, guest, noise};
 
-fn sh(store: &Store, session: &str, script: &str) -> String {
-    store
-        .tapebox(&["sh", "--session", session, "-c", script])
-        .ok()
-}
-
 /// Noise is stored as it is, so any of its pages would show.
 fn holds_part_of(store: &Store, bytes: &[u8]) -> bool {
     let files =
         ["agent.db", "agent.db-wal"].map(|name| fs::read(store.host(name)).unwrap_or_default());
     let file = files.concat();
     (bytes.chunks_exact(1000)).any(|part| memchr::memmem::find(&file, &part[..24]).is_some())
-}
-
-fn size(store: &Store) -> u64 {
-    fs::metadata(store.path()).unwrap().len()
 }
 
 #[test]
@@ -32,16 +22,7 @@ fn bytes_go_with_the_last_run_that_needs_them() {
     store.run(&["rm", "/secret"]).ok();
     store.tapebox(&["archive", "3"]).ok();
     let calls = || store.tapebox(&["sql", "SELECT * FROM tool_calls"]).ok();
-    let head = || {
-        store
-            .tapebox(&["check"])
-            .ok()
-            .split_once("head")
-            .unwrap()
-            .1
-            .to_owned()
-    };
-    let before = (calls(), head(), size(&store));
+    let before = (calls(), store.head(), store.size());
 
     for run in ["1", "5", "2"] {
         store.tapebox(&["gc", run]).exits(0).says("collected 1 run");
@@ -55,8 +36,8 @@ fn bytes_go_with_the_last_run_that_needs_them() {
     store.tapebox(&["gc", "3"]).ok();
     assert!(!holds_part_of(&store, &secret));
     drop(reader);
-    assert!(size(&store) < before.2 - 140_000);
-    assert!((calls(), head()) == (before.0, before.1));
+    assert!(store.size() < before.2 - 140_000);
+    assert!((calls(), store.head()) == (before.0, before.1));
     assert_eq!(store.value::<u64>("SELECT count(*) FROM tape_journal"), 0);
     store.assert_sound();
 }
@@ -78,9 +59,9 @@ fn a_copy_of_what_is_still_in_a_file_is_freed_and_comes_back_when_needed() {
     store.write("/file", &contents);
     store.run(&["md5sum", "/file"]).ok();
     store.run(&["true"]).ok();
-    let before = size(&store);
+    let before = store.size();
     store.tapebox(&["gc", "2"]).ok();
-    assert!(size(&store) < before - 390_000);
+    assert!(store.size() < before - 390_000);
     store.run(&["--dry-run", "rm", "/file"]).ok();
     store.run(&["md5sum", "/file"]).ok();
     assert!(store.read("/file") == contents);
@@ -94,9 +75,9 @@ fn tools_files_keys_and_sessions_outlive_every_run() {
         .tapebox(&["tool", "add", "probe", &guest("syscalls")])
         .ok();
     store.tapebox(&["kv", "set", "key", "1"]).ok();
-    sh(&store, "a", "word=earlier");
-    sh(&store, "a", "word=later; mkdir /d; cd /d; echo text > file");
-    sh(&store, "b", "word=other");
+    store.shell_in("a", "word=earlier");
+    store.shell_in("a", "word=later; mkdir /d; cd /d; echo text > file");
+    store.shell_in("b", "word=other");
     store
         .tapebox(&["sh", "--session", "a", "--dry-run", "-c", "word=dry"])
         .ok();
@@ -104,10 +85,10 @@ fn tools_files_keys_and_sessions_outlive_every_run() {
     let kept = "SELECT count(*) FROM tape_payloads WHERE data NOT NULL";
     assert_eq!(store.value::<u64>(kept), 3);
     assert_eq!(
-        sh(&store, "a", "echo $word; cat file; kv get key"),
+        store.shell_in("a", "echo $word; cat file; kv get key"),
         "later\ntext\n1\n"
     );
-    assert_eq!(sh(&store, "b", "echo $word"), "other\n");
+    assert_eq!(store.shell_in("b", "echo $word"), "other\n");
     store.run(&["probe", "mkdir made"]).ok();
     store.assert_sound();
 }
@@ -115,13 +96,13 @@ fn tools_files_keys_and_sessions_outlive_every_run() {
 #[test]
 fn a_fork_between_collected_runs_has_the_sessions_of_its_time() {
     let store = Store::new();
-    sh(&store, "a", "word=first");
-    sh(&store, "a", "word=second");
+    store.shell_in("a", "word=first");
+    store.shell_in("a", "word=second");
     store.write("/f", "x");
-    sh(&store, "a", "word=third");
+    store.shell_in("a", "word=third");
     store.tapebox(&["gc", "2..", "--session", "a"]).ok();
     let fork = store.fork(&["--at", "3"]);
-    assert_eq!(sh(&fork, "a", "echo $word"), "second\n");
+    assert_eq!(fork.shell_in("a", "echo $word"), "second\n");
 }
 
 #[test]
@@ -192,7 +173,7 @@ fn the_remaining_runs_keep_their_diffs_whichever_are_collected_or_exported() {
     ];
     scripts
         .iter()
-        .for_each(|script| drop(sh(&original, "a", script)));
+        .for_each(|script| drop(original.shell_in("a", script)));
     let diff = |store: &Store, run: usize| store.tapebox(&["diff", &run.to_string()]).ok();
     let diffs: Vec<_> = (1..=scripts.len())
         .map(|run| diff(&original, run))

@@ -3,7 +3,7 @@
 use std::fs;
 use std::io::{self, BufRead, BufReader};
 use std::ops::ControlFlow;
-use std::sync::{Arc, LazyLock, Mutex};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use tapebox::{
@@ -11,13 +11,7 @@ use tapebox::{
     State, ToolCall, Transfer, Verdict,
 };
 
-use crate::support::{Store, code_cache, guest, module, names_in, noise};
-
-fn sandbox(store: &Store) -> Sandbox {
-    static RUNTIME: LazyLock<Runtime> =
-        LazyLock::new(|| Runtime::with_cache(code_cache()).unwrap());
-    Sandbox::new(&RUNTIME, store.path())
-}
+use crate::support::{Store, guest, module, names_in, noise};
 
 fn syscalls(steps: &[&str]) -> Command {
     Command::wasm("syscalls", fs::read(guest("syscalls")).unwrap()).args(steps)
@@ -32,7 +26,7 @@ fn tool_call(name: &str, parameters: &str) -> ToolCall {
 #[test]
 fn files_go_in_a_tool_runs_and_files_come_out() {
     let store = Store::new();
-    let sandbox = sandbox(&store);
+    let sandbox = store.sandbox();
     store.host_file("repo/fruit", "pear\nfig\n");
     let put = sandbox.put(&Transfer::new(store.host("repo"), "/repo"));
     let put = put.unwrap();
@@ -53,7 +47,7 @@ fn files_go_in_a_tool_runs_and_files_come_out() {
 #[test]
 fn a_guest_that_fails_is_an_output_and_no_error() {
     let store = Store::new();
-    let run = |command| sandbox(&store).run(command).unwrap();
+    let run = |command| store.sandbox().run(command).unwrap();
     let failed = run(syscalls(&["write 2 complaint", "exit 3"]));
     assert_eq!((failed.state, failed.exit_code), (State::Exited, 3));
     assert_eq!(failed.stdout, b"9\n");
@@ -72,7 +66,7 @@ fn a_guest_that_fails_is_an_output_and_no_error() {
 #[test]
 fn errors_have_types() {
     let store = Store::new();
-    let sandbox = sandbox(&store);
+    let sandbox = store.sandbox();
     assert!(matches!(sandbox.kv_get("key"), Err(Error::NoStore { .. })));
     let refusal = |command| sandbox.run(command).unwrap_err();
     let error = refusal(Command::new("unheard-of"));
@@ -103,7 +97,7 @@ fn another_thread_cancels_a_run() {
             BufReader::new(output).lines().next().unwrap().unwrap();
             cancellation.cancel()
         });
-        let output = sandbox(&store).run(command.stdin(input).stdout(sink));
+        let output = store.sandbox().run(command.stdin(input).stdout(sink));
         assert!(canceller.join().unwrap());
         assert_eq!(output.unwrap().exit_code, 130);
     }
@@ -114,7 +108,7 @@ fn another_thread_cancels_a_run() {
 #[test]
 fn threads_share_a_sandbox() {
     let store = Store::new();
-    let sandbox = sandbox(&store).lock_wait(Duration::from_secs(600));
+    let sandbox = store.sandbox().lock_wait(Duration::from_secs(600));
     std::thread::scope(|scope| {
         for _ in 0..8 {
             let append = syscalls(&["open tally wca", "write 4 x"]);
@@ -128,7 +122,7 @@ fn threads_share_a_sandbox() {
 #[test]
 fn the_history_can_be_listed_traced_and_replayed() {
     let store = Store::new();
-    let sandbox = sandbox(&store);
+    let sandbox = store.sandbox();
     sandbox.kv_set("key", "1").unwrap();
     let output = sandbox.run(syscalls(&["random 8"]).session("s")).unwrap();
     let runs = sandbox.runs(&Selection::default().session("s")).unwrap();
@@ -159,7 +153,7 @@ fn the_history_can_be_listed_traced_and_replayed() {
 #[test]
 fn an_applications_own_calls_stand_between_the_runs() {
     let store = Store::new();
-    let sandbox = sandbox(&store);
+    let sandbox = store.sandbox();
     let mut search = tool_call("web_search", r#"{"run":1,"query":"figs"}"#);
     search.result = Some("[1, 2]".into());
     let mut fetch = tool_call("fetch", "{}");
@@ -199,7 +193,9 @@ fn an_applications_own_calls_stand_between_the_runs() {
 fn an_application_cannot_record_what_would_break_the_table() {
     let store = Store::new();
     for (name, parameters) in [("run", "{}"), ("sys.open", "{}"), ("", "{}"), ("mine", "")] {
-        let outcome = sandbox(&store).record_tool_call(&tool_call(name, parameters));
+        let outcome = store
+            .sandbox()
+            .record_tool_call(&tool_call(name, parameters));
         assert!(matches!(outcome, Err(Error::Invalid { .. })), "{name}");
     }
     assert!(!store.path().exists());
@@ -208,7 +204,7 @@ fn an_application_cannot_record_what_would_break_the_table() {
 #[test]
 fn keys_can_be_set_listed_queried_and_deleted() {
     let store = Store::new();
-    let sandbox = sandbox(&store);
+    let sandbox = store.sandbox();
     sandbox.kv_set("user:1", r#"{"age":7}"#).unwrap();
     sandbox.kv_set("other", "null").unwrap();
     let listed = sandbox.kv_list("user:").unwrap();

@@ -2,9 +2,9 @@
 
 use std::fs;
 
-use tapebox::{Error, Replay, Runtime, Sandbox, Verdict};
+use tapebox::{Error, Replay, Verdict};
 
-use crate::support::{Outcome, Store, code_cache, module};
+use crate::support::{Outcome, Store, module};
 
 /// A program that writes `text` to standard output and then does `rest`.
 fn printing(text: &str, rest: &str) -> String {
@@ -37,10 +37,6 @@ fn with_greet() -> Store {
         .tapebox(&["tool", "add", "greet", "old/greet.wasm"])
         .ok();
     store
-}
-
-fn sh(store: &Store, script: &str) -> String {
-    store.tapebox(&["sh", "-c", script]).ok()
 }
 
 fn replay(store: &Store, runs: &str, tool: &str) -> Outcome {
@@ -97,7 +93,7 @@ fn shows_both_sides_of_what_a_scripts_tool_wrote_to_a_pipe_or_a_file() {
         "exec greet",
     ];
     for (run, script) in (3..).zip(scripts) {
-        let (printed, run) = (sh(&store, script), &format!("{run}"));
+        let (printed, run) = (store.shell(script), &format!("{run}"));
         assert_eq!(replay(&store, run, "greet=same.wasm").ok(), printed);
         assert_shows(
             &replay(&store, run, "new/greet.wasm"),
@@ -115,10 +111,7 @@ fn shows_both_sides_of_what_a_scripts_tool_wrote_to_a_pipe_or_a_file() {
 #[test]
 fn replaces_a_tool_that_was_a_scripts_interpreter() {
     let store = with_greet();
-    sh(
-        &store,
-        "echo '#!/bin/greet' > /script; chmod +x /script; /script",
-    );
+    store.shell("echo '#!/bin/greet' > /script; chmod +x /script; /script");
     assert_shows(&replay(&store, "2", "new/greet.wasm"), "hello", "hullo");
     replay(&store, "2", "script=same.wasm").exits(125);
 }
@@ -126,7 +119,7 @@ fn replaces_a_tool_that_was_a_scripts_interpreter() {
 #[test]
 fn replaces_one_bundled_command_and_not_the_others_of_its_module() {
     let store = with_greet();
-    sh(&store, "/bin/echo first; seq 1; /bin/echo last");
+    store.shell("/bin/echo first; seq 1; /bin/echo last");
     let outcome = replay(&store, "2", "seq=same.wasm");
     assert_shows(&outcome, "sys.", "hello");
     assert_eq!(outcome.text(), "first\n");
@@ -197,7 +190,7 @@ fn several_tools_are_replaced_at_once() {
     store
         .tapebox(&["tool", "add", "other", "old/greet.wasm"])
         .ok();
-    sh(&store, "greet; other");
+    store.shell("greet; other");
     let both =
         |other| store.tapebox(&["replay", "3", "--tool", "greet=same.wasm", "--tool", other]);
     both("other=same.wasm").says("greet and other").ok();
@@ -208,8 +201,8 @@ fn several_tools_are_replaced_at_once() {
 #[test]
 fn refuses_a_tool_that_is_unclear_unused_or_not_runnable() {
     let store = with_greet();
-    sh(&store, "greet | cat");
-    sh(&store, "echo alone");
+    store.shell("greet | cat");
+    store.shell("echo alone");
     store.host_file("text.wasm", "text");
     replay(&store, "2", "same.wasm")
         .exits(125)
@@ -235,8 +228,8 @@ fn refuses_a_tool_that_is_unclear_unused_or_not_runnable() {
 #[test]
 fn the_library_lists_a_runs_tools_and_replaces_only_those() {
     let store = with_greet();
-    sh(&store, "greet | cat");
-    let sandbox = Sandbox::new(&Runtime::with_cache(code_cache()).unwrap(), store.path());
+    store.shell("greet | cat");
+    let sandbox = store.sandbox();
     assert_eq!(sandbox.tools_of(2).unwrap(), ["bash", "cat", "greet"]);
     let with =
         |name, file| sandbox.replay(Replay::new(2).tool(name, fs::read(store.host(file)).unwrap()));

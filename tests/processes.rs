@@ -6,10 +6,6 @@ use std::process::Stdio;
 use crate::support::{Outcome, Store, module};
 
 impl Store {
-    fn sh(&self, options: &[&str], script: &str) -> Outcome {
-        self.tapebox(&[&["sh"], options, &["-c", script]].concat())
-    }
-
     fn count(&self, condition: &str) -> u64 {
         self.value(&format!(
             "SELECT count(*) FROM tool_calls WHERE {condition}"

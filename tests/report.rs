@@ -6,11 +6,7 @@ use serde_json::json;
 use tapebox::{Runtime, Sandbox, Selection};
 
 use crate::browser::Browser;
-use crate::support::{Live, Outcome, Store, module, noise};
-
-fn sh(store: &Store, options: &[&str], script: &str) -> Outcome {
-    store.tapebox(&[&["sh"], options, &["-c", script]].concat())
-}
+use crate::support::{Live, Store, module, noise};
 
 #[track_caller]
 fn open(store: &Store, summary: &str) -> Browser {
@@ -61,7 +57,7 @@ fn session() -> Store {
     store.write("/notes", "apple\npear\nplum\n");
     let script = "sort -r notes | head -n 1; sed -i s/pear/quince/ notes; kv set fruit 3
                   for i in 1 2 3; do cat absent; done; exit 7";
-    sh(&store, &["--session", "orchard"], script).exits(7);
+    store.sh(&["--session", "orchard"], script).exits(7);
     store.shell("mv notes list; grep -c quince list");
     store
 }
@@ -246,7 +242,7 @@ fn users_text_stays_text() {
 fn says_why_a_run_has_less_to_show() {
     let store = Store::new();
     store.shell("echo collected | tee gone");
-    sh(&store, &["--dry-run"], "echo tried > dry").ok();
+    store.sh(&["--dry-run"], "echo tried > dry").ok();
     let mut killed = Live::start(&mut store.command(&["run", "cat"]));
     killed.send("begun\n");
     killed.expect("begun");

@@ -2,13 +2,9 @@
 
 use rusqlite::types::Value;
 
-use crate::support::Store;
+use crate::support::{Store, code_blocks};
 
 const PAGE: &str = include_str!("../docs/sql.md");
-
-fn code_blocks(language: &str) -> impl Iterator<Item = &str> {
-    (PAGE.split("```").skip(1).step_by(2)).filter_map(move |block| block.strip_prefix(language))
-}
 
 /// Each query, and the lines that the page gives as its result.
 fn worked_queries() -> Vec<(&'static str, String)> {
@@ -16,14 +12,14 @@ fn worked_queries() -> Vec<(&'static str, String)> {
         let (query, result) = block.split_once(";\n").unwrap();
         (query, result.replace("-- ", ""))
     };
-    let queries: Vec<_> = code_blocks("sql\n").map(split).collect();
+    let queries: Vec<_> = code_blocks(PAGE, "sql").map(split).collect();
     assert!(queries.len() > 5);
     queries
 }
 
 fn store_of_the_page() -> Store {
     let store = Store::new();
-    for line in code_blocks("sh\n").flat_map(str::lines) {
+    for line in code_blocks(PAGE, "sh").flat_map(str::lines) {
         let (command, script) = line.split_once(" '").unwrap();
         let mut arguments: Vec<_> = command.split(' ').skip(1).collect();
         arguments.push(script.trim_end_matches('\''));

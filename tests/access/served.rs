@@ -2,10 +2,10 @@
 
 use std::sync::{Arc, Mutex};
 
-use tapebox::{Attributes, Command, Mount, NewEntry, Provider, Refusal, Runtime, Sandbox};
+use tapebox::{Attributes, Command, Mount, NewEntry, Provider, Refusal};
 
 use super::Place;
-use crate::support::{Store, code_cache};
+use crate::support::Store;
 
 #[test]
 fn part_of_a_databases_tree_is_hidden() {
@@ -73,7 +73,7 @@ impl Provider for Lenient {
 #[test]
 fn a_provider_hears_nothing_of_what_a_rule_refuses() {
     let (store, app) = (Store::new(), Arc::new(Lenient::default()));
-    let sandbox = Sandbox::new(&Runtime::with_cache(code_cache()).unwrap(), store.path());
+    let sandbox = store.sandbox();
     let script = "cd /app; grep '' *; : > /new
         for file in fixed secret; do
             echo x > $file || rm $file || mv $file /out || mv /new $file || echo kept

@@ -10,8 +10,8 @@ use std::{fs, thread};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-/// Only a hang takes this long.
-const PATIENCE: Duration = Duration::from_secs(120);
+use crate::support::PATIENCE;
+
 /// Chromium reads descriptor 3 and writes descriptor 4.
 const LAUNCH: &str = r#"exec "${CHROMIUM:-chromium}" "$@" 3<&0 4>&1 </dev/null >log 2>&1"#;
 const FLAGS: [&str; 9] = [

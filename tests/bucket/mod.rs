@@ -12,13 +12,9 @@ mod servers;
 mod site;
 mod workers;
 
-use std::sync::LazyLock;
+use tapebox::{Command, Sandbox, Selection};
 
-use tapebox::{Command, Runtime, Sandbox, Selection};
-
-use crate::support::code_cache;
-
-static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| Runtime::with_cache(code_cache()).unwrap());
+use crate::support::RUNTIME;
 
 /// Runs a script that must succeed, and returns what it printed.
 #[track_caller]

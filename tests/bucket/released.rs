@@ -30,7 +30,7 @@ fn site_with(is_kept: impl Fn(&str) -> bool) -> Site {
 
 #[track_caller]
 fn assert_is_whole(store: &Store) {
-    assert!(store.tapebox(&["check"]).ok().contains(HEAD));
+    assert_eq!(store.head(), HEAD);
     let replay = store.tapebox(&["replay", "1..6"]);
     assert_eq!(replay.says("replayed 6 runs with 475 calls").ok(), "second");
     assert!(store.read("/big") == [b'c'].repeat(4500 << 10));

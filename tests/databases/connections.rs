@@ -2,11 +2,11 @@
 
 use std::fs;
 
-use tapebox::{Command, Database, Mount, Runtime, Sandbox};
+use tapebox::{Command, Database, Mount};
 
 use super::server::PASSWORD;
 use super::{App, PAGES, POSTGRES, mounting};
-use crate::support::{Outcome, code_cache};
+use crate::support::Outcome;
 
 #[test]
 fn credentials_reach_no_guest_no_tape_and_no_message() {
@@ -126,10 +126,7 @@ fn sslmode_is_honoured() {
 #[tokio::test]
 async fn the_library_works_inside_tokio_and_outlives_a_lost_connection() {
     let app = App::postgres(PAGES);
-    let sandbox = Sandbox::new(
-        &Runtime::with_cache(code_cache()).unwrap(),
-        app.store.path(),
-    );
+    let sandbox = app.store.sandbox();
     let database = Database::postgres(&app.url("reader")).unwrap();
     let tables = database.tables().unwrap();
     assert_eq!(tables[0].to_string(), "pages(path text, body text)");

@@ -6,13 +6,9 @@ mod pool;
 mod precompiled;
 mod threads;
 
-use std::sync::LazyLock;
+use tapebox::{Command, Sandbox};
 
-use tapebox::{Command, Runtime, Sandbox};
-
-use crate::support::code_cache;
-
-static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| Runtime::with_cache(code_cache()).unwrap());
+use crate::support::RUNTIME;
 
 fn in_memory() -> Sandbox {
     Sandbox::in_memory(&RUNTIME).unwrap()

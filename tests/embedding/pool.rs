@@ -1,14 +1,12 @@
 //! Files that stay open between writes.
 
-use std::time::{Duration, Instant};
-use std::{fs, thread};
+use std::fs;
+use std::time::Instant;
 
 use tapebox::{Error, Pool, Sandbox, Selection, ToolCall};
 
 use super::{RUNTIME, sh};
-use crate::support::{Store, names_in};
-
-const PATIENCE: Duration = Duration::from_secs(60);
+use crate::support::{PATIENCE, Store, eventually, names_in};
 
 /// On a disk that takes long to sync, no writer would ever be busy enough.
 fn quick_store() -> (Store, tempfile::TempDir) {
@@ -55,11 +53,7 @@ fn a_store_is_held_only_while_it_is_busy_and_is_always_complete() {
     assert_eq!(copy.read("/note"), b"first\nsecond\n");
     copy.assert_sound();
 
-    let started = Instant::now();
-    while is_open(&directory) {
-        assert!(started.elapsed() < PATIENCE);
-        thread::sleep(Duration::from_millis(50));
-    }
+    eventually(|| !is_open(&directory));
 }
 
 #[test]

@@ -51,7 +51,7 @@ fn the_first_format_is_read_and_left_as_it_is() {
     store.assert_unchanged_by(|| {
         assert_history_is_whole(&store);
         assert_eq!(store.log().len(), 10);
-        assert!(store.tapebox(&["check"]).ok().contains(HEAD));
+        assert_eq!(store.head(), HEAD);
     });
     assert_eq!(format_of(&store), 1);
 }

@@ -70,7 +70,7 @@ fn the_second_format_is_read_and_left_as_it_is() {
     store.assert_unchanged_by(|| {
         assert_history_is_whole(&store);
         assert_eq!(store.log().len(), 12);
-        assert!(store.tapebox(&["check"]).ok().contains(HEAD));
+        assert_eq!(store.head(), HEAD);
     });
     assert_eq!(format_of(&store), 2);
 }
@@ -78,8 +78,7 @@ fn the_second_format_is_read_and_left_as_it_is() {
 #[test]
 fn its_session_carries_on_in_this_shell() {
     let store = second_format();
-    let shell = store.tapebox(&["sh", "--session", "agent", "-c", "greet $PWD"]);
-    assert_eq!(shell.ok(), "hello, /tmp\n");
+    assert_eq!(store.shell_in("agent", "greet $PWD"), "hello, /tmp\n");
     assert_history_is_whole(&store);
     store.assert_sound();
 }
@@ -94,7 +93,7 @@ fn its_pending_changes_are_seen_and_applied() {
     let relocate = "UPDATE tape_bases SET base = json_replace(base, '$.host', ?)";
     (store.connect().execute(relocate, [project.to_str()])).unwrap();
 
-    let seen = store.tapebox(&["sh", "--mount", "project:/repo", "-c", "cat /repo/*"]);
+    let seen = store.sh(&["--mount", "project:/repo"], "cat /repo/*");
     assert_eq!(seen.ok(), "added\nold\nnew\nkept\n");
     let apply = || store.tapebox(&["apply", "project:/repo"]);
     apply().exits(1).says("removed");

@@ -3,16 +3,16 @@
 use std::io::{self, BufRead, BufReader};
 use std::{fs, thread};
 
-use tapebox::{Cancellation, Command, Runtime, Sandbox, State};
+use tapebox::{Cancellation, Command, State};
 
 use super::COMPONENT;
-use crate::support::{Store, code_cache, guest, module};
+use crate::support::{Store, guest, module};
 
 /// Cancels the run once it has printed `lines` lines, with input that never comes.
 #[track_caller]
 fn cancel(wasm: &str, arguments: &[&str], lines: usize) -> Store {
     let store = Store::new();
-    let sandbox = Sandbox::new(&Runtime::with_cache(code_cache()).unwrap(), store.path());
+    let sandbox = store.sandbox();
     let cancellation = Cancellation::default();
     let ((stdin, _never_written), (printed, stdout)) = (io::pipe().unwrap(), io::pipe().unwrap());
     let command = Command::wasm("guest", fs::read(wasm).unwrap()).args(arguments);

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use tapebox::{Cancellation, Command, Error, Event, Runtime, Sandbox};
 
-use super::{program, sh};
+use super::program;
 use crate::support::{Outcome, Store};
 
 /// Small, but each of its loops carries each of its variables, which takes minutes and gigabytes.
@@ -40,7 +40,7 @@ fn a_program_past_the_size_limit_is_not_run_even_if_it_is_compiled() {
         }
     });
     let script = "/file.wasm; echo $?; added; echo $?; /bin/echo bundled";
-    let outcome = sh(&store, &[&less, "--max-calls=1000"], script);
+    let outcome = store.sh(&[&less, "--max-calls=1000"], script);
     assert_eq!(outcome.says("--max-wasm").ok(), "126\n126\nbundled\n");
     store.assert_sound();
 }
@@ -53,7 +53,7 @@ fn a_compile_that_takes_too_long_is_stopped() {
         outcome.exits(126).says("--compile-timeout");
     });
     store.tapebox(&["put", &HARD, "/hard.wasm"]).ok();
-    let outcome = sh(&store, &["--compile-timeout", "0.1"], "/hard.wasm; echo $?");
+    let outcome = store.sh(&["--compile-timeout", "0.1"], "/hard.wasm; echo $?");
     assert_eq!(outcome.says("--compile-timeout").ok(), "126\n");
     store.assert_sound();
 }
@@ -70,7 +70,7 @@ fn the_runs_time_limit_holds_while_a_script_waits_for_the_compiler() {
     let store = Store::new();
     store.tapebox(&["put", &HARD, "/hard.wasm"]).ok();
     let options = ["--timeout", "0.5", "--compile-timeout", "0"];
-    let outcome = sh(&store, &options, "/hard.wasm; echo late");
+    let outcome = store.sh(&options, "/hard.wasm; echo late");
     assert_eq!(outcome.exits(124).says("--timeout").text(), "");
     store.assert_sound();
 }
@@ -95,7 +95,7 @@ fn a_replay_bounds_the_compiling_of_what_the_tape_holds() {
 fn cancelling_ends_a_compile() {
     let store = Store::new();
     store.tapebox(&["put", &HARD, "/hard.wasm"]).ok();
-    sh(&store, &[], "echo kept > /kept").ok();
+    store.sh(&[], "echo kept > /kept").ok();
     let run = |command: Command| {
         let cancellation = Cancellation::default();
         let command = command.cancellation(&cancellation);

@@ -1,6 +1,5 @@
 //! The limits that only make a call fail.
 
-use super::sh;
 use crate::support::{Outcome, Store};
 
 #[track_caller]
@@ -21,7 +20,7 @@ fn descriptors_run_out_at_their_limit() {
     let outcome = store.syscalls(&["--max-descriptors", "6"], &steps);
     assert_eq!(outcome.ok(), "4\n5\nEMFILE\nEMFILE\nENOENT\n");
     assert_warns_once(&outcome, "--max-descriptors");
-    let piped = sh(&store, &["--max-descriptors", "5"], "echo a | cat");
+    let piped = store.sh(&["--max-descriptors", "5"], "echo a | cat");
     assert_warns_once(piped.says("Too many open files"), "--max-descriptors");
     store.assert_sound();
 }
@@ -31,7 +30,7 @@ fn a_higher_limit_on_descriptors_leaves_an_inherited_third_alone() {
     let store = Store::new();
     let script = "echo third > /file; bash -c 'for i in {1..1100}; do exec {fd}< /dev/null; done
                   cat /dev/fd/3 - <&3' 3< /file";
-    let outcome = sh(&store, &["--max-descriptors", "2000"], script);
+    let outcome = store.sh(&["--max-descriptors", "2000"], script);
     assert_eq!(outcome.ok(), "third\nthird\n");
     store.assert_sound();
 }
@@ -70,7 +69,7 @@ fn arguments_are_limited_for_each_program() {
     let store = Store::new();
     let script =
         "printf -v x %1000s; /bin/true \"$x\"; echo $?; X=$x /bin/true; echo $?; /bin/true";
-    let outcome = sh(&store, &["--max-arguments", "1000"], script);
+    let outcome = store.sh(&["--max-arguments", "1000"], script);
     assert_eq!(outcome.says("Argument list too long").ok(), "126\n126\n");
     assert_warns_once(&outcome, "--max-arguments");
     store.assert_sound();
@@ -84,8 +83,8 @@ fn arguments_are_limited_for_each_program() {
 fn the_limit_on_arguments_can_be_raised() {
     let store = Store::new();
     let script = "printf -v x %3000000s; X=$x /bin/true";
-    sh(&store, &[], script).exits(126).says("2 MiB");
-    sh(&store, &["--max-arguments", "4M"], script).ok();
+    store.sh(&[], script).exits(126).says("2 MiB");
+    store.sh(&["--max-arguments", "4M"], script).ok();
 }
 
 #[test]

@@ -1,31 +1,25 @@
 //! What a run adds to the store, and calls whose work lies in a file's size.
 
-use std::fs;
-
-use super::{assert_stopped, program, sh};
+use super::{assert_stopped, program};
 use crate::support::{Store, noise};
 
 const MEBIBYTE: u64 = 1 << 20;
-
-fn size(store: &Store) -> u64 {
-    fs::metadata(store.path()).unwrap().len()
-}
 
 /// A store that has the wasm of the tools that the scripts use.
 fn warm() -> Store {
     let store = Store::new();
     let tools = "cat /dev/null; head /dev/null; seq 0; mkdir /d; ln -s d /l; rm /l; ls; kv list";
-    sh(&store, &[], tools).ok();
+    store.sh(&[], tools).ok();
     store
 }
 
 /// Asserts that the script fills most of a mebibyte, and no more.
 #[track_caller]
 fn assert_bounded(store: &Store, options: &[&str], script: &str) {
-    let before = size(store);
-    let outcome = sh(store, &[options, &["--max-store", "1M"]].concat(), script);
+    let before = store.size();
+    let outcome = store.sh(&[options, &["--max-store", "1M"]].concat(), script);
     assert_stopped(store, &outcome, "--max-store", "store_limit");
-    let grown = size(store) - before;
+    let grown = store.size() - before;
     assert!(
         (MEBIBYTE / 2..=MEBIBYTE).contains(&grown),
         "{script}: {grown}"
@@ -78,10 +72,10 @@ fn keys_and_their_earlier_values_count() {
 fn a_sessions_state_counts() {
     let store = warm();
     let options = ["--session", "s", "--max-store", "1M"];
-    sh(&store, &options, "small=1").ok();
-    let outcome = sh(&store, &options, "printf -v large %2000000s");
+    store.sh(&options, "small=1").ok();
+    let outcome = store.sh(&options, "printf -v large %2000000s");
     assert_stopped(&store, &outcome, "--max-store", "store_limit");
-    assert_eq!(sh(&store, &options, "echo $small ${#large}").ok(), "1 0\n");
+    assert_eq!(store.sh(&options, "echo $small ${#large}").ok(), "1 0\n");
 }
 
 #[test]
@@ -90,14 +84,10 @@ fn replaced_bytes_count_though_the_file_does_not_grow() {
     for options in [&[][..], &["--dry-run"]] {
         let store = warm();
         store.write("/old", noise(1, 2 << 20));
-        let before = size(&store);
-        let outcome = sh(
-            &store,
-            &[options, &["--max-store", "1M"]].concat(),
-            overwrite,
-        );
+        let before = store.size();
+        let outcome = store.sh(&[options, &["--max-store", "1M"]].concat(), overwrite);
         assert_stopped(&store, &outcome, "--max-store", "store_limit");
-        assert!(size(&store) - before <= MEBIBYTE);
+        assert!(store.size() - before <= MEBIBYTE);
     }
 }
 
@@ -110,10 +100,12 @@ fn what_a_dry_run_must_put_back_counts() {
             noise(name.as_bytes()[0].into(), 300_000),
         );
     }
-    let before = size(&store);
-    sh(&store, &["--dry-run", "--max-store", "1M"], "rm /d/*").exits(137);
-    assert!(size(&store) - before <= MEBIBYTE + 300_000);
-    sh(&store, &["--max-store", "1M"], "rm /d/*").ok();
+    let before = store.size();
+    store
+        .sh(&["--dry-run", "--max-store", "1M"], "rm /d/*")
+        .exits(137);
+    assert!(store.size() - before <= MEBIBYTE + 300_000);
+    store.sh(&["--max-store", "1M"], "rm /d/*").ok();
 }
 
 #[test]
@@ -121,8 +113,8 @@ fn neither_the_tools_wasm_nor_bytes_that_are_gone_again_count() {
     let store = Store::new();
     let script = "for i in {1..20}; do head -c 300K /dev/zero > /temporary; rm /temporary; done
                   echo 1 | sort | awk 1 | sed p";
-    assert_eq!(sh(&store, &["--max-store", "1M"], script).ok(), "1\n1\n");
-    assert!(size(&store) > MEBIBYTE);
+    assert_eq!(store.sh(&["--max-store", "1M"], script).ok(), "1\n1\n");
+    assert!(store.size() > MEBIBYTE);
 }
 
 #[test]
@@ -136,7 +128,7 @@ fn a_program_that_a_script_brings_counts() {
         "",
     );
     store.tapebox(&["put", &large, "/large.wasm"]).ok();
-    let outcome = sh(&store, &["--max-store", "1M"], "/large.wasm");
+    let outcome = store.sh(&["--max-store", "1M"], "/large.wasm");
     assert_stopped(&store, &outcome, "--max-store", "store_limit");
 }
 
@@ -144,7 +136,7 @@ fn a_program_that_a_script_brings_counts() {
 fn a_huge_hole_is_refused_before_any_of_it_is_written() {
     let store = Store::new();
     store.syscalls(&[], &["open file wc", "write 4 kept"]).ok();
-    let before = size(&store);
+    let before = store.size();
     for step in [
         "truncate 4 1099511627776",
         "allocate 4 0 1099511627776",
@@ -154,7 +146,7 @@ fn a_huge_hole_is_refused_before_any_of_it_is_written() {
         assert_stopped(&store, &outcome, "--max-store", "store_limit");
     }
     assert_eq!(store.read("/file"), b"kept");
-    assert!(size(&store) - before < 100_000);
+    assert!(store.size() - before < 100_000);
 }
 
 /// A store whose chunks are so small that a few megabytes take many seconds.

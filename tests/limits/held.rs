@@ -1,6 +1,6 @@
 //! Memory that guests make the host hold.
 
-use super::{assert_stopped, program, sh};
+use super::{assert_stopped, program};
 use crate::support::{Store, module};
 
 const PROCESS: &str = "tapebox:sys/process@0.1.0";
@@ -46,12 +46,9 @@ fn unread_bytes_in_pipes_count() {
 #[test]
 fn listings_of_open_directories_count() {
     let store = Store::new();
-    sh(
-        &store,
-        &[],
-        "for i in {1..100}; do : > /$(printf %0250d $i); done",
-    )
-    .ok();
+    store
+        .sh(&[], "for i in {1..100}; do : > /$(printf %0250d $i); done")
+        .ok();
     let memory = r#"(memory (export "memory") 1) (data (i32.const 8) ".")"#;
     let list = "(drop (call $open (i32.const 3) (i32.const 0) (i32.const 8) (i32.const 1)
                     (i32.const 2) (i64.const 2) (i64.const 0) (i32.const 0) (i32.const 0)))
@@ -121,7 +118,7 @@ fn a_replay_bounds_what_a_false_tape_leaves_in_pipes() {
     store
         .tapebox(&["tool", "add", "writer", &repeating(400, memory, write)])
         .ok();
-    sh(&store, &[], "writer > /dev/null").ok();
+    store.sh(&[], "writer > /dev/null").ok();
     let replay = || store.tapebox(&["replay", "--memory", "8M", "2"]);
     replay().ok();
     store.execute(
@@ -134,7 +131,7 @@ fn a_replay_bounds_what_a_false_tape_leaves_in_pipes() {
 #[test]
 fn a_replay_has_its_own_limits_on_processes_and_fuel() {
     let store = Store::new();
-    sh(&store, &[], "echo a | cat | cat").ok();
+    store.sh(&[], "echo a | cat | cat").ok();
     for (option, value) in [("--max-processes", "2"), ("--fuel", "1000")] {
         store
             .tapebox(&["replay", option, value, "1"])

@@ -8,9 +8,6 @@ mod signals;
 mod stops;
 
 use std::process::Command;
-use std::sync::LazyLock;
-
-use tapebox::{Runtime, Sandbox};
 
 use crate::support::{Live, Outcome, Store, code_cache, module};
 
@@ -18,16 +15,6 @@ fn program(declarations: &str, body: &str) -> String {
     module(&format!(
         r#"(module {declarations} (func (export "_start") {body}))"#
     ))
-}
-
-fn sh(store: &Store, options: &[&str], script: &str) -> Outcome {
-    store.tapebox(&[&["sh"], options, &["-c", script]].concat())
-}
-
-fn sandbox(store: &Store) -> Sandbox {
-    static RUNTIME: LazyLock<Runtime> =
-        LazyLock::new(|| Runtime::with_cache(code_cache()).unwrap());
-    Sandbox::new(&RUNTIME, store.path())
 }
 
 /// Asserts that a limit stopped the store's last run, that the tape says so, and that the run
@@ -50,7 +37,7 @@ fn assert_stopped(store: &Store, outcome: &Outcome, flag: &str, cause: &str) {
 fn stop(options: &[&str], script: &str, cause: &str) -> Store {
     let store = Store::new();
     let script = format!("echo kept > /kept; echo printed; {script}");
-    let outcome = sh(&store, options, &script);
+    let outcome = store.sh(options, &script);
     assert_stopped(&store, &outcome, options[0], cause);
     assert_eq!(outcome.text(), "printed\n");
     assert_eq!(store.read("/kept"), b"kept\n");

@@ -7,7 +7,6 @@ use std::sync::mpsc;
 use rustix::process::Signal;
 use tapebox::{Cancellation, Command};
 
-use super::sandbox;
 use crate::support::{Live, Store};
 
 /// Starts a script that has written a file by the time this returns.
@@ -78,7 +77,7 @@ impl Write for LateCanceller {
 #[test]
 fn a_run_is_in_progress_after_its_last_process() {
     let (store, cancellation) = (Store::new(), Cancellation::default());
-    let (sandbox, (sender, was_in_progress)) = (sandbox(&store), mpsc::channel());
+    let (sandbox, (sender, was_in_progress)) = (store.sandbox(), mpsc::channel());
     let command = Command::script("echo done").cancellation(&cancellation);
     let sink = LateCanceller(store, cancellation.clone(), sender);
     assert_eq!(sandbox.run(command.stdout(sink)).unwrap().exit_code, 0);

@@ -6,7 +6,7 @@ use std::process::Stdio;
 use serde_json::json;
 use tapebox::{Command, Error, Limit, Limits, State};
 
-use super::{assert_stopped, program, sandbox, sh, stop};
+use super::{assert_stopped, program, stop};
 use crate::support::{Outcome, Store};
 
 /// Takes 7 units of fuel for each round.
@@ -35,7 +35,7 @@ fn fuel_is_summed_over_processes_that_each_use_less_than_a_slice() {
     let million = counting_to(143_000);
     store.tapebox(&["tool", "add", "million", &million]).ok();
     let script = "for i in {1..100}; do million; echo $i; done";
-    let outcome = sh(&store, &["--fuel", "50M"], script);
+    let outcome = store.sh(&["--fuel", "50M"], script);
     assert!(
         (30..50).contains(&outcome.text().lines().count()),
         "{outcome}"
@@ -73,8 +73,8 @@ fn a_fork_bomb_stops_at_the_limit_on_processes() {
 fn processes_that_have_ended_do_not_count() {
     let store = Store::new();
     let script = "for i in {1..20}; do /bin/true; done; echo done";
-    assert_eq!(sh(&store, &["--max-processes", "2"], script).ok(), "done\n");
-    sh(&store, &["--max-processes", "1"], script).exits(137);
+    assert_eq!(store.sh(&["--max-processes", "2"], script).ok(), "done\n");
+    store.sh(&["--max-processes", "1"], script).exits(137);
 }
 
 #[test]
@@ -82,12 +82,12 @@ fn output_is_cut_at_the_very_byte_over_both_streams() {
     let store = Store::new();
     let script = "echo one; echo two >&2; echo three; echo > /late";
     assert_eq!(
-        sh(&store, &["--max-output", "14"], script).ok(),
+        store.sh(&["--max-output", "14"], script).ok(),
         "one\nthree\n"
     );
     store.run(&["rm", "/late"]).ok();
     for (limit, printed) in [("10", "one\nth"), ("8", "one\n")] {
-        let outcome = sh(&store, &["--max-output", limit], script);
+        let outcome = store.sh(&["--max-output", limit], script);
         assert_eq!(outcome.says("two\n").text(), printed);
         assert_stopped(&store, &outcome, "--max-output", "output_limit");
     }
@@ -98,7 +98,7 @@ fn output_is_cut_at_the_very_byte_over_both_streams() {
 fn output_to_files_and_pipes_is_not_output() {
     let script = "seq 10000 | cat > /file; wc -l < /file";
     assert_eq!(
-        sh(&Store::new(), &["--max-output", "6"], script).ok(),
+        Store::new().sh(&["--max-output", "6"], script).ok(),
         "10000\n"
     );
 }
@@ -108,11 +108,11 @@ fn the_library_captures_less_than_it_streams() {
     const CAPTURED: usize = 64 << 20;
     let store = Store::new();
     let zeros = || Command::new("head").args(["-c", "65M", "/dev/zero"]);
-    let captured = sandbox(&store).run(zeros()).unwrap();
+    let captured = store.sandbox().run(zeros()).unwrap();
     assert_eq!(captured.limit, Some(Limit::Output));
     assert_eq!(captured.stdout.len(), CAPTURED);
     assert!(captured.reason.unwrap().contains("64 MiB (--max-output)"));
-    let streamed = sandbox(&store).run(zeros().stdout(std::io::sink()));
+    let streamed = store.sandbox().run(zeros().stdout(std::io::sink()));
     assert_eq!(streamed.unwrap().exit_code, 0);
 }
 
@@ -144,7 +144,11 @@ fn the_library_says_which_limit_stopped_a_run() {
         (none().max_output(1), Limit::Output),
         (none().max_calls(1), Limit::Calls),
     ];
-    let run = |limits| sandbox(&store).run(Command::script("(echo a); echo b").limits(limits));
+    let run = |limits| {
+        store
+            .sandbox()
+            .run(Command::script("(echo a); echo b").limits(limits))
+    };
     for (limits, limit) in cases {
         let output = run(limits).unwrap();
         let expected = match limit {
@@ -174,7 +178,7 @@ fn output_that_cannot_be_written_is_an_error_that_names_the_run() {
     let store = Store::new();
     let too_small = std::io::Cursor::new([0; 2]);
     let command = Command::script("echo kept > /kept; echo lost; exit 3").stdout(too_small);
-    let error = sandbox(&store).run(command).unwrap_err();
+    let error = store.sandbox().run(command).unwrap_err();
     assert!(
         matches!(
             error,
@@ -214,10 +218,6 @@ fn guests_cannot_cause_warnings_without_end() {
     store
         .tapebox(&["tool", "add", "traps", &program("", "unreachable")])
         .ok();
-    let outcome = sh(
-        &store,
-        &[],
-        "for i in {1..150}; do traps; done 2> /dev/null",
-    );
+    let outcome = store.sh(&[], "for i in {1..150}; do traps; done 2> /dev/null");
     assert_eq!(outcome.says("further warnings").stderr.lines().count(), 101);
 }

@@ -1,10 +1,8 @@
 //! A connection of the official Python client to `tapebox mcp`, through `mcp_client.py`.
 
-use std::time::Duration;
-
 use serde_json::{Value, json};
 
-use crate::support::{Live, Store, code_cache, in_tests, python};
+use crate::support::{Live, Store, code_cache, eventually, in_tests, python};
 
 pub struct Client(Live);
 
@@ -132,7 +130,5 @@ pub fn assert_has(text: impl AsRef<str>, words: &str) {
 
 pub fn wait_until_running(store: &Store, run: u64) {
     let query = format!("SELECT 1 FROM tape_runs WHERE id = {run}");
-    while store.tapebox(&["sql", &query]).stdout.is_empty() {
-        std::thread::sleep(Duration::from_millis(20));
-    }
+    eventually(|| !store.tapebox(&["sql", &query]).stdout.is_empty());
 }

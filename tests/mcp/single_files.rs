@@ -2,13 +2,13 @@
 
 use std::ops::Bound;
 
-use tapebox::{Command, Error, Limits, Runtime, Sandbox};
+use tapebox::{Command, Error, Limits, Sandbox};
 
-use crate::support::{Store, code_cache, noise};
+use crate::support::{Store, noise};
 
 fn open() -> (Store, Sandbox) {
     let store = Store::new();
-    let sandbox = Sandbox::new(&Runtime::with_cache(code_cache()).unwrap(), store.path());
+    let sandbox = store.sandbox();
     (store, sandbox)
 }
 

@@ -13,10 +13,10 @@ mod writing;
 
 use std::sync::Arc;
 
-use tapebox::{Command, Mount, Replay, Runtime, Sandbox, Verdict};
+use tapebox::{Command, Mount, Replay, Sandbox, Verdict};
 
 use self::app::App;
-use crate::support::{Outcome, Store, code_cache};
+use crate::support::{Outcome, Store};
 
 /// A store, with an [`App`] to mount at `/app`.
 struct Bench {
@@ -32,7 +32,7 @@ impl Bench {
 
     fn with(app: App) -> Self {
         let store = Store::new();
-        let sandbox = Sandbox::new(&Runtime::with_cache(code_cache()).unwrap(), store.path());
+        let sandbox = store.sandbox();
         let app = Arc::new(app);
         Self {
             store,

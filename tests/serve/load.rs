@@ -4,9 +4,8 @@ use std::net::TcpStream;
 
 use rustix::process::Signal;
 
-use super::server::eventually;
 use super::{Answer, Server};
-use crate::support::{Live, Store};
+use crate::support::{Live, Store, eventually};
 
 const SPIN: &str = "echo begun > /a; while :; do :; done";
 

@@ -5,7 +5,6 @@ use std::io::Write;
 use std::net::TcpStream;
 use std::process::Command;
 use std::sync::LazyLock;
-use std::time::{Duration, Instant};
 
 use reqwest::Method;
 use reqwest::blocking::RequestBuilder;
@@ -13,11 +12,9 @@ use reqwest::header::HeaderMap;
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
-use crate::support::{Live, Outcome, Store};
+use crate::support::{Live, Outcome, PATIENCE, Store, eventually};
 
 pub const TOKEN: &str = "the-admin's-token";
-/// Only a test that is about to fail waits this long.
-const PATIENCE: Duration = Duration::from_secs(120);
 
 static HTTP: LazyLock<reqwest::blocking::Client> = LazyLock::new(|| {
     // Another test may have come first.
@@ -176,15 +173,6 @@ fn whole(path: &str) -> String {
     match path.starts_with('/') {
         true => path.into(),
         false => format!("/v1/stores/{path}"),
-    }
-}
-
-#[track_caller]
-pub fn eventually(mut holds: impl FnMut() -> bool) {
-    let started = Instant::now();
-    while !holds() {
-        assert!(started.elapsed() < PATIENCE, "it never came about");
-        std::thread::sleep(Duration::from_millis(20));
     }
 }
 

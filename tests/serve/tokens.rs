@@ -2,9 +2,8 @@
 
 use serde_json::json;
 
-use super::server::eventually;
 use super::{Client, Server, TOKEN};
-use crate::support::Store;
+use crate::support::{Store, eventually};
 
 const PROFILES: &str = r#"
 [profiles.open]

@@ -9,12 +9,6 @@ use std::process::Command;
 use super::{Outcome, Store, Tree};
 
 impl Store {
-    /// `tapebox sh -c`, which must succeed.
-    #[track_caller]
-    pub fn shell(&self, script: &str) -> String {
-        self.tapebox(&["sh", "-c", script]).ok()
-    }
-
     /// Gets the whole store into a directory beside it.
     #[track_caller]
     pub fn checkout(&self, name: &str) -> PathBuf {

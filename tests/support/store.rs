@@ -3,7 +3,9 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::LazyLock;
 
+use tapebox::{Runtime, Sandbox};
 use tempfile::TempDir;
 
 use super::{Outcome, names_in};
@@ -12,6 +14,9 @@ use super::{Outcome, names_in};
 pub fn code_cache() -> PathBuf {
     Path::new(env!("CARGO_TARGET_TMPDIR")).join("code-cache")
 }
+
+pub static RUNTIME: LazyLock<Runtime> =
+    LazyLock::new(|| Runtime::with_cache(code_cache()).unwrap());
 
 /// The file is `agent.db`, which the first command that writes creates. Commands start in its
 /// directory, so relative host paths stay in there.
@@ -27,6 +32,15 @@ impl Store {
 
     pub fn path(&self) -> PathBuf {
         self.host("agent.db")
+    }
+
+    pub fn size(&self) -> u64 {
+        fs::metadata(self.path()).unwrap().len()
+    }
+
+    /// The store through the library.
+    pub fn sandbox(&self) -> Sandbox {
+        Sandbox::new(&RUNTIME, self.path())
     }
 
     /// A path of the host beside the store.
@@ -66,6 +80,22 @@ impl Store {
         self.tapebox(&[&["run"], arguments].concat())
     }
 
+    /// `tapebox sh` with these options and script.
+    pub fn sh(&self, options: &[&str], script: &str) -> Outcome {
+        self.tapebox(&[&["sh"], options, &["-c", script]].concat())
+    }
+
+    /// What a script prints, which must succeed.
+    #[track_caller]
+    pub fn shell(&self, script: &str) -> String {
+        self.sh(&[], script).ok()
+    }
+
+    #[track_caller]
+    pub fn shell_in(&self, session: &str, script: &str) -> String {
+        self.sh(&["--session", session], script).ok()
+    }
+
     /// Puts a file in the store, which is a run.
     #[track_caller]
     pub fn write(&self, path: &str, contents: impl AsRef<[u8]>) {
@@ -94,6 +124,13 @@ impl Store {
     #[track_caller]
     pub fn log(&self) -> Vec<serde_json::Value> {
         self.tapebox(&["log", "--json"]).json_lines()
+    }
+
+    /// The head of the hash chain, from a `check` that must pass.
+    #[track_caller]
+    pub fn head(&self) -> String {
+        let report = self.tapebox(&["check"]).ok();
+        report.split_once("head: ").unwrap().1.trim_end().into()
     }
 
     /// Asserts that `work` leaves the file as it was, or absent, and no other file beside it.
