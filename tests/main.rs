@@ -13,6 +13,7 @@ mod coreutils;
 mod crashes;
 mod databases;
 mod diff;
+mod docs;
 mod durability;
 mod embedding;
 mod export;

@@ -1,8 +1,8 @@
 //! Invoice reconciliation: one ledger, which the application's own API and an agent's files share.
 //!
 //! ```sh
-//! cargo run --example invoices          # an agent works through the ledger, by the library
-//! cargo run --example invoices serve    # the API and the provider protocol, until it is stopped
+//! cargo run --release --example invoices          # an agent works through the ledger, by the library
+//! cargo run --release --example invoices serve    # the API and the provider protocol
 //! ```
 
 mod files;
