@@ -350,6 +350,26 @@ fn files_lists_what_was_read_and_written() {
 }
 
 #[test]
+fn devices_are_no_files_under_a_root_but_what_is_beside_them_is() {
+    let store = Store::new();
+    store.write("/repo/dev/setup", "a");
+    let script = "head -c 1 /dev/zero /dev/setup > /dev/null";
+    store.tapebox(&["sh", "--root", "/repo", "-c", script]).ok();
+    store.write("/dev/notes", "b");
+    store.shell("cat /dev/notes /dev/null");
+    for (run, path) in [(2, "/repo/dev/setup"), (4, "/dev/notes")] {
+        assert_eq!(
+            store
+                .tapebox(&["files", &run.to_string(), "--json"])
+                .json_lines(),
+            [json!({ "path": path, "read_by": [run], "written_by": [] })]
+        );
+    }
+    let log = store.tapebox(&["log", "/repo", "--json"]).json_lines();
+    assert_eq!(Vec::from_iter(log.iter().map(|run| &run["id"])), [1]);
+}
+
+#[test]
 fn collecting_some_runs_leaves_the_diffs_of_the_others() {
     let store = Store::new();
     store.shell("mkdir d; seq 30000 > d/f; echo x > d/gone");

@@ -124,6 +124,26 @@ fn shows_what_each_run_did() {
 }
 
 #[test]
+fn devices_and_tools_are_not_among_the_files_under_a_root() {
+    let store = Store::new();
+    store.write("/repo/notes", "a");
+    sh(
+        &store,
+        &["--root", "/repo"],
+        "head -c 1 /dev/zero notes > /dev/null",
+    )
+    .ok();
+    let mut page = open(&store, "reported 2 runs");
+    show(&mut page, 2, "Files");
+    let files = page.rows(".row").concat();
+    assert!(files.contains("/repo/notes"), "{files}");
+    assert!(
+        !files.contains("/dev/") && !files.contains("/bin/"),
+        "{files}"
+    );
+}
+
+#[test]
 fn search_leads_to_the_row_in_any_run() {
     let mut page = open(&session(), "reported 3 runs");
     search(&mut page, "QUINCE");

@@ -2,11 +2,9 @@
 
 use std::ops::Range;
 
-use serde::Deserialize;
-
 use super::Sandbox;
+use super::history::RunRow;
 use crate::error::{Error, Result};
-use crate::store::{Db, PayloadId, Seal};
 
 impl Sandbox {
     /// These bytes of a run's standard output, as far as it has them.
@@ -34,7 +32,7 @@ impl Sandbox {
             Some(seal) => seal,
         };
         let (mut wanted, mut start) = (Vec::new(), 0);
-        for &id in &printed(db, seal)?[stream] {
+        for &id in &RunRow::of(db, seal)?.printed[stream] {
             if start >= bytes.end {
                 break;
             }
@@ -52,20 +50,4 @@ impl Sandbox {
         }
         Ok(wanted)
     }
-}
-
-/// The payloads of a run's standard output and error.
-pub(super) fn printed(db: &Db, seal: &Seal) -> Result<[Vec<PayloadId>; 2]> {
-    #[derive(Deserialize)]
-    struct Streams {
-        stdout: Vec<PayloadId>,
-        stderr: Vec<PayloadId>,
-    }
-    let last = *seal.calls.end();
-    let streams = db.scan_calls(last..=last, |_, row| {
-        Ok(serde_json::from_str(row.result.unwrap_or_default()).ok())
-    })?;
-    let Streams { stdout, stderr } =
-        streams.ok_or_else(|| Error::damaged(format!("row {last} does not end a run")))?;
-    Ok([stdout, stderr])
 }

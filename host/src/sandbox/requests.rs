@@ -6,7 +6,7 @@ use std::thread;
 use std::time::Duration;
 
 use super::fingerprint::fingerprint;
-use super::output::printed;
+use super::history::RunRow;
 use super::{Command, Output, Sandbox};
 use crate::error::{Error, OnHost, Result};
 use crate::kernel::{Alarm, Budget, Ending, Limit, Source, size};
@@ -122,7 +122,7 @@ impl Sandbox {
             cause,
         };
         let (mut captures, mut captured) = ([Vec::new(), Vec::new()], 0);
-        let streams = printed(&store.db, seal)?.into_iter().zip(command.sinks);
+        let streams = (RunRow::of(&store.db, seal)?.printed.into_iter()).zip(command.sinks);
         for ((payloads, mut sink), capture) in streams.zip(&mut captures) {
             for id in payloads {
                 let block = store.db.load_payload(id)?;

@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use super::normal_path;
+use super::{RunRow, normal_path};
 use crate::error::Result;
+
 use crate::sandbox::{RunInfo, Sandbox};
 use crate::store::history::PathWrite;
 use crate::store::{Row, Selection};
@@ -30,11 +31,17 @@ impl Sandbox {
         let mut files = BTreeMap::<String, FileUse>::new();
         for run in db.runs(selection)? {
             let Some(seal) = run.seal else { continue };
-            for path in db.written_paths(run.id)? {
+            let setting = RunRow::of(db, &seal)?.setting;
+            let is_file = |path: &str| !setting.is_device(path);
+            for path in db
+                .written_paths(run.id)?
+                .into_iter()
+                .filter(|path| is_file(path))
+            {
                 files.entry(path).or_default().written_by.push(run.id);
             }
             db.scan_calls(seal.calls, |_, row| {
-                if let Some(path) = path_read_by(row) {
+                if let Some(path) = path_read_by(row).filter(|path| is_file(path)) {
                     let runs = &mut files.entry(path.into_owned()).or_default().read_by;
                     runs.extend((runs.last() != Some(&run.id)).then_some(run.id));
                 }
@@ -56,8 +63,14 @@ impl Sandbox {
         let mut selected = Vec::new();
         for writes in (db.writes_to(&normal_path(path))?).chunk_by(|a, b| a.run == b.run) {
             let id = writes[0].run;
-            if let Some(run) = db.runs(&selection.clone().ids(id..=id))?.pop() {
-                selected.push((RunInfo::new(run)?, writes.to_vec()));
+            let Some(run) = db.runs(&selection.clone().ids(id..=id))?.pop() else {
+                continue;
+            };
+            let Some(seal) = &run.seal else { continue };
+            let (setting, mut writes) = (RunRow::of(db, seal)?.setting, writes.to_vec());
+            writes.retain(|write| !setting.is_device(&write.path));
+            if !writes.is_empty() {
+                selected.push((RunInfo::new(run)?, writes));
             }
         }
         Ok(selected)
@@ -75,5 +88,5 @@ fn path_read_by<'a>(row: &Row<'a>) -> Option<Cow<'a, str>> {
         .parameters
         .filter(|_| row.name == "sys.read" && row.error.is_none())?;
     let Parameters { path } = serde_json::from_str(parameters).ok()?;
-    Some(path).filter(|path| !path.starts_with("/dev/"))
+    Some(path)
 }

@@ -66,7 +66,7 @@ impl<'a> Call<'a> {
     }
 }
 
-pub(super) fn parse<'a, T: Deserialize<'a>>(json: &'a str) -> Result<T> {
+fn parse<'a, T: Deserialize<'a>>(json: &'a str) -> Result<T> {
     serde_json::from_str(json)
         .map_err(|error| Error::damaged(format!("a call cannot be read: {error}")))
 }

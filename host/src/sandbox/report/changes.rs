@@ -6,7 +6,8 @@ use super::budget::{Budget, Share};
 use super::patch::{Patch, PatchWriter};
 use super::text::cost;
 use crate::error::Result;
-use crate::sandbox::history::{Change, ChangeKind, list_and_write};
+use crate::sandbox::history::{Change, ChangeKind, Setting, list_and_write};
+
 use crate::store::{Db, Run};
 
 /// What an entry takes in JSON, without its path.
@@ -38,9 +39,16 @@ impl Changes {
     }
 
     /// Where the journal cannot tell what a run changed, the paths that it wrote are still known.
-    pub fn load_written(&mut self, db: &Db, run: u64, budget: &mut Budget) -> Result<()> {
+    pub fn load_written(
+        &mut self,
+        db: &Db,
+        run: u64,
+        setting: &Setting,
+        budget: &mut Budget,
+    ) -> Result<()> {
         if self.list.is_empty() && self.left_out == 0 {
-            for path in db.written_paths(run)? {
+            let written = db.written_paths(run)?.into_iter();
+            for path in written.filter(|path| !setting.is_device(path)) {
                 self.add(path, "written", &mut budget.changes);
             }
         }

@@ -8,6 +8,7 @@ use super::budget::{Budget, Share};
 use super::call::Call;
 use super::text::cost;
 use crate::error::Result;
+use crate::sandbox::history::Setting;
 
 /// What an entry takes in JSON without its name, and with two or three verbs.
 const ENTRY_BYTES: usize = 56;
@@ -36,12 +37,12 @@ pub(super) struct Files {
 }
 
 impl Files {
-    pub fn note(&mut self, call: &Call, budget: &mut Budget) -> Result<()> {
+    pub fn note(&mut self, call: &Call, setting: &Setting, budget: &mut Budget) -> Result<()> {
         let parameters = &call.parameters;
         if call.error.is_some() {
             return Ok(());
         }
-        let path = (parameters.path.as_deref()).filter(|path| !path.starts_with("/dev/"));
+        let path = (parameters.path.as_deref()).filter(|path| !setting.is_device(path));
         let to = parameters.to.as_deref();
         let key = Some(parameters.key.as_deref().unwrap_or_default());
         let mut read = |name, did| self.read.add(call, name, did, &mut budget.read);
@@ -50,7 +51,9 @@ impl Files {
             "read" => read(path, "read"),
             "readdir" => read(path, "listed"),
             "readlink" => read(path, "read the link"),
-            "spawn" | "exec" if !path.is_some_and(is_tool) => read(path, "ran"),
+            "spawn" | "exec" if !path.is_some_and(|path| is_tool(setting.inside(path))) => {
+                read(path, "ran")
+            }
             "kv_get" => read(key, "got"),
             "kv_list" => read(key, "listed by prefix"),
 

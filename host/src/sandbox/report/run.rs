@@ -2,10 +2,10 @@
 
 use std::time::{Duration, SystemTime};
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use super::budget::Budget;
-use super::call::{Call, parse};
+use super::call::Call;
 use super::changes::Changes;
 use super::failures::Failures;
 use super::files::Files;
@@ -15,6 +15,7 @@ use super::text::Words;
 use crate::error::{Error, Result};
 use crate::kernel::Stream;
 use crate::sandbox::RunInfo;
+use crate::sandbox::history::{RunRow, Setting};
 use crate::store::{Db, PayloadId, Run, Seal};
 use crate::tape::RUN_ROW;
 
@@ -49,20 +50,6 @@ pub(super) struct RunRecord {
     pub abridged: bool,
 }
 
-/// The parameters of the row that ends a run.
-#[derive(Deserialize)]
-struct Setting {
-    cwd: Option<String>,
-    root: Option<String>,
-}
-
-/// That row's result.
-#[derive(Default, Deserialize)]
-struct Streams {
-    stdout: Vec<PayloadId>,
-    stderr: Vec<PayloadId>,
-}
-
 impl RunRecord {
     pub fn gather(db: &Db, run: &RunInfo, budget: &mut Budget) -> Result<Self> {
         let milliseconds = |duration: Duration| duration.as_millis() as u64;
@@ -93,18 +80,23 @@ impl RunRecord {
     }
 
     fn read_tape(&mut self, db: &Db, run: &Run, budget: &mut Budget) -> Result<()> {
-        let mut streams = Streams::default();
+        let mut row = RunRow::default();
         if let Some(seal) = &run.seal {
-            self.calls_problem = problem(self.read_calls(db, seal, budget, &mut streams))?;
+            let row_problem = problem(RunRow::of(db, seal).map(|found| row = found))?;
+            self.cwd = label(row.setting.cwd.as_deref(), budget);
+            self.root = label(row.setting.root.as_deref(), budget);
+            self.calls_problem =
+                problem(self.read_calls(db, seal, &row.setting, budget))?.or(row_problem);
         }
         if !self.collected {
             if self.calls_problem.is_none() {
-                self.output_problem = problem(self.read_output(db, budget, &streams))?;
+                self.output_problem = problem(self.read_output(db, budget, &row.printed))?;
             }
             self.changes_problem = problem(self.changes.load(db, run, budget))?;
         }
         if self.collected || self.changes_problem.is_some() {
-            self.changes.load_written(db, run.id, budget)?;
+            self.changes
+                .load_written(db, run.id, &row.setting, budget)?;
         }
         Ok(())
     }
@@ -113,20 +105,16 @@ impl RunRecord {
         &mut self,
         db: &Db,
         seal: &Seal,
+        setting: &Setting,
         budget: &mut Budget,
-        streams: &mut Streams,
     ) -> Result<()> {
         let (mut number, mut is_closed) = (0, false);
         db.scan_calls(seal.calls.clone(), |_, row| {
             if row.name == RUN_ROW {
-                let Setting { cwd, root } = parse(row.parameters.unwrap_or_default())?;
-                self.cwd = label(cwd.as_deref(), budget);
-                self.root = label(root.as_deref(), budget);
-                *streams = parse(row.result.unwrap_or_default())?;
                 is_closed = true;
             } else {
                 number += 1;
-                self.note(&Call::read(number, row)?, budget)?;
+                self.note(&Call::read(number, row)?, setting, budget)?;
             }
             Ok(None::<()>)
         })?;
@@ -136,7 +124,7 @@ impl RunRecord {
         }
     }
 
-    fn note(&mut self, call: &Call, budget: &mut Budget) -> Result<()> {
+    fn note(&mut self, call: &Call, setting: &Setting, budget: &mut Budget) -> Result<()> {
         if let ("write", Some(stream)) = (call.name, call.parameters.stream) {
             let output = match stream {
                 Stream::Stderr => &mut self.stderr,
@@ -146,12 +134,17 @@ impl RunRecord {
         }
         self.failures.note(call, &mut budget.failures);
         self.processes.note(call, &mut budget.processes)?;
-        self.files.note(call, budget)
+        self.files.note(call, setting, budget)
     }
 
-    fn read_output(&mut self, db: &Db, budget: &mut Budget, streams: &Streams) -> Result<()> {
-        self.stderr.load(db, &streams.stderr, &mut budget.stderr)?;
-        self.stdout.load(db, &streams.stdout, &mut budget.stdout)
+    fn read_output(
+        &mut self,
+        db: &Db,
+        budget: &mut Budget,
+        [stdout, stderr]: &[Vec<PayloadId>; 2],
+    ) -> Result<()> {
+        self.stderr.load(db, stderr, &mut budget.stderr)?;
+        self.stdout.load(db, stdout, &mut budget.stdout)
     }
 
     fn is_abridged(&self) -> bool {
