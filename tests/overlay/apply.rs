@@ -144,6 +144,20 @@ fn is_not_put_off_by_times_or_other_files() {
 }
 
 #[test]
+fn does_not_bring_back_a_directory_to_remove_a_file_from_it() {
+    for on_host in ["rm -r src", "rm -r src; echo > src"] {
+        let store = Mounted::new();
+        store.sh("rm src/deep/er/file").ok();
+        store.on_host(on_host);
+        store.snapshot("before");
+        assert_eq!(store.pending(), "");
+        store.apply(&[]).ok();
+        store.assert_host_is("before");
+        store.assert_cleared();
+    }
+}
+
+#[test]
 fn leaves_out_git_unless_asked() {
     let store = Mounted::new();
     store.on_host("mkdir -p .git/hooks docs/.git; echo c > docs/.git/config");

@@ -132,13 +132,14 @@ impl Plan {
         Ok(())
     }
 
-    /// Every step needs real directories above it.
+    /// Whatever is to be written needs real directories above it.
     fn add_directories(
         &mut self,
         vfs: &mut Vfs,
         pending: &BTreeMap<String, Pending>,
     ) -> Fallible<()> {
-        let above = self.steps.keys().flat_map(|path| self.above(path));
+        let written = self.steps.iter().filter(|(_, step)| step.new.is_some());
+        let above = written.flat_map(|(path, _)| self.above(path));
         let above: BTreeSet<_> = above.map(String::from).collect();
         for path in above {
             let Some(entry) = pending.get(&path).filter(|entry| is_directory(Some(entry))) else {
