@@ -104,3 +104,12 @@ fn a_file_that_cannot_be_read_says_why() {
     let endless = store.run(&["--config", "/dev/zero", "true"]);
     endless.exits(125).says("at most 16 MiB");
 }
+
+#[test]
+fn an_option_that_stands_among_the_variables_gets_a_warning() {
+    let store = Store::new();
+    store.host_file("agent.toml", "[env]\nHIDE = 1\nread_only = '/'\n");
+    let outcome = store.run(&["--config", "agent.toml", "printenv", "read_only"]);
+    assert_eq!(outcome.says("env.read_only is a variable").ok(), "/\n");
+    assert!(!outcome.stderr.contains("HIDE"), "{outcome}");
+}

@@ -13,6 +13,7 @@ use serde::de::{self, Deserialize, DeserializeSeed, Deserializer, MapAccess, Vis
 
 use super::shapes::Values;
 use super::{Profile, databases, providers};
+use crate::console;
 use crate::run_options::Flags;
 
 const PROVIDERS: &str = "providers";
@@ -111,6 +112,11 @@ enum Key<'a> {
     Flag(&'a Arg),
 }
 
+fn flag_of<'a>(grammar: &'a clap::Command, key: &str) -> Option<&'a Arg> {
+    let name = key.replace('_', "-");
+    (grammar.get_arguments()).find(|flag| flag.get_long() == Some(&name))
+}
+
 struct KeyOf<'a>(&'a clap::Command);
 
 impl<'de, 'a> DeserializeSeed<'de> for KeyOf<'a> {
@@ -118,9 +124,7 @@ impl<'de, 'a> DeserializeSeed<'de> for KeyOf<'a> {
 
     fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Key<'a>, D::Error> {
         let key = String::deserialize(deserializer)?;
-        let name = key.replace('_', "-");
-        let flag = (self.0.get_arguments()).find(|flag| flag.get_long() == Some(&name));
-        match (&name[..], flag) {
+        match (&key[..], flag_of(self.0, &key)) {
             (PROVIDERS, _) => Ok(Key::Providers),
             (DATABASES, _) => Ok(Key::Databases),
             (_, Some(flag)) => Ok(Key::Flag(flag)),
@@ -147,10 +151,27 @@ impl<'de> DeserializeSeed<'de> for Entry<'_> {
         let name = flag.get_long().unwrap_or_default();
         if flag.get_action().takes_values() {
             let values = Values::of(flag).deserialize(deserializer)?;
+            if Values::of(flag) == Values::Variables {
+                warn_of_options_among(grammar, &values);
+            }
             words.extend(values.iter().map(|value| format!("--{name}={value}")));
         } else if bool::deserialize(deserializer)? {
             words.push(format!("--{name}"));
         }
         parse(grammar, words).map(drop).map_err(de::Error::custom)
+    }
+}
+
+/// A line that is added below `[env]` sets a variable, though it may be meant as an access rule.
+fn warn_of_options_among(grammar: &clap::Command, variables: &[String]) {
+    for (name, _) in variables
+        .iter()
+        .filter_map(|variable| variable.split_once('='))
+    {
+        if flag_of(grammar, name).is_some() {
+            console::say(format_args!(
+                "the config's env.{name} is a variable; the option {name} must come before [env]"
+            ));
+        }
     }
 }
