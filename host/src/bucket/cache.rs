@@ -5,7 +5,7 @@ use std::fs::{self, File};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use tempfile::TempDir;
 
@@ -54,7 +54,7 @@ impl Cache {
 
     /// Runs `work` on a store's slot, which is kept for as long as anyone holds it.
     pub fn with_slot<T>(&self, name: &str, work: impl FnOnce(&Arc<Slot>) -> T) -> T {
-        let mut slots = self.slots.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut slots = crate::lock(&self.slots);
         let slot = Arc::clone(slots.entry(name.into()).or_insert_with(|| {
             Arc::new(Slot {
                 name: name.into(),
@@ -74,7 +74,7 @@ impl Cache {
     }
 
     pub fn new_replica(&self) -> Result<Arc<Replica>> {
-        let mut directory = (self.directory.lock()).unwrap_or_else(PoisonError::into_inner);
+        let mut directory = crate::lock(&self.directory);
         if !directory.is_in_place() {
             *directory = Directory::new(&self.parent)?;
         }
@@ -83,7 +83,7 @@ impl Cache {
     }
 
     fn evict(&self) -> Vec<Arc<Slot>> {
-        let mut slots = self.slots.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut slots = crate::lock(&self.slots);
         let is_idle = |slot: &Arc<Slot>| Arc::strong_count(slot) == 1;
         slots.retain(|_, slot| !is_idle(slot) || slot.bytes.load(Relaxed) > 0);
         let mut total: u64 = slots.values().map(|slot| slot.bytes.load(Relaxed)).sum();

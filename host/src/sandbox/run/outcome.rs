@@ -1,7 +1,7 @@
 //! The end of a run: its last output, and the words for how it ended.
 
 use std::io::{self, ErrorKind, Write};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use crate::kernel::{Alarm, Budget, Ending, Limit, Sink, Stdio};
@@ -61,16 +61,13 @@ impl Capture {
     }
 
     pub fn take(self) -> Vec<u8> {
-        std::mem::take(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner))
+        std::mem::take(&mut crate::lock(&self.0))
     }
 }
 
 impl Write for Capture {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.0
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .write(bytes)
+        crate::lock(&self.0).write(bytes)
     }
 
     fn flush(&mut self) -> io::Result<()> {
