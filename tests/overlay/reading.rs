@@ -106,6 +106,29 @@ fn a_copy_that_was_not_changed_does_not_hide_a_newer_file() {
 }
 
 #[test]
+fn a_directory_above_a_change_has_the_mode_that_the_host_gives_it() {
+    let store = Mounted::new();
+    store.on_host("chmod 755 . src src/deep docs");
+    let numbers = "stat -c %i . src src/deep";
+    let before = store.sh(numbers).ok();
+    let script = "echo x >> src/deep/er/file; rm docs/zeros; chmod 711 docs";
+    store.sh(script).ok();
+    store.on_host("chmod 750 . src/deep; chmod 700 src docs");
+    let modes = format!("stat -c %a . src src/deep docs; {numbers}");
+    for options in [&["--dry-run"][..], &[]] {
+        let seen = store.sh_with(options, &modes).ok();
+        assert_eq!(seen, format!("750\n700\n750\n711\n{before}"));
+    }
+    store.tapebox(&["undo", "2"]).ok();
+    assert_eq!(store.pending(), "");
+    store.sh("chmod 755 src").ok();
+    store.apply(&[]).ok();
+    let modes = store.on_host("stat -c %a . src src/deep docs");
+    assert_eq!(modes, "750\n755\n750\n700\n");
+    store.assert_sound();
+}
+
+#[test]
 fn the_hosts_hard_links_are_not_taken_for_one_file_once_they_differ() {
     let store = Mounted::new();
     store.on_host("ln a.txt twin");

@@ -98,7 +98,9 @@ impl Vfs<'_> {
 
     fn drop_stale_copies(&mut self, top: &str) -> Fallible<()> {
         let mount = self.mounts.at(top);
-        let copies = self.overlay.bases.range(paths_below(top)).rev();
+        // A mount point that was in the store already is no copy.
+        let own = (self.overlay.bases.get_key_value(top)).filter(|(_, base)| base.run.is_some());
+        let copies = self.overlay.bases.range(paths_below(top)).rev().chain(own);
         let shown =
             copies.filter(|(path, _)| !self.overlay.hides(path) && self.mounts.at(path) == mount);
         let copies: Vec<_> = shown
@@ -116,8 +118,13 @@ impl Vfs<'_> {
             let now = self.on_host(&path).unwrap_or_default();
             let now = now.map(|node| self.inode(node)).transpose()?;
             let is_stale = ino.is_none() || now.map(facts) != Some(facts(then));
-            if is_stale && !self.pending_at(&path, ino)?.is_change() {
-                self.forget(&path)?;
+            if is_stale
+                && !self.pending_at(&path, ino)?.is_change()
+                && !self.forget(&path)?
+                && let Some((ino, now)) = ino.zip(now)
+                && now.kind() == Kind::Directory
+            {
+                self.take_mode_of_host(&path, ino, now)?;
             }
         }
         Ok(())

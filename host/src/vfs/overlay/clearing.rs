@@ -2,8 +2,8 @@
 
 use super::paths_below;
 use crate::error::{Error, Result};
-use crate::store::Kind;
 use crate::store::overlay::Base;
+use crate::store::{Ino, Inode, Kind};
 use crate::vfs::resolve::split_last;
 use crate::vfs::{Fallible, Vfs};
 
@@ -31,6 +31,12 @@ impl Vfs<'_> {
         self.set_base(path, Some(Base { run, ..base }))
     }
 
+    /// For a directory that has to stay in the store, over the one that the host has.
+    pub(super) fn take_mode_of_host(&mut self, path: &str, ino: Ino, host: Inode) -> Result<()> {
+        (self.tree).update(ino, |inode| inode.set_permissions(host.permissions()))?;
+        self.rebase_directory(path)
+    }
+
     /// Gives these paths what the host has, as changes of this run, so that it can be undone.
     pub fn discard(&mut self, paths: &[&str]) -> Fallible<()> {
         for path in paths.iter().rev() {
@@ -42,8 +48,7 @@ impl Vfs<'_> {
             let found = found.map(|node| self.inode(node)).transpose()?;
             match (found, self.stored_at(path)?) {
                 (Some(found), Some(ino)) if found.kind() == Kind::Directory => {
-                    (self.tree).update(ino, |inode| inode.set_permissions(found.permissions()))?;
-                    self.rebase_directory(path)?;
+                    self.take_mode_of_host(path, ino, found)?;
                 }
                 (Some(_), None) => self.restore(path)?,
                 _ => {}

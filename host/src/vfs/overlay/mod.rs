@@ -302,11 +302,12 @@ impl<'db> Vfs<'db> {
 
     fn set_base(&mut self, path: &str, base: Option<Base>) -> Result<()> {
         self.tree.journal().set_base(path, base.as_ref())?;
+        let ino = base.as_ref().map(|base| base.ino);
         let former = match base {
             Some(base) => self.overlay.bases.insert(path.into(), base),
             None => self.overlay.bases.remove(path),
         };
-        if let Some(former) = former {
+        if let Some(former) = former.filter(|former| Some(former.ino) != ino) {
             self.overlay.origins.remove(&former.ino);
         }
         Ok(())
