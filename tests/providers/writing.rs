@@ -248,6 +248,25 @@ fn a_large_file_arrives_exactly_unless_the_store_has_no_room_to_record_it() {
 }
 
 #[test]
+fn a_file_that_is_being_written_is_dropped_only_if_its_removal_is_accepted() {
+    let bench = Bench::with(App::with_hook(|_, verb, path| match (verb, path) {
+        ("remove", "/status") => Err(Refusal::Denied(REFUSAL.into())),
+        _ => Ok(()),
+    }));
+    let script = |file| format!("exec 3> {file}; echo new >&3; rm {file}; echo $?; exec 3>&-");
+    assert_eq!(bench.sh(&script("status")).says(REFUSAL).ok(), "1\n");
+    assert_eq!(bench.sh(&script("row/deep/note")).ok(), "0\n");
+    assert_eq!(
+        bench.app.take_changes(),
+        [
+            "remove /status",
+            "write /status new\n",
+            "remove /row/deep/note"
+        ]
+    );
+}
+
+#[test]
 fn dry_runs_and_read_only_mounts_send_nothing() {
     let bench = Bench::new();
     let script =

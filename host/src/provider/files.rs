@@ -258,11 +258,19 @@ impl Filesystem for Files {
     }
 
     fn remove(&mut self, path: &str, _: Kind) -> Fallible<()> {
-        let draft = self.draft_at(path);
-        if draft.as_ref().is_none_or(|draft| !draft.borrow().is_new) {
-            self.send(path, Change::Remove);
+        match self.draft_at(path) {
+            None => self.send(path, Change::Remove),
+            Some(draft) if draft.borrow().is_new => draft.borrow_mut().path = None,
+            // If the file has to stay, what is being written to it must still arrive.
+            Some(draft) => {
+                let removal = self.requests.change(path, Change::Remove);
+                let forget = move |()| draft.borrow_mut().path = None;
+                self.outgoing.push_back(Ok(Outgoing {
+                    send: Box::new(move |key| (removal.send)(key).map(forget)),
+                    ..removal
+                }));
+            }
         }
-        draft.inspect(|draft| draft.borrow_mut().path = None);
         Ok(())
     }
 
