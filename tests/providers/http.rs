@@ -150,6 +150,8 @@ fn bad_answers_are_loud() {
             "claims" => "HTTP/1.1 200 X\r\nContent-Length: 999999999999\r\n\r\n".into(),
             "endless" => format!("HTTP/1.1 200 X\r\n\r\n{}", "x".repeat(1 << 20)),
             "broken" => response(500, "out of order"),
+            "busy" => response(429, "slow down"),
+            "late" => response(408, ""),
             "gone" => response(404, ""),
             "slow" => loop {
                 thread::park();
@@ -165,6 +167,8 @@ fn bad_answers_are_loud() {
         ("cat /app/claims", "limit of 4 KiB"),
         ("cat /app/endless", "limit of 4 KiB"),
         ("cat /app/broken", "500 Internal Server Error: out of order"),
+        ("stat -c %s /app/busy", "429 Too Many Requests: slow down"),
+        ("find /app/late -empty", "408 Request Timeout"),
         ("cat /app/gone", "No such file"),
         ("ls /app", "answer to list is not as it must be"),
         ("cat /app/slow", "did not answer within 1s"),

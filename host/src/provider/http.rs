@@ -95,6 +95,14 @@ impl HttpProvider {
 
     fn get(&self, route: &str, path: &str) -> Result<Vec<u8>, Refusal> {
         let response = self.send(|| self.request(Method::GET, route, path))?;
+        match response.status() {
+            status if status.is_success() => {}
+            // No verdict on the file. As a denial, it would have `stat` show an empty one.
+            StatusCode::REQUEST_TIMEOUT | StatusCode::TOO_MANY_REQUESTS => {
+                return Err(self.fault(response));
+            }
+            _ => return Err(self.refusal(response)),
+        }
         let most = self.limits.max_size;
         if response.content_length().is_none_or(|len| len <= most) {
             let body = self.body(response, most.saturating_add(1))?;
@@ -125,7 +133,10 @@ impl HttpProvider {
                 .header(CONTENT_TYPE, "application/octet-stream")
                 .body(contents.to_vec()))
         };
-        self.send(request).map(drop)
+        match self.send(request)? {
+            response if response.status().is_success() => Ok(()),
+            response => Err(self.refusal(response)),
+        }
     }
 
     fn request(&self, method: Method, route: &str, path: &str) -> Result<RequestBuilder, Refusal> {
@@ -152,7 +163,6 @@ impl HttpProvider {
         builder.build().map_err(|error| self.failure(error))
     }
 
-    /// Gives a response that says success.
     fn send(
         &self,
         request: impl Fn() -> Result<RequestBuilder, Refusal>,
@@ -162,27 +172,38 @@ impl HttpProvider {
             Err(error) if !error.is_timeout() && !error.is_connect() => request()?.send(),
             outcome => outcome,
         };
-        let response = response.map_err(|error| self.failure(error))?;
+        response.map_err(|error| self.failure(error))
+    }
+
+    /// What a response that is no success means.
+    fn refusal(&self, response: Response) -> Refusal {
         let status = response.status();
-        if status.is_success() {
-            return Ok(response);
-        }
-        let body = self.body(response, MESSAGE_BYTES).unwrap_or_default();
-        let text = self.without_secrets(String::from_utf8_lossy(&body).trim().to_owned());
-        let bare = format!("the provider answered {status}");
-        let message = if text.is_empty() { &bare } else { &text };
-        Err(match status {
+        let message = |response| self.message(response).unwrap_or_else(|| answered(status));
+        match status {
             StatusCode::NOT_FOUND => Refusal::NotFound,
             StatusCode::BAD_REQUEST | StatusCode::UNPROCESSABLE_ENTITY => {
-                Refusal::Invalid(message.clone())
+                Refusal::Invalid(message(response))
             }
-            _ if status.is_client_error() => Refusal::Denied(message.clone()),
+            _ if status.is_client_error() => Refusal::Denied(message(response)),
             _ if status.is_redirection() => {
-                Refusal::Failed(format!("{bare}, and redirects are not followed"))
+                Refusal::Failed(answered(status) + ", and redirects are not followed")
             }
-            _ if text.is_empty() => Refusal::Failed(bare),
-            _ => Refusal::Failed(format!("{bare}: {text}")),
+            _ => self.fault(response),
+        }
+    }
+
+    fn fault(&self, response: Response) -> Refusal {
+        let bare = answered(response.status());
+        Refusal::Failed(match self.message(response) {
+            Some(text) => format!("{bare}: {text}"),
+            None => bare,
         })
+    }
+
+    fn message(&self, response: Response) -> Option<String> {
+        let body = self.body(response, MESSAGE_BYTES).ok()?;
+        let text = self.without_secrets(String::from_utf8_lossy(&body).trim().to_owned());
+        Some(text).filter(|text| !text.is_empty())
     }
 
     fn body(&self, response: Response, most: u64) -> Result<Vec<u8>, Refusal> {
@@ -220,6 +241,10 @@ impl HttpProvider {
         (secrets.filter(|secret| secret.len() >= SHORTEST_SECRET))
             .fold(message, |message, secret| message.replace(secret, "***"))
     }
+}
+
+fn answered(status: StatusCode) -> String {
+    format!("the provider answered {status}")
 }
 
 fn is_local(url: &Url) -> bool {
