@@ -72,6 +72,22 @@ fn mistakes_are_named() {
 }
 
 #[test]
+fn a_column_whose_name_is_not_utf_8_is_named_and_the_others_can_be_read() {
+    let app = App::sqlite(
+        "CREATE TABLE menu (cafX, price); INSERT INTO menu VALUES ('au lait', 3);
+         CREATE VIEW drinks AS SELECT 1 AS cafX; PRAGMA writable_schema = ON;
+         UPDATE sqlite_schema SET sql = replace(sql, 'X', CAST(x'e9' AS TEXT))",
+    );
+    for table in ["menu", "drinks"] {
+        let outcome = app.query(&format!("SELECT * FROM {table}"));
+        let reason = format!("the name of the column {table}.caf\u{fffd} is not UTF-8");
+        let expected = format!("sql: app: {reason}: select the others\n");
+        assert_eq!(outcome.exits(1).stderr, expected);
+    }
+    assert_eq!(app.query("SELECT price FROM menu").ok(), "3\n");
+}
+
+#[test]
 fn an_endless_result_ends_with_its_reader() {
     for app in App::both(PAGES) {
         let script = format!(

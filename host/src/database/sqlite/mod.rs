@@ -1,11 +1,12 @@
 //! A SQLite file, opened read-only.
 
+mod authorizer;
+
 use std::path::{self, PathBuf};
 use std::sync::Arc;
 
 use rusqlite::StatementStatus::MemUsed;
 use rusqlite::config::DbConfig;
-use rusqlite::hooks::{AuthAction, AuthContext, Authorization};
 use rusqlite::limits::Limit;
 use rusqlite::types::ValueRef;
 use rusqlite::{ErrorCode, OpenFlags, Params, Row, Statement};
@@ -21,27 +22,6 @@ const STEPS_BETWEEN_CHECKS: i32 = 1000;
 const MAX_HELD_BYTES: usize = 2 << 30;
 /// The least that a value adds to a prepared statement: an instruction and a register.
 const STATEMENT_BYTES_PER_VALUE: usize = 80;
-/// Pragmas whose argument says what to describe.
-const DESCRIBING_PRAGMAS: [&str; 7] = [
-    "foreign_key_list",
-    "index_info",
-    "index_list",
-    "index_xinfo",
-    "table_info",
-    "table_list",
-    "table_xinfo",
-];
-/// Pragmas that only report, unless they are given a value.
-const REPORTING_PRAGMAS: [&str; 8] = [
-    "application_id",
-    "data_version",
-    "encoding",
-    "function_list",
-    "page_count",
-    "page_size",
-    "schema_version",
-    "user_version",
-];
 /// A tree's content as its file has it.
 const CONTENT: &str = "iif(typeof(content) = 'blob', content, CAST(content AS TEXT))";
 
@@ -82,30 +62,6 @@ fn confine(db: &mut rusqlite::Connection, watch: Arc<Watch>) -> rusqlite::Result
     db.set_limit(Limit::SQLITE_LIMIT_ATTACHED, 0)?;
     db.execute_batch("PRAGMA query_only = ON; BEGIN")?;
     db.progress_handler(STEPS_BETWEEN_CHECKS, Some(move || watch.check().is_err()))
-}
-
-/// Refuses what a read-only connection could still do. Writes are left to that, since an R-tree
-/// prepares some just to be read.
-fn authorize(context: AuthContext) -> Authorization {
-    let is_among = |names: &[&str], name| names.iter().any(|one| one.eq_ignore_ascii_case(name));
-    let is_allowed = match context.action {
-        AuthAction::Pragma {
-            pragma_name: name,
-            pragma_value: value,
-        } => {
-            is_among(&DESCRIBING_PRAGMAS, name)
-                || value.is_none() && is_among(&REPORTING_PRAGMAS, name)
-        }
-        AuthAction::Function { function_name } => {
-            !is_among(&["fts3_tokenizer", "load_extension"], function_name)
-        }
-        AuthAction::Attach { .. } | AuthAction::Detach { .. } | AuthAction::Unknown { .. } => false,
-        _ => true,
-    };
-    match is_allowed {
-        true => Authorization::Allow,
-        false => Authorization::Deny,
-    }
 }
 
 impl Reading {
@@ -149,7 +105,7 @@ impl Reading {
 
 impl Connection for Reading {
     fn query(&mut self, sql: &str, _: &Database, rows: &mut RowWriter) -> Outcome {
-        self.db.authorizer(Some(authorize)).map_err(message)?;
+        authorizer::install(&self.db);
         let mut statement = self.prepare(sql)?;
         let count = statement.column_count();
         if !statement.readonly() || count == 0 {
@@ -252,7 +208,7 @@ fn quoted(name: String) -> String {
 
 fn message(error: rusqlite::Error) -> String {
     match (error.sqlite_error_code(), error) {
-        (Some(ErrorCode::AuthorizationForStatementDenied), _) => NOT_A_QUERY.into(),
+        (Some(ErrorCode::AuthorizationForStatementDenied), error) => authorizer::reason(&error),
         (_, rusqlite::Error::MultipleStatement) => NOT_ONE_STATEMENT.into(),
         // In full, it would repeat the statement.
         (_, rusqlite::Error::SqlInputError { msg, .. }) => msg,
