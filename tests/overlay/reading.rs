@@ -203,6 +203,8 @@ fn a_mount_point_and_the_way_to_it_stay_where_they_are() {
         .tapebox(&["run", "--mount", "repo/a.txt:/m", "true"])
         .exits(125)
         .says("a.txt");
+    let long = format!("repo:/{}", "x".repeat(256));
+    (store.run(&["--mount", &long, "true"]).exits(125)).says("too long");
 }
 
 #[test]

@@ -7,7 +7,8 @@ use std::thread::{self, Thread};
 use super::rows::RowWriter;
 use super::worker::{TICK, Watch, Worker, lock};
 use super::{Connection, Database, Outcome};
-use crate::kernel::{Queryable, Question, Results, size};
+use crate::kernel::{Queryable, Question, Results, dequeue, size};
+use crate::store::Data;
 
 /// The size of a file's chunks and of the output's payloads, so that the tape keeps each once.
 const BLOCK: usize = 64 << 10;
@@ -104,17 +105,17 @@ impl Feed {
 }
 
 impl Results for Reader {
-    fn take(&mut self, may_be_short: bool) -> Option<Outcome<Vec<u8>>> {
+    fn take(&mut self, may_be_short: bool) -> Option<Outcome<Data>> {
         let Buffer { bytes, outcome } = &mut *lock(&self.feed.buffer);
         if bytes.is_empty() {
             // One step of SQLite can outlast the limit, so the worker is not left to report it.
             let overdue = || self.worker.watch.check().err().map(Err);
-            return Some(outcome.clone().or_else(overdue)?.map(|()| Vec::new()));
+            return Some(outcome.clone().or_else(overdue)?.map(|()| Data::default()));
         }
         if bytes.len() < BLOCK && outcome.is_none() && !may_be_short {
             return None;
         }
         self.feed.room.notify_one();
-        Some(Ok(bytes.drain(..BLOCK.min(bytes.len())).collect()))
+        Some(Ok(dequeue(bytes, BLOCK)))
     }
 }

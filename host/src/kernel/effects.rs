@@ -4,11 +4,11 @@
 //! process that has lost a file that way cannot exit with 0, nor remove what it may have copied.
 
 use std::collections::{BTreeSet, VecDeque};
-use std::io;
 
 use super::descriptors::{Object, Open, Shared};
+use super::random::fresh_bytes;
 use super::{Answer, Call, Ending, Kernel, MAX_TRANSFER, Pid, Place, Reply, Stream, signals};
-use crate::error::{OnHost, Result};
+use crate::error::Result;
 use crate::store::effects::{Intent, Outcome};
 use crate::store::{Journal, Kind};
 use crate::vfs::{
@@ -18,6 +18,7 @@ use crate::vfs::{
 /// With its newline, a message is one atomic write to a pipe.
 const MAX_MESSAGE: usize = 4000;
 const STDERR: u32 = 2;
+const KEY_BYTES: usize = 16;
 
 /// Commits the run so far.
 pub(crate) type Commit<'a> = &'a mut dyn FnMut(Journal) -> Result<()>;
@@ -211,7 +212,8 @@ impl Kernel<'_> {
             return Err(fault);
         }
         self.growth.add(size);
-        let key = new_key()?;
+        // Random, so that no two stores or forks make the same.
+        let key = hex::encode(fresh_bytes(KEY_BYTES)?);
         self.journal.note_intent(&Intent {
             pid: self.current.pid,
             action: outgoing.action,
@@ -259,14 +261,6 @@ fn served_file(shared: &Shared) -> Option<Node> {
         Object::File(file) if open.may_send => Some(file.node),
         _ => None,
     }
-}
-
-/// Random, so that no two stores or forks make the same.
-fn new_key() -> Result<String> {
-    let mut bytes = [0; 16];
-    let filled = getrandom::fill(&mut bytes).map_err(|error| io::Error::other(error.to_string()));
-    filled.on_host("the source of random numbers")?;
-    Ok(hex::encode(bytes))
 }
 
 /// An application's words, bounded and unable to steer a terminal.

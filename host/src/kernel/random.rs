@@ -18,12 +18,16 @@ impl RandomPool {
     pub fn draw(&mut self, len: usize) -> Result<Data> {
         let len = len.min(MAX_TRANSFER);
         if self.pool.len < len {
-            let mut bytes = vec![0; len.max(self.drawn)];
-            (getrandom::fill(&mut bytes).map_err(|error| std::io::Error::other(error.to_string())))
-                .on_host("the source of random bytes")?;
-            self.pool = Data::new(bytes);
+            self.pool = Data::new(fresh_bytes(len.max(self.drawn))?);
         }
         self.drawn = (self.drawn + len).min(LARGEST_POOL);
         Ok(self.pool.take(len))
     }
+}
+
+pub(super) fn fresh_bytes(len: usize) -> Result<Vec<u8>> {
+    let mut bytes = vec![0; len];
+    (getrandom::fill(&mut bytes).map_err(|error| std::io::Error::other(error.to_string())))
+        .on_host("the source of random bytes")?;
+    Ok(bytes)
 }

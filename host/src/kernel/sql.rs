@@ -69,7 +69,7 @@ pub(crate) trait Queryable {
 /// The result of a query that is under way. Dropping it stops the query.
 pub(crate) trait Results {
     /// The next block, if it is ready: empty at the end, or else why the result ends early.
-    fn take(&mut self, may_be_short: bool) -> Option<Result<Vec<u8>, String>>;
+    fn take(&mut self, may_be_short: bool) -> Option<Result<Data, String>>;
 }
 
 pub(super) struct Queries<'a> {
@@ -113,7 +113,7 @@ impl<'a> Queries<'a> {
                 if block.is_empty() {
                     self.forget(pid);
                 }
-                Ok(Ok(Reply::Data(Data::new(block))))
+                Ok(Ok(Reply::Data(block)))
             }
             Some(Err(message)) => {
                 self.forget(pid);

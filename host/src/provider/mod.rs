@@ -215,7 +215,7 @@ impl Server for Shared {
         true
     }
 
-    fn attach<'run>(&self, site: Site<'run>) -> crate::Result<Box<dyn Filesystem + 'run>> {
+    fn attach<'run>(&self, site: Site<'run>) -> crate::error::Result<Box<dyn Filesystem + 'run>> {
         let (provider, limits) = (self.0.clone(), self.0.limits());
         let files = Files::new(site, limits, Arc::new(move || provider.clone()));
         Ok(Box::new(files))

@@ -19,12 +19,15 @@ pub(crate) fn normal_path(path: &str) -> String {
 /// A mount's path as the vfs has it, which is empty for `/`.
 pub(crate) fn mount_point(path: &str) -> Result<String> {
     let normal = normal_path(path).trim_end_matches('/').to_owned();
-    let is_possible =
-        normal.len() < MAX_PATH && (normal.split('/').skip(1)).all(|name| check_name(name).is_ok());
-    match path.starts_with('/') && is_possible {
-        true => Ok(normal),
-        false => Err(Error::invalid(format!(
-            "cannot mount at {path:?}: it is not an absolute path"
-        ))),
-    }
+    let mut names = normal.split('/').skip(1);
+    let reason = if !path.starts_with('/') {
+        "it is not an absolute path"
+    } else if normal.len() >= MAX_PATH || names.any(|name| check_name(name).is_err()) {
+        "it is too long, or has a name that no file can have"
+    } else {
+        return Ok(normal);
+    };
+    Err(Error::invalid(format!(
+        "cannot mount at {path:?}: {reason}"
+    )))
 }
