@@ -5,7 +5,7 @@
 
 use std::fs::File;
 use std::io::{self, ErrorKind};
-use std::os::unix::fs::{FileExt, MetadataExt as _};
+use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Arc;
@@ -16,7 +16,9 @@ use cap_std::ambient_authority;
 use cap_std::fs::{Dir, Metadata, MetadataExt, OpenOptions};
 use foldhash::HashMap;
 
+use super::own_files::OwnFiles;
 use super::spellings::Spellings;
+use crate::file_id::{FileId, file_id};
 use crate::store::{Block, Data, Inode, Kind, Time};
 use crate::vfs::resolve::split_last;
 use crate::vfs::{Errno, Fallible, Fault, Filesystem, Handle, Opening, require};
@@ -27,8 +29,6 @@ const MOST_DESCRIPTORS: usize = 32;
 const DIRECTORY_LIFE: Duration = Duration::from_millis(50);
 /// Reads take whole blocks, so that the same content is the same payload.
 const BLOCK: u64 = crate::vfs::fetched::BLOCK as u64;
-
-type FileId = (u64, u64);
 
 pub(super) struct HostDirectory {
     top: Rc<Dir>,
@@ -48,13 +48,8 @@ struct Reader {
     block: Option<(u64, Arc<Block>)>,
 }
 
-/// The store's files, by the directory that they are in and, in case of a hard link, by identity.
-struct OwnFiles(Vec<(FileId, PathBuf, Option<FileId>)>);
-
 impl HostDirectory {
     pub fn open(path: &Path, own_files: Vec<PathBuf>) -> io::Result<Self> {
-        let id = |path: &Path| path.metadata().map(|found| (found.dev(), found.ino())).ok();
-        let own = |path: PathBuf| Some((id(path.parent()?)?, path.file_name()?.into(), id(&path)));
         Ok(Self {
             top: Dir::open_ambient_dir(path, ambient_authority())?.into(),
             directories: HashMap::default(),
@@ -63,7 +58,7 @@ impl HostDirectory {
             readers: HashMap::default(),
             last_handle: 0,
             spellings: Spellings::default(),
-            own_files: OwnFiles(own_files.into_iter().filter_map(own).collect()),
+            own_files: OwnFiles::new(own_files),
         })
     }
 
@@ -95,7 +90,7 @@ impl HostDirectory {
         let (parent, name) = split_last(path);
         let dir = self.directory(parent)?;
         let metadata = dir.symlink_metadata(name)?;
-        let is_own = self.own_files.include(&dir, name, id(&metadata))?;
+        let is_own = self.own_files.include(&dir, name, file_id(&metadata))?;
         Ok((!is_own && self.spellings.is_exact(&dir, parent, name)?).then_some(metadata))
     }
 
@@ -125,7 +120,7 @@ impl HostDirectory {
         if !self.readers.contains_key(&handle) {
             let (path, first_id, _) = self.files.get(&handle).ok_or(Errno::Io)?.clone();
             let (file, metadata) = self.open_file(&path)?;
-            require(id(&metadata) == first_id, Errno::Io)?;
+            require(file_id(&metadata) == first_id, Errno::Io)?;
             self.keep(handle, file);
         }
         Ok(self.readers.get_mut(&handle).ok_or(Errno::Io)?)
@@ -170,7 +165,7 @@ impl Filesystem for HostDirectory {
     fn open(&mut self, path: &str, _: Opening) -> Fallible<Handle> {
         let (file, metadata) = self.open_file(path)?;
         self.last_handle += 1;
-        let facts = (path.into(), id(&metadata), inode(&metadata));
+        let facts = (path.into(), file_id(&metadata), inode(&metadata));
         self.files.insert(self.last_handle, facts);
         self.keep(self.last_handle, file);
         Ok(self.last_handle)
@@ -238,28 +233,11 @@ impl Reader {
     }
 }
 
-impl OwnFiles {
-    fn include(&self, dir: &Dir, name: &str, file: FileId) -> io::Result<bool> {
-        for (own_dir, own_name, own_file) in &self.0 {
-            if *own_file == Some(file)
-                || (own_name.as_os_str() == name && id(&dir.dir_metadata()?) == *own_dir)
-            {
-                return Ok(true);
-            }
-        }
-        Ok(false)
-    }
-}
-
 /// A descriptor that can be listed, which cap-std's own cannot.
 fn reopened(dir: &Dir) -> io::Result<std::os::fd::OwnedFd> {
     use rustix::fs::{Mode, OFlags, openat};
     let flags = OFlags::DIRECTORY | OFlags::CLOEXEC;
     Ok(openat(dir, ".", flags, Mode::empty())?)
-}
-
-fn id(metadata: &Metadata) -> FileId {
-    (metadata.dev(), metadata.ino())
 }
 
 /// The host's hard links are separate files here, as a change to one does not reach the others.

@@ -11,6 +11,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::Rule;
 use crate::error::Result;
+use crate::file_id::{FileId, file_id};
 use crate::store::{Entry, Ino, Kind};
 use crate::vfs::mounts::Mounts;
 use crate::vfs::resolve::{check_path, split_last};
@@ -32,8 +33,7 @@ pub(super) struct Aliases {
 struct HiddenOnHost {
     /// By the index of their mounts.
     tops: HashMap<usize, Dir>,
-    /// Devices and inode numbers.
-    files: HashSet<(u64, u64)>,
+    files: HashSet<FileId>,
     /// Hidden directories whose files are not among those yet.
     unsearched: Vec<Dir>,
     verdicts: HashMap<String, bool>,
@@ -74,7 +74,7 @@ impl HiddenOnHost {
             top.symlink_metadata(&path).ok()?,
             top.open_dir_nofollow(&path),
         );
-        self.files.insert(identity(&found));
+        self.files.insert(file_id(&found));
         self.unsearched.extend(dir);
         Some(())
     }
@@ -99,7 +99,7 @@ impl HiddenOnHost {
         if self.verdicts.len() >= MOST_REMEMBERED {
             self.verdicts.clear();
         }
-        let verdict = self.files.contains(&identity(&found));
+        let verdict = self.files.contains(&file_id(&found));
         self.verdicts.insert(path.into(), verdict);
         verdict
     }
@@ -116,15 +116,11 @@ impl HiddenOnHost {
                 Ok(found) if found.is_dir() => {
                     listings.extend(entry.open_dir().and_then(|dir| dir.entries()));
                 }
-                Ok(found) if is_shared(&found) => drop(self.files.insert(identity(&found))),
+                Ok(found) if is_shared(&found) => drop(self.files.insert(file_id(&found))),
                 _ => {}
             }
         }
     }
-}
-
-fn identity(file: &Metadata) -> (u64, u64) {
-    (file.dev(), file.ino())
 }
 
 fn is_shared(file: &Metadata) -> bool {
