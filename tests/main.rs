@@ -25,6 +25,7 @@ mod history;
 mod host_faults;
 mod interface;
 mod keys;
+mod layers;
 mod library;
 mod limits;
 mod mcp;
