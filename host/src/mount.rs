@@ -34,6 +34,9 @@ pub(crate) trait Server: Send + Sync {
     /// Whether it has any way to be written to.
     fn can_write(&self) -> bool;
 
+    /// Gets ready for a run that is likely to use it, and returns at once.
+    fn anticipate(&self) {}
+
     fn attach<'run>(&self, site: Site<'run>) -> Result<Box<dyn Filesystem + 'run>>;
 }
 

@@ -6,7 +6,7 @@ use tapebox::{Command, Database, Mount};
 
 use super::server::PASSWORD;
 use super::{App, PAGES, POSTGRES, mounting};
-use crate::support::Outcome;
+use crate::support::{Outcome, eventually};
 
 #[test]
 fn credentials_reach_no_guest_no_tape_and_no_message() {
@@ -121,6 +121,33 @@ fn sslmode_is_honoured() {
     is_encrypted(number, "sslmode=on")
         .exits(125)
         .says("sslmode");
+}
+
+#[test]
+fn a_command_that_names_a_database_logs_in_ahead_and_once() {
+    let app = App::postgres(PAGES);
+    let sessions = "SELECT count(*) FROM pg_stat_activity
+                    WHERE usename = 'reader' AND datname = current_database()";
+    assert_eq!(app.query(sessions).ok(), "1\n");
+    app.end_sessions();
+
+    let sandbox = app.store.sandbox();
+    let database = Database::postgres(&app.url("reader")).unwrap();
+    let run = |script: &str| {
+        let tree = Mount::query(&database, "SELECT path, body AS content FROM pages");
+        let command = Command::script(script).mount("/docs", tree);
+        (sandbox
+            .run(command.database("app", database.clone()))
+            .unwrap())
+        .stdout
+    };
+    let count = || super::POSTGRES.psql(app.name.as_ref().unwrap(), sessions);
+    run("ls /; echo /docs2 /my/docs app");
+    assert_eq!(count(), "0\n");
+    run("echo '/docs/index.md'");
+    eventually(|| count() == "1\n");
+    app.end_sessions();
+    assert_eq!(run("cat /docs/index.md"), b"Welcome\n");
 }
 
 #[tokio::test]

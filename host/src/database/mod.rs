@@ -27,7 +27,7 @@ type Outcome<T = ()> = Result<T, String>;
 /// A database outside the store, which is only ever read: see
 /// [`Command::database`](crate::Command::database) and [`Mount::query`](crate::Mount::query).
 ///
-/// Nothing is opened until a run uses it. Clones share their idle connections.
+/// Nothing is opened until a run names or uses it. Clones share their idle connections.
 ///
 /// ```
 /// use tapebox::{Command, Database, Mount};
@@ -72,6 +72,9 @@ pub struct Column {
 /// A kind of database, and where to find one of it.
 trait Engine: Send + Sync {
     fn dialect(&self) -> &'static str;
+
+    /// Starts on what makes [`connect`](Self::connect) slow, and returns at once.
+    fn anticipate(self: Arc<Self>, _watch: Watch) {}
 
     fn connect(self: Arc<Self>, watch: Arc<Watch>) -> Outcome<Box<dyn Connection>>;
 }
@@ -157,6 +160,11 @@ impl Database {
             name: self.dialect().into(),
             reason,
         })
+    }
+
+    /// For a run that is likely to use it.
+    pub(crate) fn anticipate(&self) {
+        self.engine.clone().anticipate(Watch::new(self));
     }
 
     fn new(engine: impl Engine + 'static) -> Self {

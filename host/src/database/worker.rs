@@ -27,6 +27,14 @@ pub(super) struct Watch {
 }
 
 impl Watch {
+    pub fn new(database: &Database) -> Self {
+        Self {
+            timeout: database.timeout,
+            started: Instant::now().into(),
+            is_abandoned: false.into(),
+        }
+    }
+
     /// Fails if the present query is out of time, or nobody waits for it any more.
     pub fn check(&self) -> Outcome {
         if lock(&self.started).elapsed() >= self.timeout {
@@ -52,11 +60,7 @@ pub(super) struct Worker {
 
 impl Worker {
     pub fn new(database: &Database) -> Self {
-        let watch = Arc::new(Watch {
-            timeout: database.timeout,
-            started: Instant::now().into(),
-            is_abandoned: false.into(),
-        });
+        let watch = Arc::new(Watch::new(database));
         let ((jobs, inbox), (ending, ended)) = (mpsc::channel::<Job>(), mpsc::channel());
         let (engine, watched) = (database.engine.clone(), watch.clone());
         let work = move || {

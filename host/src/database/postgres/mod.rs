@@ -2,26 +2,25 @@
 
 mod link;
 mod socket;
+mod spares;
 mod tls;
 mod url;
 
 use std::pin::pin;
-use std::sync::{Arc, Mutex};
-use std::time::{Duration, Instant};
+use std::sync::Arc;
+use std::time::Duration;
 
 use futures_util::{TryStreamExt, future};
 use tokio_postgres::types::Type;
 use tokio_postgres::{Row, SimpleQueryMessage};
 
 use self::link::{Failure, Link};
+use self::spares::Spares;
 use self::url::Settings;
 use super::rows::{Field, MAX_ROW, RowWriter};
-use super::worker::{Watch, lock};
+use super::worker::Watch;
 use super::{Column, Connection, Database, Engine, NOT_A_QUERY, Outcome, Table};
 
-const MAX_IDLE: usize = 4;
-/// After longer, a firewall may have dropped the connection without a word.
-const MAX_IDLE_TIME: Duration = Duration::from_secs(60);
 const BEGIN: &str = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY";
 /// What may arrive between one row and the next: the driver reads a few ahead.
 const MAX_UNSEEN: usize = 4 * MAX_ROW;
@@ -55,7 +54,7 @@ const TABLES: &str = "
 
 pub(super) struct Server {
     settings: Settings,
-    idle: Mutex<Vec<(Link, Instant)>>,
+    spares: Spares,
 }
 
 struct Transaction {
@@ -69,8 +68,8 @@ struct Transaction {
 
 impl Server {
     pub fn at(url: &str) -> Outcome<Self> {
-        let (settings, idle) = (Settings::parse(url)?, Mutex::default());
-        Ok(Self { settings, idle })
+        let (settings, spares) = (Settings::parse(url)?, Spares::default());
+        Ok(Self { settings, spares })
     }
 
     fn begin(&self, watch: &Watch) -> Outcome<Link> {
@@ -78,13 +77,8 @@ impl Server {
             link.wait(watch, async { Ok(link.client.batch_execute(BEGIN).await?) })?;
             Ok(link)
         };
-        let idle = {
-            let mut idle = lock(&self.idle);
-            idle.retain(|(_, since)| since.elapsed() < MAX_IDLE_TIME);
-            idle.pop()
-        };
         // The server may have closed an idle connection.
-        match idle.map(|(link, _)| begin(link)) {
+        match self.spares.take(watch)?.map(begin) {
             Some(Ok(link)) => Ok(link),
             _ => begin(Link::open(&self.settings, watch)?),
         }
@@ -94,6 +88,11 @@ impl Server {
 impl Engine for Server {
     fn dialect(&self) -> &'static str {
         "PostgreSQL"
+    }
+
+    fn anticipate(self: Arc<Self>, watch: Watch) {
+        let server = self.clone();
+        (self.spares).log_in_unless_any(move || Link::open(&server.settings, &watch));
     }
 
     fn connect(self: Arc<Self>, watch: Arc<Watch>) -> Outcome<Box<dyn Connection>> {
@@ -235,10 +234,7 @@ impl Connection for Transaction {
             false => &["ROLLBACK"],
         };
         if self.link.reset(statements) {
-            let mut idle = lock(&self.server.idle);
-            if idle.len() < MAX_IDLE {
-                idle.push((self.link, Instant::now()));
-            }
+            self.server.spares.keep(self.link);
         }
     }
 }

@@ -47,6 +47,10 @@ impl Server for Query {
         false
     }
 
+    fn anticipate(&self) {
+        self.database.anticipate();
+    }
+
     fn attach<'run>(&self, site: Site<'run>) -> Result<Box<dyn Filesystem + 'run>> {
         Ok(Box::new(Tree {
             query: self.clone(),

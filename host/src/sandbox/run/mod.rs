@@ -1,5 +1,6 @@
 //! Setting a run up: its program, its view of the files, and its streams.
 
+mod anticipate;
 mod future;
 mod outcome;
 mod view;
@@ -34,6 +35,7 @@ impl Sandbox {
         }
         let mut budget = command.limits.for_run()?;
         command.check(&budget)?;
+        command.anticipate_databases();
         if let (true, [_, script, ..]) = (command.is_shell(), &command.arguments[..]) {
             self.runtime.anticipate(&script.0);
         }
