@@ -5,9 +5,10 @@ use std::sync::{Arc, Condvar, Mutex};
 use std::thread::{self, Thread};
 
 use super::rows::RowWriter;
-use super::worker::{TICK, Watch, Worker, lock};
+use super::worker::{TICK, Watch, Worker};
 use super::{Connection, Database, Outcome};
 use crate::kernel::{Queryable, Question, Results, dequeue, size};
+use crate::lock;
 use crate::store::Data;
 
 /// The size of a file's chunks and of the output's payloads, so that the tape keeps each once.

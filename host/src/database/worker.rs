@@ -3,12 +3,13 @@
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use super::{Connection, Database, Outcome};
 use crate::kernel::Alarm;
+use crate::lock;
 
 /// How often one who waits looks whether to give up.
 pub(super) const TICK: Duration = Duration::from_millis(10);
@@ -133,8 +134,4 @@ impl Drop for Worker {
         // The process may end right after the run, and a server would go on with the query.
         let _ = self.ended.recv_timeout(PARTING);
     }
-}
-
-pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -1,9 +1,10 @@
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Mutex, Weak};
 use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
 use crate::kernel::Alarm;
+use crate::lock;
 
 /// Stops runs from another thread. Each is recorded up to that point, and keeps its changes.
 ///
@@ -25,10 +26,10 @@ impl Cancellation {
     pub fn cancel(&self) -> bool {
         self.0.is_cancelled.store(true, Ordering::SeqCst);
         let mut was_in_progress = false;
-        for child in self.children().iter().filter_map(Weak::upgrade) {
+        for child in lock(&self.0.children).iter().filter_map(Weak::upgrade) {
             was_in_progress |= self.pass_on(&Self(child));
         }
-        let schedulers = self.schedulers();
+        let schedulers = lock(&self.0.schedulers);
         schedulers.iter().for_each(Thread::unpark);
         was_in_progress || !schedulers.is_empty()
     }
@@ -47,7 +48,7 @@ impl Cancellation {
 
     /// One that is cancelled with this one, and can also be cancelled alone.
     pub(crate) fn child(&self) -> Self {
-        let (child, mut children) = (Self::default(), self.children());
+        let (child, mut children) = (Self::default(), lock(&self.0.children));
         children.retain(|other| other.strong_count() > 0);
         children.push(Arc::downgrade(&child.0));
         if self.0.is_cancelled.load(Ordering::SeqCst) {
@@ -74,19 +75,8 @@ impl Cancellation {
     /// Marks a run as in progress on the calling thread, which `cancel` then wakes, until the watch
     /// is dropped there.
     pub(crate) fn watch(&self) -> Watch {
-        self.schedulers().push(thread::current());
+        lock(&self.0.schedulers).push(thread::current());
         Watch(self.clone())
-    }
-
-    fn children(&self) -> MutexGuard<'_, Vec<Weak<Shared>>> {
-        (self.0.children.lock()).unwrap_or_else(PoisonError::into_inner)
-    }
-
-    fn schedulers(&self) -> MutexGuard<'_, Vec<Thread>> {
-        self.0
-            .schedulers
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -94,8 +84,6 @@ pub(crate) struct Watch(Cancellation);
 
 impl Drop for Watch {
     fn drop(&mut self) {
-        self.0
-            .schedulers()
-            .retain(|thread| thread.id() != thread::current().id());
+        lock(&self.0.0.schedulers).retain(|thread| thread.id() != thread::current().id());
     }
 }

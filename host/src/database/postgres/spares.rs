@@ -7,7 +7,8 @@ use std::time::{Duration, Instant};
 
 use super::link::Link;
 use crate::database::Outcome;
-use crate::database::worker::{TICK, Watch, lock};
+use crate::database::worker::{TICK, Watch};
+use crate::lock;
 
 const MAX_IDLE: usize = 4;
 /// After longer, a firewall may have dropped the connection without a word.

@@ -1,7 +1,7 @@
 //! One run's instance of a component, and the types of `wit/provider.wit`.
 
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
 use wasmtime::component::{
@@ -12,6 +12,7 @@ use wasmtime::{Trap, format_err};
 use super::state::State;
 use super::surroundings::Surroundings;
 use crate::kernel::{Account, Alarm, Budget, Limit, size};
+use crate::lock;
 use crate::provider::{Attributes, NewEntry, Provider, ProviderLimits, Refusal, time_at};
 use crate::wasi::{self, Process, Reactor};
 
@@ -80,7 +81,7 @@ impl Sandboxed {
         P: ComponentNamedList + Lower + Send + Sync,
         T: Lift + Send + Sync + 'static,
     {
-        let mut kept = self.live.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut kept = lock(&self.live);
         let mut live = kept.take().unwrap_or_else(|| self.start());
         self.state.begin(may_change);
         let outcome = match self.run(&mut live, name, parameters) {

@@ -6,7 +6,7 @@ mod surroundings;
 
 use std::fmt;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use wasmtime::component::Component;
 
@@ -14,6 +14,7 @@ use self::instance::{Plan, Sandboxed};
 use super::{Files, ProviderLimits};
 use crate::error::{Error, Result};
 use crate::kernel::Budget;
+use crate::lock;
 use crate::mount::{Mount, Server, Site};
 use crate::runtime::Terms;
 use crate::vfs::Filesystem;
@@ -70,8 +71,10 @@ impl ComponentProvider {
     }
 
     fn compile(&self, name: &str, site: &Site) -> Result<Component> {
-        let kept = || self.compiled.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(component) = kept().clone().filter(|kept| site.runtime.made(kept)) {
+        if let Some(component) = lock(&self.compiled)
+            .clone()
+            .filter(|kept| site.runtime.made(kept))
+        {
             return Ok(component);
         }
         let terms = Terms {
@@ -80,7 +83,7 @@ impl ComponentProvider {
             observer: site.observer,
         };
         let component = site.runtime.component(name, &self.wasm, terms)?;
-        Ok(kept().insert(component).clone())
+        Ok(lock(&self.compiled).insert(component).clone())
     }
 }
 

@@ -3,13 +3,14 @@
 //! They are not in the store, where a guest could change them behind the component's rules.
 
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use rusqlite::{Connection, OpenFlags, OptionalExtension};
 use wasmtime::component::Linker;
 use wasmtime::format_err;
 
+use crate::lock;
 use crate::wasi::Process;
 
 /// The file may grow to 65,536 pages of 4 KiB.
@@ -68,12 +69,12 @@ impl State {
     }
 
     pub fn begin(&self, may_change: bool) {
-        self.session().may_change = may_change;
+        lock(&self.session).may_change = may_change;
     }
 
     /// Keeps or drops the changes since `begin`.
     pub fn end(&self, keep: bool) -> rusqlite::Result<()> {
-        let mut session = self.session();
+        let mut session = lock(&self.session);
         // A connection that fails is dropped, which rolls it back.
         if let Some(db) = session.connection.take_if(|db| !db.is_autocommit()) {
             db.execute_batch(if keep { "COMMIT" } else { "ROLLBACK" })?;
@@ -83,7 +84,7 @@ impl State {
     }
 
     fn change(&self, sql: &str, values: impl rusqlite::Params) -> wasmtime::Result<()> {
-        if !self.session().may_change {
+        if !lock(&self.session).may_change {
             return Err(format_err!(
                 "only write, create and remove may change its state"
             ));
@@ -99,7 +100,7 @@ impl State {
         &self,
         work: impl FnOnce(&Connection) -> rusqlite::Result<T>,
     ) -> wasmtime::Result<T> {
-        let session = &mut *self.session();
+        let session = &mut *lock(&self.session);
         let may_change = session.may_change;
         let Some(file) = (self.file.as_ref()).filter(|file| may_change || file.exists()) else {
             return Ok(T::default());
@@ -129,9 +130,5 @@ impl State {
             Some(cause) => format_err!("its state cannot be used: {cause}"),
             None => format_err!("its state cannot be read"),
         })
-    }
-
-    fn session(&self) -> MutexGuard<'_, Session> {
-        self.session.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
