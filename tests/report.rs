@@ -127,12 +127,8 @@ fn shows_what_each_run_did() {
 fn devices_and_tools_are_not_among_the_files_under_a_root() {
     let store = Store::new();
     store.write("/repo/notes", "a");
-    sh(
-        &store,
-        &["--root", "/repo"],
-        "head -c 1 /dev/zero notes > /dev/null",
-    )
-    .ok();
+    let script = "head -c 1 /dev/zero notes > /dev/null";
+    store.sh(&["--root", "/repo"], script).ok();
     let mut page = open(&store, "reported 2 runs");
     show(&mut page, 2, "Files");
     let files = page.rows(".row").concat();
