@@ -118,3 +118,32 @@ fn output_that_the_parent_left_non_blocking_arrives_whole() {
     );
     assert!(child.unwrap().wait().unwrap().success());
 }
+
+/// What someone types: each line is one read, and an empty one is Ctrl-D.
+struct Typed(std::array::IntoIter<&'static str, 4>);
+
+impl std::io::Read for Typed {
+    fn read(&mut self, buffer: &mut [u8]) -> std::io::Result<usize> {
+        self.0.next().unwrap_or_default().as_bytes().read(buffer)
+    }
+}
+
+#[test]
+fn one_end_of_input_on_a_terminal_ends_one_command() {
+    let store = Store::new();
+    let sandbox = store.sandbox();
+    let run = |first: &str, is_terminal| {
+        let script = format!("{first} > /dev/null; cat");
+        let typed = Typed(["1\n", "", "2\n", ""].into_iter());
+        let command = tapebox::Command::script(script).stdin(typed);
+        let output = sandbox.run(command.terminals(is_terminal, false, false));
+        String::from_utf8(output.unwrap().stdout).unwrap()
+    };
+    let readers = "cat; wc; sort; uniq; tr a b; cut -c1; tail; head; tac; tee; md5sum; base64; od; \
+                   grep 1; sed p; awk 1; jq .; xargs; mapfile; while read; do :; done";
+    let readers = readers.splitn(20, "; ");
+    let ending_both = Vec::from_iter(readers.filter(|reader| run(reader, true) != "2\n"));
+    assert_eq!(ending_both, [""; 0]);
+    assert_eq!(run("cat", false), "");
+    store.assert_sound();
+}

@@ -72,6 +72,8 @@ impl Stdio {
         if let Some(errno) = input.failure {
             return Err(errno);
         }
+        // Ctrl-D ends one read of a terminal, not all.
+        input.at_end &= !self.terminals[Stream::Stdin as usize];
         let wanted = until.map_or(len, |delimiter| input.unread.length_through(delimiter));
         Ok(Some(input.unread.take(len.min(wanted))))
     }
@@ -106,6 +108,13 @@ impl Stdio {
             return Ok(true);
         }
         let mut queue = self.output.lock();
+        if let Some(sinks) = self.sinks.take() {
+            let (output, scheduler) = (self.output.clone(), thread::current());
+            let deliver = move || output.deliver(sinks, &scheduler);
+            if let Err(error) = thread::Builder::new().spawn(deliver) {
+                queue.failures = [Some(error.kind().into()), Some(error)];
+            }
+        }
         if let Some(error) = &queue.failures[sink] {
             return Err(errno_for(error));
         }
@@ -120,10 +129,6 @@ impl Stdio {
         self.written[sink] += bytes.len() as u64;
         if std::mem::take(&mut queue.is_idle) || queue.backlog >= READ_BYTES {
             self.output.changed.notify_all();
-        }
-        if let Some(sinks) = self.sinks.take() {
-            let (output, scheduler) = (self.output.clone(), thread::current());
-            thread::spawn(move || output.deliver(sinks, &scheduler));
         }
         Ok(true)
     }
@@ -214,7 +219,8 @@ fn start_reader(mut source: Source) -> Reader {
     let (requests, requested) = mpsc::channel();
     let (filled, blocks) = mpsc::channel();
     let scheduler = thread::current();
-    thread::spawn(move || {
+    // Without the thread, `filled` is dropped, which fails the read.
+    let _ = thread::Builder::new().spawn(move || {
         let mut buffer = vec![0; READ_BYTES];
         for () in requested {
             let block = loop {
