@@ -63,6 +63,23 @@ fn every_call_names_its_run_and_process_and_one_row_ends_the_run() {
 }
 
 #[test]
+fn an_open_file_changes_its_path_only_if_it_moves() {
+    let store = Store::new();
+    store.expect_syscalls(
+        &[],
+        "open a wc   -> 4
+         link a b    -> ok
+         rename a b  -> ok
+         write 4 x   -> 1
+         rename a c  -> ok
+         write 4 x   -> 1",
+    );
+    let mut writes = file_calls(&store.rows(1));
+    writes.retain(|call| call.starts_with("sys.write"));
+    assert_eq!(writes, ["sys.write /a", "sys.write /c"]);
+}
+
+#[test]
 fn a_call_through_a_descriptor_has_the_absolute_path() {
     let store = Store::new();
     store.expect_syscalls(

@@ -307,6 +307,8 @@ impl Kernel<'_> {
             {
                 return self.move_to_served(from, &to);
             }
+            // Two names of one file both stay.
+            (renamed, _) if from.found == to.found => return renamed,
             (renamed, _) => renamed?,
         }
         // Open files carry their paths, for the tape and for `..`.
