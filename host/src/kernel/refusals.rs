@@ -4,9 +4,6 @@ use super::budget::size;
 use super::{Call, Kernel, Launch, Text};
 use crate::vfs::{Errno, require};
 
-/// What a string costs beyond its bytes, as on Linux: a NUL and a pointer.
-const STRING_OVERHEAD: usize = 9;
-
 #[derive(Clone, Copy)]
 pub(super) enum Refusal {
     Descriptors,
@@ -16,7 +13,7 @@ pub(super) enum Refusal {
 
 /// What strings count towards the limit on arguments.
 pub(crate) fn argument_bytes<'a>(strings: impl IntoIterator<Item = &'a Text>) -> u64 {
-    let cost = |text: &Text| (text.0.len() + STRING_OVERHEAD) as u64;
+    let cost = |text: &Text| (text.0.len() + Text::OVERHEAD) as u64;
     strings.into_iter().map(cost).sum()
 }
 

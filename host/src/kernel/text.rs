@@ -13,6 +13,9 @@ enum Json<S> {
 }
 
 impl Text {
+    /// What an argument costs beyond its bytes, as on Linux: a NUL and a pointer.
+    pub const OVERHEAD: usize = 9;
+
     pub fn lossy(&self) -> String {
         String::from_utf8_lossy(&self.0).into_owned()
     }

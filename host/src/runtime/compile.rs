@@ -1,5 +1,7 @@
 //! Compiling. A bundled tool is trusted, and any other wasm is compiled in a child process.
 
+use std::time::Instant;
+
 use wasmtime::component::Component;
 use wasmtime::{Engine, Module};
 
@@ -15,6 +17,16 @@ pub(crate) struct Terms<'a> {
     pub budget: &'a Budget,
     pub alarm: &'a Alarm,
     pub observer: &'a Observer,
+}
+
+impl Terms<'_> {
+    /// Refuses wasm that is too large. Otherwise starts the clock, and gives what says to give up.
+    pub(super) fn admit(self, name: &str, size: u64) -> Result<impl Fn() -> bool + Sync> {
+        let Self { budget, alarm, .. } = self;
+        (budget.check_wasm(size)).map_err(|reason| not_runnable(name, reason))?;
+        let started = Instant::now();
+        Ok(move || alarm.has_rung() || started.elapsed() >= budget.compile_time)
+    }
 }
 
 impl Runtime {

@@ -13,7 +13,6 @@ use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
-use std::time::Instant;
 
 use foldhash::HashMap;
 use wasmtime::component::{self, Component};
@@ -145,9 +144,7 @@ impl Runtime {
         if let Some(module) = Bundled::with_hash(hash) {
             return self.bundled(module, terms.observer);
         }
-        (terms.budget.check_wasm(size)).map_err(|reason| not_runnable(name, reason))?;
-        let deadline = Instant::now().checked_add(terms.budget.compile_time);
-        let gives_up = || terms.alarm.has_rung() || deadline.is_some_and(|at| Instant::now() >= at);
+        let gives_up = terms.admit(name, size)?;
         let compile = || self.compile_foreign(name, wasm()?.as_ref(), &gives_up, terms);
         self.load(name, hash, compile, &gives_up, terms.observer)
     }

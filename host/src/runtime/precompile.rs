@@ -1,13 +1,12 @@
 //! Compiling for another process, which may be on another machine.
 
 use std::path::Path;
-use std::time::Instant;
 
 use wasmtime::Engine;
 
 use super::cache::{self, precompiled};
 use super::compile::{Terms, isolated};
-use super::{BUNDLED, Bundled, Runtime, config, not_runnable};
+use super::{BUNDLED, Bundled, Runtime, config};
 use crate::error::{Error, Result};
 use crate::event::Event;
 use crate::kernel::{Alarm, Budget};
@@ -66,13 +65,11 @@ fn engine_for(target: &str) -> wasmtime::Result<Engine> {
 }
 
 fn compile_foreign(engine: &Engine, name: &str, wasm: &[u8], budget: &Budget) -> Result<Vec<u8>> {
-    (budget.check_wasm(wasm.len() as u64)).map_err(|reason| not_runnable(name, reason))?;
     let terms = Terms {
         budget,
         alarm: &Alarm::default(),
         observer: &|_| {},
     };
-    let started = Instant::now();
-    let gives_up = || started.elapsed() >= budget.compile_time;
+    let gives_up = terms.admit(name, wasm.len() as u64)?;
     isolated(engine, name, wasm, &gives_up, terms)
 }

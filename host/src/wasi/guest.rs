@@ -14,11 +14,11 @@ use crate::error::{Error, Result};
 use crate::kernel::{Account, Answer, Call, Charge, Ending, Holder, Limit};
 
 /// About a millisecond of computing.
-const FUEL_PER_SLICE: u64 = 2_000_000;
+pub(super) const FUEL_PER_SLICE: u64 = 2_000_000;
 /// What a component may pass in one call, and the handles that it may hold, its own included. They
 /// must never shrink, or a recorded run could trap in its replay.
 const MAX_BYTES_OF_A_CALL: usize = 128 << 20;
-const MAX_HANDLES: usize = 100_000;
+pub(super) const MAX_HANDLES: usize = 100_000;
 pub(super) const STACK_POINTER: &str = "__stack_pointer";
 
 /// A program that is linked and ready to start.

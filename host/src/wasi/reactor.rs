@@ -7,11 +7,8 @@ use wasmtime::{Engine, Store, Trap};
 
 use super::Process;
 use super::gate::Gate;
+use super::guest::{FUEL_PER_SLICE, MAX_HANDLES};
 use crate::kernel::{Account, Answer, Call};
-
-/// About a millisecond of computing.
-const FUEL_PER_SLICE: u64 = 2_000_000;
-const MAX_HANDLES: usize = 100_000;
 
 pub(crate) struct Reactor {
     store: Store<Process>,

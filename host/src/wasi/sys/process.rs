@@ -15,9 +15,6 @@ use crate::wasi::caller::{Caller, Layout};
 use crate::wasi::gate::ask;
 use crate::wasi::guest::{STACK_POINTER, Snapshot};
 
-/// What a string costs beyond its bytes, as on Linux: a NUL and a pointer.
-const STRING_OVERHEAD: usize = 9;
-
 pub(super) async fn working_directory(caller: &mut Caller<'_>) -> Outcome {
     let path = caller.gate().path(Call::WorkingDirectory).await?;
     Ok(Value::default().bytes(path.into_bytes()))
@@ -133,7 +130,7 @@ fn launch(caller: &Caller, lists: [(u32, u32); 5]) -> Result<Box<Launch>, Errno>
         let string = |(pointer, len)| {
             let bytes = caller.bytes(pointer, len)?;
             room = room
-                .checked_sub(bytes.len() + STRING_OVERHEAD)
+                .checked_sub(bytes.len() + Text::OVERHEAD)
                 .ok_or(Errno::TooBig)?;
             require(!bytes.contains(&0), Errno::Invalid)?;
             Ok(Text(bytes.to_vec()))
