@@ -9,6 +9,7 @@ mod provider;
 mod stacks;
 
 use std::fmt;
+use std::iter::once;
 use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -171,33 +172,23 @@ impl Runtime {
         })
     }
 
-    /// Starts loading the cached modules of the commands that a script seems to use, on another
-    /// thread, so that they are ready by the time the shell is.
-    pub(crate) fn anticipate(&self, script: &[u8]) {
-        if self.0.is_warm.load(Ordering::Relaxed) {
-            return;
+    /// Starts loading a bundled module, and those of the commands that a script seems to use, on
+    /// another thread. Returns false if some tool must be compiled first.
+    pub(crate) fn anticipate(&self, first: &'static Bundled, script: &[u8]) -> bool {
+        let has = |module: &Bundled| self.0.cache.has(&module.hash);
+        if self.programs().contains_key(&first.hash) || !BUNDLED.iter().all(has) {
+            return false;
         }
         let words = script
             .split(|byte| !byte.is_ascii_alphanumeric())
             .take(ANTICIPATED_WORDS);
-        let mut modules: Vec<&Bundled> = Vec::new();
-        for module in words.filter_map(|word| Bundled::serving(str::from_utf8(word).ok()?)) {
-            if modules.iter().all(|other| other.hash != module.hash)
-                && self.0.cache.has(&module.hash)
-            {
-                modules.push(module);
-            }
-        }
-        if !modules.is_empty() {
-            let runtime = self.clone();
-            let load = move || {
-                modules
-                    .into_iter()
-                    .try_for_each(|module| runtime.bundled(module, &|_| {}).map(drop))
-            };
-            // Whatever fails here fails again for the run that needs it, which says so.
-            let _ = std::thread::Builder::new().spawn(load);
-        }
+        let named = words.filter_map(|word| Bundled::serving(str::from_utf8(word).ok()?));
+        let (runtime, modules) = (self.clone(), Vec::from_iter(once(first).chain(named)));
+        let load = move || {
+            (modules.into_iter()).try_for_each(|module| runtime.bundled(module, &|_| {}).map(drop))
+        };
+        // Whatever fails here fails again for the run that needs it, which says so.
+        std::thread::Builder::new().spawn(load).is_ok()
     }
 
     fn load(

@@ -1,7 +1,6 @@
 //! `tool_calls`: one row for each call, ours and the application's.
 
-use std::ops::{Range, RangeInclusive};
-use std::sync::LazyLock;
+use std::ops::RangeInclusive;
 
 use rusqlite::ToSql;
 
@@ -11,22 +10,9 @@ pub(crate) use super::upkeep::Row;
 use super::upkeep::Unpacker;
 use crate::error::{Error, Result};
 
-/// Rows to a statement. SQLite takes them about twice as fast this way.
-const BATCH: usize = 64;
-const BATCH_BYTES: usize = 1 << 20;
 pub(super) const COLUMNS: &str =
     "name, parameters, result, error, status, started_at, completed_at, duration_ms";
-const VALUES_PER_ROW: usize = 8;
 const LAST_ID: u64 = i64::MAX as u64;
-
-static INSERT_ONE: LazyLock<String> = LazyLock::new(|| insert_statement(1));
-static INSERT_BATCH: LazyLock<String> = LazyLock::new(|| insert_statement(BATCH));
-
-fn insert_statement(rows: usize) -> String {
-    let values = vec!["(?,?,?,?,?,?,?,?)"; rows].join(",");
-    // OR FAIL spares SQLite a statement journal, and any failure rolls the whole run back.
-    format!("INSERT OR FAIL INTO tool_calls ({COLUMNS}) VALUES {values}")
-}
 
 impl<'a> Row<'a> {
     /// A finished call: `outcome` is its result or its error.
@@ -64,7 +50,7 @@ impl<'a> Row<'a> {
     }
 
     /// In the order of [`COLUMNS`].
-    pub(super) fn values(&self) -> [&dyn ToSql; VALUES_PER_ROW] {
+    pub(super) fn values(&self) -> [&dyn ToSql; 8] {
         [
             &self.name,
             &self.parameters,
@@ -76,11 +62,6 @@ impl<'a> Row<'a> {
             &self.duration_ms,
         ]
     }
-
-    fn bind(&self, statement: &mut rusqlite::Statement, position: usize) -> rusqlite::Result<()> {
-        (self.values().iter().zip(position * VALUES_PER_ROW + 1..))
-            .try_for_each(|(value, index)| statement.raw_bind_parameter(index, value))
-    }
 }
 
 /// The SDKs store whatever number an application gives them as a time.
@@ -91,94 +72,11 @@ fn whole_number(row: &rusqlite::Row, column: usize) -> rusqlite::Result<Option<i
     }
 }
 
-/// Appends a run's rows in batches. Nothing else may add rows meanwhile.
-pub(crate) struct CallWriter<'db> {
-    db: &'db Db,
-    text: String,
-    waiting: Vec<WaitingRow>,
-    count: u64,
-    bytes: usize,
-}
-
-struct WaitingRow {
-    name: &'static str,
-    parameters: Range<usize>,
-    outcome: Result<Range<usize>, &'static str>,
-    seconds: RangeInclusive<i64>,
-}
-
-impl<'db> CallWriter<'db> {
-    pub fn new(db: &'db Db) -> Self {
-        Self {
-            db,
-            text: String::new(),
-            waiting: Vec::with_capacity(BATCH),
-            count: 0,
-            bytes: 0,
-        }
-    }
-
-    pub fn push(
-        &mut self,
-        name: &'static str,
-        parameters: &str,
-        outcome: Result<&str, &'static str>,
-        seconds: RangeInclusive<i64>,
-    ) -> Result<()> {
-        if self.waiting.len() == BATCH || self.text.len() >= BATCH_BYTES {
-            self.flush()?;
-        }
-        let mut hold = |text: &str| {
-            self.text.push_str(text);
-            self.text.len() - text.len()..self.text.len()
-        };
-        self.waiting.push(WaitingRow {
-            name,
-            parameters: hold(parameters),
-            outcome: outcome.map(hold),
-            seconds,
-        });
-        self.count += 1;
-        self.bytes += name.len() + parameters.len() + outcome.map_or_else(str::len, str::len);
-        Ok(())
-    }
-
-    /// Writes the last rows, and returns the ids of all.
-    pub fn finish(&mut self) -> Result<RangeInclusive<u64>> {
-        self.flush()?;
-        self.db.add_to_backlog(self.bytes)?;
-        let last = self.db.last_call()?;
-        Ok((last + 1).saturating_sub(self.count)..=last)
-    }
-
-    fn flush(&mut self) -> Result<()> {
-        let (sql, per_statement) = match self.waiting.len() {
-            BATCH => (&*INSERT_BATCH, BATCH),
-            _ => (&*INSERT_ONE, 1),
-        };
-        let mut statement = self.db.statement(sql)?;
-        for rows in self.waiting.chunks(per_statement) {
-            for (position, row) in rows.iter().enumerate() {
-                let parameters = Some(&self.text[row.parameters.clone()]);
-                let outcome = row.outcome.clone().map(|result| Some(&self.text[result]));
-                Row::new(row.name, parameters, outcome, row.seconds.clone())
-                    .bind(&mut statement, position)
-                    .map_err(failure)?;
-            }
-            statement.raw_execute().map_err(failure)?;
-        }
-        self.waiting.clear();
-        self.text.clear();
-        Ok(())
-    }
-}
-
 impl Db {
     /// Adds one row, and returns its id.
     pub fn add_call(&self, row: &Row) -> Result<u64> {
-        let mut statement = self.statement(&INSERT_ONE)?;
-        row.bind(&mut statement, 0).map_err(failure)?;
-        statement.raw_execute().map_err(failure)?;
+        let sql = format!("INSERT INTO tool_calls ({COLUMNS}) VALUES (?,?,?,?,?,?,?,?)");
+        self.execute(&sql, row.values())?;
         self.last_call()
     }
 
@@ -266,7 +164,7 @@ impl Db {
         Ok(gaps)
     }
 
-    fn last_call(&self) -> Result<u64> {
+    pub(super) fn last_call(&self) -> Result<u64> {
         let sql = "SELECT coalesce(max(id), 0) FROM tool_calls";
         Ok(self.value(sql, [])?.unwrap_or_default())
     }

@@ -4,33 +4,38 @@
 //! Holes that another writer left are read as zeros.
 
 use std::collections::BTreeMap;
-use std::ops::Range;
 use std::sync::Arc;
 
 use foldhash::HashSet;
 use rusqlite::params;
 
-use super::db::failure;
+use super::ahead::{Place, ReadAhead};
+use super::db::{Lent, failure};
 use super::{Block, Data, Db, Ino, Time, Tree};
 use crate::error::{Error, Result};
 
 const CACHE_BYTES: usize = 16 << 20;
-const READ_AHEAD: u64 = 1 << 20;
-const MAX_CHUNKS_AHEAD: u64 = 256;
 const MAX_CACHED_CHUNKS: usize = 4096;
 
 pub(super) struct ChunkCache {
     chunk_size: usize,
-    chunks: BTreeMap<(Ino, u64), Chunk>,
+    chunks: BTreeMap<Place, Chunk>,
     /// The most that the chunks may take: their length if they were only read, else a whole chunk.
     bytes: usize,
     /// Files in which a chunk was changed after it had been put on the tape.
     volatile: HashSet<Ino>,
+    ahead: ReadAhead,
 }
 
 struct Chunk {
     block: Arc<Block>,
     dirty: bool,
+}
+
+#[derive(Clone, Copy)]
+enum Purpose {
+    Reading,
+    Changing,
 }
 
 impl ChunkCache {
@@ -40,6 +45,7 @@ impl ChunkCache {
             chunks: BTreeMap::new(),
             bytes: 0,
             volatile: HashSet::default(),
+            ahead: ReadAhead::default(),
         }
     }
 
@@ -81,9 +87,8 @@ impl Tree<'_> {
         let (first, skip) = self.chunks.locate(offset);
         let (last, _) = self.chunks.locate(offset + len as u64 - 1);
         let blocks = (first..=last)
-            .map(|index| Ok(self.chunk(ino, index, size)?.block.clone()))
+            .map(|index| Ok((self.chunk((ino, index), size, Purpose::Reading)?.block).clone()))
             .collect::<Result<Vec<_>>>()?;
-        self.read_ahead(ino, first..last + 1, size)?;
         let spanned: usize = blocks.iter().map(|block| block.bytes().len()).sum();
         let data = Data { blocks, skip, len };
         // A guest that alternates small writes and reads would put every version of the whole
@@ -92,33 +97,6 @@ impl Tree<'_> {
             return Ok(Data::new(data.to_vec()));
         }
         Ok(data)
-    }
-
-    /// Once a large file is being read through, loads its next chunks, so that another thread can
-    /// make them ready for the tape while the guest computes.
-    fn read_ahead(&mut self, ino: Ino, read: Range<u64>, size: u64) -> Result<()> {
-        let (window, end) = (self.chunks.locate(READ_AHEAD).0, self.chunks.locate(size).0);
-        let has = |index| self.chunks.chunks.contains_key(&(ino, index));
-        let is_sequential = read.start.checked_sub(1).is_some_and(has);
-        if !is_sequential
-            || !(1..=MAX_CHUNKS_AHEAD).contains(&window)
-            || read.end + window > end
-            || has(read.end + window)
-        {
-            return Ok(());
-        }
-        let wanted = (read.end..end.min(read.end + 2 * window)).filter(|&index| !has(index));
-        let mut blocks = Vec::new();
-        for index in Vec::from_iter(wanted) {
-            // Damage is an error only for whoever gets that far.
-            match self.chunk(ino, index, size) {
-                Ok(chunk) => blocks.push(chunk.block.clone()),
-                Err(Error::Damaged { .. }) => break,
-                Err(error) => return Err(error),
-            }
-        }
-        self.journal.db.prepare_blocks(blocks);
-        Ok(())
     }
 
     /// Visits a file's rows in order, each with its offset. What lies between them is a hole.
@@ -202,6 +180,7 @@ impl Tree<'_> {
             .extract_if((ino, first)..=(ino, u64::MAX), |_, _| true);
         let dirty = cached.filter(|(_, chunk)| chunk.dirty).count();
         self.chunks.bytes -= dirty * self.chunks.chunk_size;
+        self.chunks.ahead.forget(ino);
         let sql = "SELECT chunk_index FROM fs_data WHERE ino = ? AND chunk_index >= ?";
         for index in self.journal.db.rows(sql, [ino, first], |row| row.get(0))? {
             self.journal.set_chunk(ino, index, None, self.is_new(ino))?;
@@ -213,6 +192,7 @@ impl Tree<'_> {
         self.chunks.bytes = 0;
         for ((ino, index), chunk) in std::mem::take(&mut self.chunks.chunks) {
             if chunk.dirty {
+                self.chunks.ahead.forget(ino);
                 let bytes = Some(chunk.block.bytes());
                 self.journal
                     .set_chunk(ino, index, bytes, self.is_new(ino))?;
@@ -222,7 +202,7 @@ impl Tree<'_> {
     }
 
     fn edit_chunk(&mut self, ino: Ino, index: u64, size: u64) -> Result<&mut Vec<u8>> {
-        let chunk = self.chunk(ino, index, size)?;
+        let chunk = self.chunk((ino, index), size, Purpose::Changing)?;
         let (is_on_tape, was_dirty) = (chunk.block.saved_as.get().is_some(), chunk.dirty);
         let length = chunk.block.bytes().len();
         if is_on_tape {
@@ -231,31 +211,41 @@ impl Tree<'_> {
         if !was_dirty {
             self.chunks.bytes += self.chunks.chunk_size - length;
         }
-        let chunk = self.chunk(ino, index, size)?;
+        let chunk = self.chunk((ino, index), size, Purpose::Changing)?;
         chunk.dirty = true;
         Ok(chunk.block.edit())
     }
 
     /// A chunk of a file of `size` bytes, at exactly the length that this size gives it.
-    fn chunk(&mut self, ino: Ino, index: u64, size: u64) -> Result<&mut Chunk> {
-        let key = (ino, index);
-        let mut bytes = Vec::new();
-        if !self.chunks.chunks.contains_key(&key) {
+    fn chunk(&mut self, place: Place, size: u64, purpose: Purpose) -> Result<&mut Chunk> {
+        let mut loaded = None;
+        if !self.chunks.chunks.contains_key(&place) {
             if self.chunks.is_full() {
                 self.flush_chunks()?;
             }
-            let length = self.chunks.length(index, size);
+            let length = self.chunks.length(place.1, size);
             if length > 0 {
-                bytes = self.journal.db.read_chunk(ino, index)?.unwrap_or_default();
-                check_length(ino, &bytes, length)?;
-                bytes.resize(length, 0);
+                loaded = Some(self.load_chunk(place, length, purpose)?);
                 self.chunks.bytes += length;
             }
         }
-        Ok(self.chunks.chunks.entry(key).or_insert_with(|| Chunk {
-            block: Block::new(bytes),
+        Ok(self.chunks.chunks.entry(place).or_insert_with(|| Chunk {
+            block: loaded.unwrap_or_default(),
             dirty: false,
         }))
+    }
+
+    fn load_chunk(&mut self, place: Place, length: usize, purpose: Purpose) -> Result<Arc<Block>> {
+        let (db, (ino, index)) = (self.journal.db, place);
+        let mut block = match purpose {
+            Purpose::Reading => self.chunks.ahead.read(db, place)?,
+            Purpose::Changing => Block::new(db.read_chunk(ino, index)?.unwrap_or_default()),
+        };
+        check_length(ino, block.bytes(), length)?;
+        if block.bytes().len() < length {
+            block.edit().resize(length, 0);
+        }
+        Ok(block)
     }
 }
 
@@ -282,7 +272,8 @@ impl Db {
             Some(bytes) => self.execute(
                 "INSERT INTO fs_data (ino, chunk_index, data) VALUES (?, ?, ?)
                  ON CONFLICT DO UPDATE SET data = excluded.data",
-                params![ino, index, bytes],
+                // SAFETY: the statement is dropped before this returns.
+                params![ino, index, unsafe { Lent::new(bytes) }],
             ),
             None => self.execute(
                 "DELETE FROM fs_data WHERE ino = ? AND chunk_index = ?",

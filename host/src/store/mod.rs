@@ -3,8 +3,10 @@
 //! This layer knows rows, not rules: it has no paths and no errnos. Every change to files, keys
 //! or tools goes through a [`Journal`].
 
+mod ahead;
 mod audit;
 mod block;
+mod call_writer;
 mod calls;
 mod content;
 mod db;
@@ -16,6 +18,7 @@ mod item;
 mod journal;
 mod keys;
 mod lock;
+mod names;
 pub(crate) mod overlay;
 mod payloads;
 mod pool;
@@ -39,7 +42,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub(crate) use self::block::{Block, Data, length_through};
-pub(crate) use self::calls::{CallWriter, Row};
+pub(crate) use self::call_writer::CallWriter;
+pub(crate) use self::calls::Row;
 pub(crate) use self::db::Db;
 pub(crate) use self::inode::{Ino, Inode, Kind, ROOT, Time};
 pub(crate) use self::journal::Journal;

@@ -9,6 +9,7 @@ use std::sync::Arc;
 use rusqlite::params;
 use zstd::bulk::Compressor;
 
+use super::db::Lent;
 use super::{Block, Db};
 use crate::error::{Error, Result};
 
@@ -80,7 +81,8 @@ impl Db {
         // A row that has lost its data gets it back, under the id that older runs know.
         let sql = "INSERT INTO tape_payloads (hash, size, data) VALUES (?, ?, ?)
                    ON CONFLICT DO UPDATE SET size = excluded.size, data = excluded.data";
-        self.execute(sql, params![hash, size, data])?;
+        // SAFETY: the statement is dropped before this returns.
+        self.execute(sql, params![hash, size, unsafe { Lent::new(data) }])?;
         self.payload_with_hash(hash)
     }
 

@@ -1,6 +1,7 @@
 //! Inodes, directory entries and symbolic links, cached for the length of one transaction.
 
 use std::collections::BTreeMap;
+use std::sync::LazyLock;
 
 use foldhash::{HashMap, HashSet};
 use rusqlite::params;
@@ -8,11 +9,11 @@ use serde::{Deserialize, Serialize};
 
 use super::content::ChunkCache;
 use super::inode::{INODE_COLUMNS, read_inode};
+use super::names::Names;
 use super::{Db, Ino, Inode, Journal, Kind, Time};
 use crate::error::{Error, Result};
 
-/// How many inodes, and how many names, stay in memory.
-const CACHED_ITEMS: usize = 32_768;
+const CACHED_INODES: usize = 32_768;
 
 /// A name in a directory, with its inode and that inode's kind.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -30,8 +31,7 @@ pub(crate) struct Tree<'db> {
     inodes: HashMap<Ino, Inode>,
     /// For each inode that differs from its row, that row.
     unwritten: BTreeMap<Ino, Option<Inode>>,
-    names: HashMap<Ino, HashMap<String, Ino>>,
-    cached_names: usize,
+    names: Names,
     subdirectories: HashMap<Ino, u32>,
 }
 
@@ -46,8 +46,7 @@ impl<'db> Tree<'db> {
             next_ino,
             inodes: HashMap::default(),
             unwritten: BTreeMap::new(),
-            names: HashMap::default(),
-            cached_names: 0,
+            names: Names::default(),
             subdirectories: HashMap::default(),
         })
     }
@@ -103,6 +102,7 @@ impl<'db> Tree<'db> {
         self.unwritten.insert(ino, None);
         if inode.kind() == Kind::Directory {
             self.subdirectories.insert(ino, 0);
+            self.names.set_all(ino, &[]);
         }
         Ok(ino)
     }
@@ -137,13 +137,13 @@ impl<'db> Tree<'db> {
     }
 
     pub fn lookup(&mut self, dir: Ino, name: &str) -> Result<Option<Ino>> {
-        if let Some(&ino) = self.names.get(&dir).and_then(|names| names.get(name)) {
-            return Ok(Some(ino));
+        if let Some(found) = self.names.lookup(dir, name) {
+            return Ok(found);
         }
         let sql = "SELECT ino FROM fs_dentry WHERE parent_ino = ? AND name = ?";
         let found = self.journal.db.value(sql, params![dir, name])?;
-        if let Some(ino) = found {
-            self.cache_name(dir, name, ino);
+        if found.is_some() {
+            self.names.set(dir, name, found);
         }
         Ok(found)
     }
@@ -151,16 +151,14 @@ impl<'db> Tree<'db> {
     /// Gives `ino` a name that is not in use.
     pub fn link(&mut self, dir: Ino, name: &str, ino: Ino, now: Time) -> Result<()> {
         self.journal.set_entry(dir, name, None, Some(ino))?;
-        self.cache_name(dir, name, ino);
+        self.names.set(dir, name, Some(ino));
         self.count_link(dir, ino, 1, now).map(drop)
     }
 
     /// Removes a name of `ino`, and returns how many it has left.
     pub fn unlink(&mut self, dir: Ino, name: &str, ino: Ino, now: Time) -> Result<u32> {
         self.journal.set_entry(dir, name, Some(ino), None)?;
-        if let Some(names) = self.names.get_mut(&dir) {
-            names.remove(name);
-        }
+        self.names.set(dir, name, None);
         self.count_link(dir, ino, -1, now)
     }
 
@@ -177,9 +175,7 @@ impl<'db> Tree<'db> {
                 self.subdirectories.remove(&dir);
             }
         }
-        if let Some(names) = self.names.get_mut(&dir) {
-            names.remove(name);
-        }
+        self.names.set(dir, name, new);
         self.journal.set_entry(dir, name, old, new)
     }
 
@@ -205,26 +201,41 @@ impl<'db> Tree<'db> {
     /// The entries of a directory, in the byte order of their names. Whoever lists a directory is
     /// likely to visit them, so they are cached.
     pub fn entries(&mut self, dir: Ino) -> Result<Vec<Entry>> {
+        static SQL: LazyLock<String> = LazyLock::new(|| {
+            format!(
+                "SELECT {INODE_COLUMNS}, name, ino FROM fs_dentry LEFT JOIN fs_inode USING (ino)
+                 WHERE parent_ino = ? ORDER BY name"
+            )
+        });
+        if let Some(entries) = self.cached_entries(dir) {
+            return Ok(entries);
+        }
         self.flush_inodes()?;
-        let sql = format!(
-            "SELECT {INODE_COLUMNS}, name, ino FROM fs_dentry LEFT JOIN fs_inode USING (ino)
-             WHERE parent_ino = ? ORDER BY name"
-        );
         let db = self.journal.db;
-        db.rows(&sql, [dir], |row| {
+        let entries = db.rows(&SQL, [dir], |row| {
             let (name, ino): (String, Ino) = (row.get(12)?, row.get(13)?);
             // A damaged inode is an error only for whoever goes on to use it.
             let inode = read_inode(row).ok();
-            if let Some(inode) = inode.filter(|_| self.inodes.len() < CACHED_ITEMS / 2) {
+            if let Some(inode) = inode.filter(|_| self.inodes.len() < CACHED_INODES / 2) {
                 self.inodes.insert(ino, inode);
-                self.cache_name(dir, &name, ino);
             }
             Ok(Entry(
                 name,
                 ino,
                 inode.map_or(Kind::Unknown, |inode| inode.kind()),
             ))
-        })
+        })?;
+        self.names.set_all(dir, &entries);
+        Ok(entries)
+    }
+
+    fn cached_entries(&self, dir: Ino) -> Option<Vec<Entry>> {
+        let entry = |(name, ino): (&String, &Ino)| {
+            Some(Entry(name.clone(), *ino, self.inodes.get(ino)?.kind()))
+        };
+        let mut entries: Vec<_> = Option::from_iter(self.names.all_of(dir)?.iter().map(entry))?;
+        entries.sort_unstable_by(|a, b| a.0.cmp(&b.0));
+        Some(entries)
     }
 
     pub fn is_empty(&self, dir: Ino) -> Result<bool> {
@@ -260,24 +271,12 @@ impl<'db> Tree<'db> {
     }
 
     fn cache(&mut self, ino: Ino, inode: Inode) -> Result<()> {
-        if self.inodes.len().max(self.unwritten.len()) >= CACHED_ITEMS {
+        if self.inodes.len().max(self.unwritten.len()) >= CACHED_INODES {
             self.flush_inodes()?;
             self.inodes.clear();
         }
         self.inodes.insert(ino, inode);
         Ok(())
-    }
-
-    fn cache_name(&mut self, dir: Ino, name: &str, ino: Ino) {
-        self.cached_names += 1;
-        if self.cached_names > CACHED_ITEMS {
-            self.names.clear();
-            self.cached_names = 1;
-        }
-        self.names
-            .entry(dir)
-            .or_default()
-            .insert(name.to_owned(), ino);
     }
 }
 

@@ -38,15 +38,7 @@ impl Digest {
             self.hasher.update(&self.gathered);
             self.gathered.clear();
         }
-        for text in [
-            Some(row.name),
-            row.parameters,
-            row.result,
-            row.error,
-            Some(row.status),
-        ] {
-            self.text(text);
-        }
+        row.texts().into_iter().for_each(|text| self.text(text));
         for number in [Some(row.started_at), row.completed_at, row.duration_ms] {
             self.number(number.unwrap_or(-1));
         }

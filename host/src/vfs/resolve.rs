@@ -10,6 +10,7 @@ use crate::store::Kind;
 pub(crate) const MAX_PATH: usize = 4096;
 pub(crate) const MAX_NAME: usize = 255;
 pub(super) const MAX_LINKS: u32 = 40;
+const USUAL_DEPTH: usize = 16;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Rules {
@@ -85,10 +86,11 @@ impl Vfs<'_> {
         let start = self.refresh(base)?;
         let mut walk = Walk {
             dir: start,
-            path: base.path.clone(),
-            trail: Vec::new(),
+            path: String::with_capacity(base.path.len() + 1 + path.len()),
+            trail: Vec::with_capacity(USUAL_DEPTH),
             links_followed: 0,
         };
+        walk.path.push_str(&base.path);
         let mut text = Cow::Borrowed(path);
         loop {
             if text.starts_with('/') {
@@ -119,7 +121,8 @@ impl Vfs<'_> {
         let mut rest = text.trim_start_matches('/');
         let mut last = Last::Root;
         while !rest.is_empty() {
-            let (name, after) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
+            let slash = rest.bytes().position(|byte| byte == b'/');
+            let (name, after) = rest.split_at(slash.unwrap_or(rest.len()));
             rest = after.trim_start_matches('/');
             if name == "." {
                 last = Last::Dot;

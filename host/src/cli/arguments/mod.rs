@@ -39,7 +39,9 @@ pub struct Arguments {
     pub action: Action,
 }
 
+// Deferred, so that a start builds only the options of its own command.
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Action {
     /// Run a bundled or added tool, or a .wasm file of the host
     #[command(after_help = examples::RUN)]

@@ -36,9 +36,6 @@ impl Sandbox {
         let mut budget = command.limits.for_run()?;
         command.check(&budget)?;
         command.anticipate_databases();
-        if let (true, [_, script, ..]) = (command.is_shell(), &command.arguments[..]) {
-            self.runtime.anticipate(&script.0);
-        }
         let mut program = self.compile(&command, budget)?;
         let request = Request::of(&mut command, &budget)?;
         let store = self.write_unless(&|| command.cancellation.is_abandoned())?;
@@ -124,6 +121,10 @@ impl Sandbox {
                 self.compile_given(name, &hash, wasm, &budget, &alarm)?,
             )
         } else if let Some(module) = Bundled::serving(name) {
+            let script = command.arguments.get(1).filter(|_| command.is_shell());
+            if (self.runtime).anticipate(module, script.map_or(&[], |script| &script.0)) {
+                return Ok(module.hash);
+            }
             (module.hash, self.runtime.bundled(module, observer)?)
         } else {
             let not_found = || Error::ToolNotFound { name: name.clone() };

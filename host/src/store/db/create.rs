@@ -12,6 +12,8 @@ use super::Db;
 use crate::error::{Error, OnHost, Result};
 use crate::store::{beside, schema};
 
+/// SQLite makes a system call or two for each page that it reads, logs or moves from the log.
+const PAGE_BYTES: usize = 16 << 10;
 const DRAFT_SUFFIX: &str = "-tapebox-draft";
 const SQLITE_SUFFIXES: [&str; 3] = ["-wal", "-shm", "-journal"];
 
@@ -36,7 +38,9 @@ impl Db {
         // Unlike SQLite, this says why a file cannot be made.
         options.open(draft).on_host(draft)?;
         let db = Self::open(draft, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
-        db.batch("PRAGMA synchronous = OFF")?;
+        db.batch(&format!(
+            "PRAGMA page_size = {PAGE_BYTES}; PRAGMA synchronous = OFF"
+        ))?;
         schema::prepare_for_writing(&db, draft)?;
         db.batch("PRAGMA synchronous = OFF")?;
         db.checkpoint()?.then_some(()).ok_or(Error::Locked)

@@ -3,6 +3,7 @@
 mod commit;
 mod create;
 mod effort;
+mod lent;
 mod memory;
 
 use std::cell::Cell;
@@ -18,6 +19,7 @@ use rustix::fs::{Access, access};
 
 pub(super) use self::commit::Durability;
 use self::effort::Effort;
+pub(super) use self::lent::Lent;
 use super::{Supplier, beside, lock};
 use crate::error::{Error, OnHost, Result};
 

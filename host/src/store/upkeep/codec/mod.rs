@@ -59,7 +59,7 @@ impl Row<'_> {
         self.texts().iter().flatten().map(|text| text.len()).sum()
     }
 
-    fn texts(&self) -> [Option<&str>; 5] {
+    pub fn texts(&self) -> [Option<&str>; 5] {
         let (name, status) = (Some(self.name), Some(self.status));
         [name, self.parameters, self.result, self.error, status]
     }
