@@ -121,9 +121,6 @@ const RULES: &[&str] = &[
 ];
 
 impl Db {
-    /// As on ext4. Only a sparse file can claim more.
-    pub const MAX_FILE_SIZE: u64 = 1 << 44;
-
     /// A sentence for each way in which the tables contradict their rules.
     pub fn breaches(&self) -> Result<Vec<String>> {
         let mut breaches = self.structural_faults()?;

@@ -14,6 +14,9 @@ pub(crate) struct Block {
 }
 
 impl Block {
+    /// Of the chunks of a new store. Other bytes are cut alike, so that a copy is the same payloads.
+    pub const SIZE: usize = 64 << 10;
+
     pub fn new(bytes: Vec<u8>) -> Arc<Self> {
         Arc::new(Self {
             bytes,

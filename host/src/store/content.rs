@@ -4,6 +4,7 @@
 //! Holes that another writer left are read as zeros.
 
 use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 use std::sync::Arc;
 
 use foldhash::HashSet;
@@ -15,6 +16,7 @@ use super::{Block, Data, Db, Ino, Time, Tree};
 use crate::error::{Error, Result};
 
 const CACHE_BYTES: usize = 16 << 20;
+const KEPT_BEHIND: u64 = 1 << 20;
 const MAX_CACHED_CHUNKS: usize = 4096;
 
 pub(super) struct ChunkCache {
@@ -52,6 +54,18 @@ impl ChunkCache {
     fn is_full(&self) -> bool {
         self.chunks.len() >= MAX_CACHED_CHUNKS
             || (self.bytes >= CACHE_BYTES && self.chunks.len() >= 2)
+    }
+
+    /// A file that the cache cannot hold would only drive out the others as it is read through.
+    fn drop_behind(&mut self, (ino, index): Place, size: u64) {
+        if size > CACHE_BYTES as u64
+            && let Some(behind) = index.checked_sub(self.locate(KEPT_BEHIND).0 + 1)
+            && self.chunks.contains_key(&(ino, index - 1))
+            && let Entry::Occupied(chunk) = self.chunks.entry((ino, behind))
+            && !chunk.get().dirty
+        {
+            self.bytes -= chunk.remove().block.bytes().len();
+        }
     }
 
     /// The chunk that holds a file's byte, and the byte's place in it.
@@ -227,6 +241,7 @@ impl Tree<'_> {
             if length > 0 {
                 loaded = Some(self.load_chunk(place, length, purpose)?);
                 self.chunks.bytes += length;
+                self.chunks.drop_behind(place, size);
             }
         }
         Ok(self.chunks.chunks.entry(place).or_insert_with(|| Chunk {
@@ -260,6 +275,9 @@ fn check_length(ino: Ino, chunk: &[u8], length: usize) -> Result<()> {
 }
 
 impl Db {
+    /// As on ext4. Only a sparse file can claim more.
+    pub const MAX_FILE_SIZE: u64 = 1 << 44;
+
     pub(super) fn read_chunk(&self, ino: Ino, index: u64) -> Result<Option<Vec<u8>>> {
         let sql = "SELECT data FROM fs_data WHERE ino = ? AND chunk_index = ?";
         self.row(sql, [ino, index], |row| {

@@ -1,6 +1,6 @@
 //! The SQLite file: AgentFS's tables as its SDKs write them, and the `tape_*` tables beside them.
 //!
-//! This layer knows rows, not rules: it has no paths and no errnos. Every change to files, keys
+//! This layer knows rows, not rules: it resolves no paths and has no errnos. Every change to files, keys
 //! or tools goes through a [`Journal`].
 
 mod ahead;

@@ -10,11 +10,10 @@ use std::path::Path;
 
 use super::db::{Db, Durability};
 use super::inspect::{inspect, not_a_store};
-use super::{Inode, Kind, ROOT, Time};
+use super::{Block, Inode, Kind, ROOT, Time};
 use crate::error::{Error, Result};
 
 pub(super) const FORMAT: u64 = 2;
-const CHUNK_SIZE: usize = 64 << 10;
 const MAX_CHUNK_SIZE: usize = 16 << 20;
 
 pub(super) const TABLES: &[(&str, &str)] = &[
@@ -159,7 +158,7 @@ pub(super) fn prepare_for_writing(db: &Db, path: &Path) -> Result<()> {
         if present.is_empty() {
             db.execute(
                 "INSERT INTO fs_config VALUES ('chunk_size', ?), ('schema_version', '0.4')",
-                [CHUNK_SIZE],
+                [Block::SIZE],
             )?;
             let mut root = Inode::new(Kind::Directory, 0o755, Time::now());
             root.nlink = 1;

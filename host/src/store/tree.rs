@@ -33,6 +33,7 @@ pub(crate) struct Tree<'db> {
     unwritten: BTreeMap<Ino, Option<Inode>>,
     names: Names,
     subdirectories: HashMap<Ino, u32>,
+    unlinked_directories: u64,
 }
 
 impl<'db> Tree<'db> {
@@ -48,6 +49,7 @@ impl<'db> Tree<'db> {
             unwritten: BTreeMap::new(),
             names: Names::default(),
             subdirectories: HashMap::default(),
+            unlinked_directories: 0,
         })
     }
 
@@ -63,6 +65,11 @@ impl<'db> Tree<'db> {
     /// Whether the run made it, so that history has no earlier state of it.
     pub fn is_new(&self, ino: Ino) -> bool {
         ino >= self.first_new && !self.found.contains(&ino)
+    }
+
+    /// A count that rises whenever a directory loses its name.
+    pub fn unlinked_directories(&self) -> u64 {
+        self.unlinked_directories
     }
 
     /// Says whether further writes are states that the run found. Returns the former setting.
@@ -152,11 +159,10 @@ impl<'db> Tree<'db> {
     pub fn link(&mut self, dir: Ino, name: &str, ino: Ino, now: Time) -> Result<()> {
         self.journal.set_entry(dir, name, None, Some(ino))?;
         self.names.set(dir, name, Some(ino));
-        self.count_link(dir, ino, 1, now).map(drop)
+        self.count_link(dir, ino, 1, now)
     }
 
-    /// Removes a name of `ino`, and returns how many it has left.
-    pub fn unlink(&mut self, dir: Ino, name: &str, ino: Ino, now: Time) -> Result<u32> {
+    pub fn unlink(&mut self, dir: Ino, name: &str, ino: Ino, now: Time) -> Result<()> {
         self.journal.set_entry(dir, name, Some(ino), None)?;
         self.names.set(dir, name, None);
         self.count_link(dir, ino, -1, now)
@@ -173,13 +179,14 @@ impl<'db> Tree<'db> {
         for ino in old.into_iter().chain(new) {
             if self.inode(ino)?.kind() == Kind::Directory {
                 self.subdirectories.remove(&dir);
+                self.unlinked_directories += 1;
             }
         }
         self.names.set(dir, name, new);
         self.journal.set_entry(dir, name, old, new)
     }
 
-    fn count_link(&mut self, dir: Ino, ino: Ino, step: i32, now: Time) -> Result<u32> {
+    fn count_link(&mut self, dir: Ino, ino: Ino, step: i32, now: Time) -> Result<()> {
         self.update(dir, |dir| dir.mark_modified(now))?;
         let inode = self.update(ino, |inode| {
             inode.ctime = now;
@@ -190,12 +197,12 @@ impl<'db> Tree<'db> {
                 _ => inode.nlink.saturating_add_signed(step),
             };
         })?;
-        if inode.kind() == Kind::Directory
-            && let Some(count) = self.subdirectories.get_mut(&dir)
-        {
-            *count = count.saturating_add_signed(step);
+        if inode.kind() == Kind::Directory {
+            self.unlinked_directories += u64::from(step < 0);
+            let count = self.subdirectories.entry(dir);
+            count.and_modify(|count| *count = count.saturating_add_signed(step));
         }
-        Ok(inode.nlink)
+        Ok(())
     }
 
     /// The entries of a directory, in the byte order of their names. Whoever lists a directory is

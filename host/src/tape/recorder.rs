@@ -12,10 +12,8 @@ use super::writers::Writers;
 use super::{EXIT_ROW, RUN_ROW};
 use crate::error::Result;
 use crate::kernel::{Answer, Call, Ending, Notes, Pid, Reply, Stream};
-use crate::store::{CallWriter, Db, Hash, Header, Journal, PayloadId, Row, Seal, State};
+use crate::store::{Block, CallWriter, Db, Hash, Header, Journal, PayloadId, Row, Seal, State};
 
-/// The size of a file's chunks, so that `cat` of a file adds no payloads for its output.
-const OUTPUT_BLOCK: usize = 64 << 10;
 /// About how many rows wait in memory to be written together.
 const WAITING_ROWS: u64 = 64;
 /// What a row takes beyond its JSON, and a payload's id in the row that ends the run.
@@ -273,7 +271,7 @@ impl Output {
     }
 
     fn append(&mut self, db: &Db, mut bytes: &[u8]) -> Result<()> {
-        while let Some((head, tail)) = bytes.split_at_checked(OUTPUT_BLOCK - self.rest.len()) {
+        while let Some((head, tail)) = bytes.split_at_checked(Block::SIZE - self.rest.len()) {
             self.rest.extend_from_slice(head);
             self.save(db)?;
             bytes = tail;

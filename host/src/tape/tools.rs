@@ -5,8 +5,12 @@ use serde::Deserialize;
 
 use crate::store::{Row, Run};
 
+pub(super) fn file_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
+}
+
 pub(crate) fn tool_name(path: &str) -> &str {
-    let file = path.rsplit('/').next().unwrap_or(path);
+    let file = file_name(path);
     file.strip_suffix(".wasm").unwrap_or(file)
 }
 

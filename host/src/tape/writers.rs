@@ -4,9 +4,11 @@ use std::rc::Rc;
 
 use foldhash::{HashMap, HashSet};
 
+use super::tools::file_name;
 use crate::error::Result;
 use crate::kernel::{Answer, Call, Launch, Notes, Pid, Reply};
 use crate::store::{Db, Header};
+use crate::vfs::Device;
 
 /// How many paths of a process are remembered, so that only a first write costs a row.
 const RECENT_PATHS: usize = 8;
@@ -35,7 +37,7 @@ impl<'db> Writers<'db> {
         Self {
             db,
             run,
-            first_program: base_name(&header.command()),
+            first_program: file_name(&header.command()).into(),
             processes: HashMap::default(),
         }
     }
@@ -47,7 +49,7 @@ impl<'db> Writers<'db> {
         answer: &Answer,
         notes: &Notes,
     ) -> Result<()> {
-        let program = |launch: &Launch| base_name(&launch.path);
+        let program = |launch: &Launch| file_name(&launch.path).into();
         match (call, answer) {
             (Call::Spawn(launch) | Call::Exec(launch), Ok(Reply::Started(started))) => {
                 (self.processes).insert(started.pid, Writer::new(program(launch)));
@@ -72,7 +74,7 @@ impl<'db> Writers<'db> {
 
     fn note_path(&mut self, pid: Pid, path: &str) -> Result<()> {
         let (db, run, writer) = (self.db, self.run, self.writer(pid));
-        if path.starts_with("/dev/") || writer.recent.contains(path) {
+        if Device::is_at(path) || writer.recent.contains(path) {
             return Ok(());
         }
         if writer.recent.len() == RECENT_PATHS {
@@ -106,8 +108,4 @@ fn written_paths<'a>(call: &Call, notes: &'a Notes) -> [Option<&'a str>; 2] {
         Call::Link { .. } => [None, to],
         _ => [None, None],
     }
-}
-
-fn base_name(path: &str) -> Rc<str> {
-    path.rsplit('/').next().unwrap_or(path).into()
 }

@@ -17,6 +17,7 @@ mod paths;
 mod resolve;
 mod resolved;
 mod rules;
+mod shortcut;
 
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
@@ -35,6 +36,7 @@ pub(crate) use self::resolve::{Follow, MAX_NAME, MAX_PATH, Rules, check_name};
 pub(crate) use self::resolved::Resolved;
 use self::rules::Access;
 pub(crate) use self::rules::Rule;
+use self::shortcut::Shortcut;
 use crate::error::Result;
 pub(crate) use crate::store::is_within;
 use crate::store::{Entry, Ino, Inode, Kind, ROOT, Time, Tree};
@@ -79,6 +81,7 @@ pub(crate) struct Vfs<'db> {
     mounts: Mounts<'db>,
     overlay: Overlay<'db>,
     access: Access,
+    shortcut: Shortcut,
 }
 
 impl<'db> Vfs<'db> {
@@ -96,6 +99,7 @@ impl<'db> Vfs<'db> {
             mounts: Mounts::default(),
             overlay: Overlay::default(),
             access: Access::default(),
+            shortcut: Shortcut::default(),
         }
     }
 

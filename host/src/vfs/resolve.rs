@@ -10,7 +10,6 @@ use crate::store::Kind;
 pub(crate) const MAX_PATH: usize = 4096;
 pub(crate) const MAX_NAME: usize = 255;
 pub(super) const MAX_LINKS: u32 = 40;
-const USUAL_DEPTH: usize = 16;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Rules {
@@ -43,11 +42,11 @@ impl Follow {
 }
 
 /// A walk in progress.
-struct Walk {
-    dir: Node,
-    path: String,
+pub(super) struct Walk {
+    pub dir: Node,
+    pub path: String,
     /// The directories passed on the way to `dir`, for `..` to return to.
-    trail: Vec<Node>,
+    pub trail: Vec<Node>,
     links_followed: u32,
 }
 
@@ -87,7 +86,7 @@ impl Vfs<'_> {
         let mut walk = Walk {
             dir: start,
             path: String::with_capacity(base.path.len() + 1 + path.len()),
-            trail: Vec::with_capacity(USUAL_DEPTH),
+            trail: Vec::new(),
             links_followed: 0,
         };
         walk.path.push_str(&base.path);
@@ -119,6 +118,10 @@ impl Vfs<'_> {
         rules: Rules,
     ) -> Fallible<Step> {
         let mut rest = text.trim_start_matches('/');
+        let start = (walk.trail.is_empty()).then_some((walk.dir, walk.path.len()));
+        if start.is_some() {
+            rest = self.take_shortcut(walk, rest);
+        }
         let mut last = Last::Root;
         while !rest.is_empty() {
             let slash = rest.bytes().position(|byte| byte == b'/');
@@ -155,6 +158,9 @@ impl Vfs<'_> {
                 let target = self.read_link(link)?;
                 check_path(&target)?;
                 return Ok(Step::Link(target + after));
+            }
+            if let Some((start, start_len)) = start.filter(|_| is_last) {
+                self.keep_shortcut(walk, start, start_len);
             }
             walk.path.extend(["/", name]);
             require(walk.path.len() < MAX_PATH, Errno::NameTooLong)?;

@@ -9,6 +9,8 @@ use super::gate::Gate;
 use crate::kernel::{At, Fd};
 use crate::vfs::{Errno, MAX_PATH, require};
 
+const LARGEST_RECORD: usize = 96;
+
 pub(super) struct Caller<'a> {
     pub store: wasmtime::Caller<'a, Process>,
     memory: Option<Memory>,
@@ -118,8 +120,13 @@ impl<'a> Caller<'a> {
 }
 
 /// A structure in C's layout, which WASI preview 1 and the canonical ABI share. Padding is zero.
-#[derive(Default)]
 pub(super) struct Layout(pub Vec<u8>);
+
+impl Default for Layout {
+    fn default() -> Self {
+        Self(Vec::with_capacity(LARGEST_RECORD))
+    }
+}
 
 impl Layout {
     pub fn align(mut self, alignment: usize) -> Self {

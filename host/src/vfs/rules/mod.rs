@@ -32,6 +32,10 @@ pub(super) struct Access {
 }
 
 impl Access {
+    pub fn has_rules(&self) -> bool {
+        !self.rules.is_empty()
+    }
+
     /// The strictest rule on this path or a directory above it.
     fn over(&self, path: &str) -> Option<Rule> {
         let ends = path.match_indices('/').map(|(end, _)| end);
