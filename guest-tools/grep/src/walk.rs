@@ -1,4 +1,4 @@
-//! Finds and opens the files. One that a directory lists costs an open, a read and a close.
+//! Finds and opens the files. One that a directory lists costs an open and a read.
 
 use std::fs::File;
 use std::io;
@@ -24,6 +24,7 @@ pub fn search_all(settings: &Settings, regex: &Regex) -> Result<u8, Failure> {
         output: output.filter(Status::is_file),
         shared: Shared::default(),
         ancestors: Vec::new(),
+        last_file: None,
         selected: false,
         failed: false,
     };
@@ -79,6 +80,8 @@ struct Walk<'a> {
     shared: Shared,
     /// The directories that the walk is in, if links could lead back to them.
     ancestors: Vec<Status>,
+    /// The regular file that a directory listed last. The next takes over its descriptor.
+    last_file: Option<File>,
     selected: bool,
     failed: bool,
 }
@@ -104,6 +107,8 @@ impl Walk<'_> {
     fn operand(&mut self, name: &[u8]) -> Result<(), Failure> {
         let settings = self.settings;
         let shows_name = settings.files.len() > 1;
+        // An operand may name a descriptor.
+        self.last_file = None;
         if self.is_settled() {
             return Ok(());
         }
@@ -191,10 +196,16 @@ impl Walk<'_> {
     }
 
     fn file(&mut self, name: &[u8], kind: Kind, shows_name: bool) -> Result<(), Failure> {
-        let Some(file) = self.checked(name, File::open(path(name))) else {
+        let opened = match self.last_file.take() {
+            Some(mut file) => tapebox_sys::reopen(&mut file, path(name)).map(|()| file),
+            None => File::open(path(name)),
+        };
+        let Some(file) = self.checked(name, opened) else {
             return Ok(());
         };
-        self.search(file.as_raw_fd(), name, kind, shows_name)
+        self.search(file.as_raw_fd(), name, kind, shows_name)?;
+        self.last_file = Some(file).filter(|_| kind == Kind::Regular);
+        Ok(())
     }
 
     fn search(

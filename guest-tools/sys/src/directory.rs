@@ -31,5 +31,5 @@ pub(crate) fn from_root(path: &str) -> io::Result<Cow<'_, str>> {
     // SAFETY: wasi-libc keeps a C string there, and nothing changes it during this function.
     let directory = unsafe { CStr::from_ptr(__wasilibc_cwd) }.to_string_lossy();
     let directory = directory.trim_end_matches('/');
-    Ok(Cow::Owned(format!("{directory}/{path}")))
+    Ok(Cow::Owned([directory, "/", path].concat()))
 }

@@ -1,8 +1,9 @@
 //! Reading a file's status and setting its mode.
 
 use std::ffi::CString;
+use std::fs::File;
 use std::io;
-use std::os::fd::RawFd;
+use std::os::fd::{AsRawFd, RawFd};
 use std::path::Path;
 
 use crate::bindings::tapebox::sys::files;
@@ -70,6 +71,13 @@ pub fn set_mode(path: impl AsRef<Path>, mode: u32) -> io::Result<()> {
 /// Sets the permission bits of an open file. Higher bits of `mode` are ignored.
 pub fn set_mode_of(file: RawFd, mode: u32) -> io::Result<()> {
     files::set_mode(file.cast_unsigned(), mode & 0o7777).map_err(os_error)
+}
+
+/// Opens `path` for reading in place of `file`, a regular file that is only read. A failure leaves
+/// `file` as it was.
+pub fn reopen(file: &mut File, path: impl AsRef<Path>) -> io::Result<()> {
+    let path = from_root(text(path.as_ref())?)?;
+    files::reopen_at(file.as_raw_fd().cast_unsigned(), ROOT, &path).map_err(os_error)
 }
 
 /// Makes a named pipe.

@@ -29,7 +29,9 @@ mod bindings {
 pub use bindings::tapebox::sys::files::{Status, Time};
 pub use directory::enter_working_directory;
 pub use errors::describe;
-pub use files::{is_read_only, link_status, make_fifo, set_mode, set_mode_of, status, status_of};
+pub use files::{
+    is_read_only, link_status, make_fifo, reopen, set_mode, set_mode_of, status, status_of,
+};
 
 /// The permission bits that new files and directories leave out, as they were when first asked for.
 pub fn umask() -> u32 {

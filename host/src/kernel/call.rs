@@ -39,6 +39,8 @@ pub(crate) enum Call {
     /// The name of a directory that the process was started with.
     Preopen(Fd),
     Open(At, OpenFlags),
+    /// Opens a file for reading in place of a descriptor.
+    Reopen(Fd, At),
     Close(Fd),
     Renumber {
         fd: Fd,
@@ -178,6 +180,15 @@ pub(crate) struct OpenFlags {
     pub directory: bool,
     pub no_follow: bool,
     pub status: Status,
+}
+
+impl OpenFlags {
+    pub fn for_reading() -> Self {
+        Self {
+            read: true,
+            ..Self::default()
+        }
+    }
 }
 
 /// The flags of an open file that can be changed later.

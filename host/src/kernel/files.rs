@@ -1,7 +1,7 @@
 //! The calls that name a file by its path, and those on a file's attributes.
 
 use super::descriptors::{Object, Open, Shared};
-use super::{At, Attempt, Blocked, Kernel, NewTime, OpenFlags, Reply, Subject};
+use super::{At, Attempt, Blocked, Fd, Kernel, NewTime, OpenFlags, Reply, Subject};
 use crate::store::{Inode, Kind, Time};
 use crate::vfs::{
     Builtin, Errno, Fallible, Fault, Follow, Located, New, Node, Opening, Resolved, Stat,
@@ -63,6 +63,34 @@ impl Kernel<'_> {
     }
 
     pub(super) fn open(&mut self, at: &At, flags: OpenFlags) -> Attempt {
+        let open = self.try_open(at, flags, 1)?;
+        Ok(open.map(|open| Reply::Fd(self.current.descriptors.insert(open))))
+    }
+
+    pub(super) fn reopen(&mut self, fd: Fd, at: &At) -> Attempt {
+        // Closing anything else has effects that would want a row of their own.
+        let is_plain =
+            |open: &Open| matches!(open.object, Object::File(_)) && !open.write && !open.may_send;
+        require(
+            is_plain(&self.current.descriptors.get(fd)?.borrow()),
+            Errno::Invalid,
+        )?;
+        let open = match self.try_open(at, OpenFlags::for_reading(), 0)? {
+            Ok(open) => open,
+            Err(blocked) => return Ok(Err(blocked)),
+        };
+        let replaced = self.current.descriptors.remove(fd)?;
+        self.current.descriptors.put(fd, open);
+        self.release(replaced)?;
+        Ok(Ok(Reply::Fd(fd)))
+    }
+
+    fn try_open(
+        &mut self,
+        at: &At,
+        flags: OpenFlags,
+        new_descriptors: usize,
+    ) -> Fallible<Result<Shared, Blocked>> {
         let follow = match flags {
             OpenFlags { create: false, .. } => Follow::when(!flags.no_follow),
             OpenFlags {
@@ -82,14 +110,11 @@ impl Kernel<'_> {
             None if self.current.opening.is_some() => None,
             None => {
                 require(!(flags.create && flags.directory), Errno::Invalid)?;
-                self.require_descriptors(1)?;
+                self.require_descriptors(new_descriptors)?;
                 Some(self.open_resolved(resolved?, flags)?)
             }
         };
-        let open = open
-            .filter(|_| self.current.opening.is_none())
-            .ok_or(Blocked::default());
-        Ok(open.map(|open| Reply::Fd(self.current.descriptors.insert(open))))
+        Ok((open.filter(|_| self.current.opening.is_none())).ok_or(Blocked::default()))
     }
 
     fn open_resolved(&mut self, resolved: Resolved, flags: OpenFlags) -> Fallible<Shared> {

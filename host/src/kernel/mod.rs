@@ -205,6 +205,7 @@ impl<'a> Kernel<'a> {
 
             Call::Preopen(fd) => self.preopen(*fd),
             Call::Open(at, flags) => return self.open(at, *flags),
+            Call::Reopen(fd, at) => return self.reopen(*fd, at),
             Call::Close(fd) => done(self.close(*fd)),
             Call::Renumber { fd, to } => done(self.renumber(*fd, *to)),
             Call::Describe(fd) => self.describe(*fd).map(Reply::Description),

@@ -1,20 +1,25 @@
 //! Appends a run's rows to `tool_calls`, many to a statement.
+//!
+//! While nothing else needs the connection, the rows gather and another thread inserts them.
 
+use std::mem;
 use std::ops::{Range, RangeInclusive};
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
-use rusqlite::{Statement, ToSql};
+use rusqlite::{Connection, Statement, ToSql};
 
 use super::db::{Lent, failure};
 use super::{Db, Row};
 use crate::error::Result;
 
-/// Rows to a statement. SQLite takes them about twice as fast this way.
-const BATCH: usize = 64;
-const BATCH_BYTES: usize = 1 << 20;
+/// SQLite takes rows about twice as fast this way.
+const ROWS_PER_STATEMENT: usize = 64;
+/// Enough to be worth starting a thread for.
+const ROWS_PER_ERRAND: usize = 32 * ROWS_PER_STATEMENT;
+const MOST_WAITING_TEXT: usize = 1 << 20;
 
 static INSERT_ONE: LazyLock<String> = LazyLock::new(|| insert_statement(1));
-static INSERT_BATCH: LazyLock<String> = LazyLock::new(|| insert_statement(BATCH));
+static INSERT_MANY: LazyLock<String> = LazyLock::new(|| insert_statement(ROWS_PER_STATEMENT));
 
 /// The rows of one statement share their times, which are whole seconds.
 fn insert_statement(rows: usize) -> String {
@@ -26,30 +31,35 @@ fn insert_statement(rows: usize) -> String {
     )
 }
 
-/// Nothing else may add rows meanwhile.
+/// Nothing else may add rows meanwhile, and no other statement may be in use during its calls.
 pub(crate) struct CallWriter<'db> {
     db: &'db Db,
-    text: String,
-    waiting: Vec<WaitingRow>,
-    /// When the waiting rows started and completed.
-    seconds: RangeInclusive<i64>,
+    waiting: Batch,
+    /// The last that went on an errand, whose memory the next but one takes over.
+    sent: Arc<Batch>,
     count: u64,
     bytes: usize,
+}
+
+#[derive(Default)]
+struct Batch {
+    text: String,
+    rows: Vec<WaitingRow>,
 }
 
 struct WaitingRow {
     name: &'static str,
     parameters: Range<usize>,
     outcome: Result<Range<usize>, &'static str>,
+    seconds: RangeInclusive<i64>,
 }
 
 impl<'db> CallWriter<'db> {
     pub fn new(db: &'db Db) -> Self {
         Self {
             db,
-            text: String::new(),
-            waiting: Vec::with_capacity(BATCH),
-            seconds: 0..=0,
+            waiting: Batch::default(),
+            sent: Arc::default(),
             count: 0,
             bytes: 0,
         }
@@ -62,23 +72,33 @@ impl<'db> CallWriter<'db> {
         outcome: Result<&str, &'static str>,
         seconds: RangeInclusive<i64>,
     ) -> Result<()> {
-        if self.waiting.len() == BATCH || self.text.len() >= BATCH_BYTES || seconds != self.seconds
-        {
-            self.flush()?;
-            self.seconds = seconds;
-        }
-        let mut hold = |text: &str| {
-            self.text.push_str(text);
-            self.text.len() - text.len()..self.text.len()
+        let Batch { text, rows } = &mut self.waiting;
+        let mut hold = |part: &str| {
+            text.push_str(part);
+            text.len() - part.len()..text.len()
         };
-        self.waiting.push(WaitingRow {
+        rows.push(WaitingRow {
             name,
             parameters: hold(parameters),
             outcome: outcome.map(hold),
+            seconds,
         });
         self.count += 1;
         self.bytes += name.len() + parameters.len() + outcome.map_or_else(str::len, str::len);
+        let is_full = rows.len() == ROWS_PER_ERRAND || text.len() >= MOST_WAITING_TEXT;
+        if is_full || rows.len().is_multiple_of(ROWS_PER_STATEMENT) {
+            if self.db.connection.take_use() {
+                self.flush()?;
+            } else if is_full {
+                self.send()?;
+            }
+        }
         Ok(())
+    }
+
+    /// How many rows the store does not show yet, and the bytes of their JSON.
+    pub fn waiting(&self) -> (usize, usize) {
+        (self.waiting.rows.len(), self.waiting.text.len())
     }
 
     /// Writes the last rows, and returns the ids of all.
@@ -90,21 +110,51 @@ impl<'db> CallWriter<'db> {
     }
 
     fn flush(&mut self) -> Result<()> {
-        let (sql, per_statement) = match self.waiting.len() {
-            0 => return Ok(()),
-            BATCH => (&*INSERT_BATCH, BATCH),
-            _ => (&*INSERT_ONE, 1),
-        };
-        let mut statement = self.db.statement(sql)?;
-        (self.waiting.chunks(per_statement))
-            .try_for_each(|rows| self.insert(&mut statement, rows))
-            .map_err(failure)?;
+        self.waiting.insert(self.db.ready()?).map_err(failure)?;
         self.waiting.clear();
-        self.text.clear();
+        self.db.connection.take_use();
         Ok(())
     }
 
-    fn insert(&self, statement: &mut Statement, rows: &[WaitingRow]) -> rusqlite::Result<()> {
+    fn send(&mut self) -> Result<()> {
+        self.db.ready()?;
+        let spare = Arc::into_inner(mem::take(&mut self.sent)).unwrap_or_default();
+        self.sent = Arc::new(mem::replace(&mut self.waiting, spare));
+        self.waiting.clear();
+        let batch = self.sent.clone();
+        let insert = move |connection: &Connection| batch.insert(connection);
+        // SAFETY: the recorder is called between the kernel's calls, and no statement outlives one.
+        if !unsafe { self.db.connection.send_on_errand(insert) }? {
+            self.sent.insert(self.db.ready()?).map_err(failure)?;
+        }
+        self.db.connection.take_use();
+        Ok(())
+    }
+}
+
+impl Batch {
+    fn clear(&mut self) {
+        self.rows.clear();
+        self.text.clear();
+    }
+
+    fn insert(&self, connection: &Connection) -> rusqlite::Result<()> {
+        for alike in self.rows.chunk_by(|a, b| a.seconds == b.seconds) {
+            let (full, rest) = alike.split_at(alike.len() - alike.len() % ROWS_PER_STATEMENT);
+            for (rows, sql, each) in [
+                (full, &INSERT_MANY, ROWS_PER_STATEMENT),
+                (rest, &INSERT_ONE, 1),
+            ] {
+                if !rows.is_empty() {
+                    let mut statement = connection.prepare_cached(sql)?;
+                    (rows.chunks(each)).try_for_each(|rows| self.execute(&mut statement, rows))?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn execute(&self, statement: &mut Statement, rows: &[WaitingRow]) -> rusqlite::Result<()> {
         let mut bound = 0;
         let mut bind = |value: &dyn ToSql| {
             bound += 1;
@@ -113,7 +163,7 @@ impl<'db> CallWriter<'db> {
         for (position, row) in rows.iter().enumerate() {
             let parameters = Some(&self.text[row.parameters.clone()]);
             let outcome = row.outcome.clone().map(|result| Some(&self.text[result]));
-            let row = Row::new(row.name, parameters, outcome, self.seconds.clone());
+            let row = Row::new(row.name, parameters, outcome, row.seconds.clone());
             if position == 0 {
                 bind(&row.started_at)?;
                 bind(&row.completed_at)?;

@@ -66,6 +66,10 @@ impl Parameters {
 
             Call::Preopen(fd) => ("sys.preopen", self.put("fd", fd)),
             Call::Open(at, flags) => ("sys.open", self.at(at, path).put("flags", &letters(*flags))),
+            Call::Reopen(fd, at) => (
+                "sys.open",
+                self.at(at, path).put("flags", "r").put("to_fd", fd),
+            ),
             Call::Close(fd) => ("sys.close", self.put("fd", fd)),
             Call::Renumber { fd, to } => ("sys.renumber", self.put("fd", fd).put("to_fd", to)),
             Call::Describe(fd) => ("sys.describe", self.put("fd", fd)),

@@ -14,8 +14,6 @@ use crate::error::Result;
 use crate::kernel::{Answer, Call, Ending, Notes, Pid, Reply, Stream};
 use crate::store::{Block, CallWriter, Db, Hash, Header, Journal, PayloadId, Row, Seal, State};
 
-/// About how many rows wait in memory to be written together.
-const WAITING_ROWS: u64 = 64;
 /// What a row takes beyond its JSON, and a payload's id in the row that ends the run.
 const ROW_BYTES: usize = 48;
 const ID_BYTES: usize = 12;
@@ -35,8 +33,6 @@ pub(crate) struct Recorder<'db> {
     stdout: Output,
     stderr: Output,
     rows: u64,
-    /// The bytes of the rows that may still be waiting.
-    recent_bytes: u64,
     writers: Writers<'db>,
 }
 
@@ -76,7 +72,6 @@ impl<'db> Recorder<'db> {
             stdout: Output::default(),
             stderr: Output::default(),
             rows: 0,
-            recent_bytes: 0,
         }
     }
 
@@ -91,7 +86,8 @@ impl<'db> Recorder<'db> {
 
     /// About how much has been recorded and is not in the store yet.
     pub fn unwritten(&self) -> u64 {
-        self.recent_bytes + (self.stdout.unwritten() + self.stderr.unwritten()) as u64
+        let (rows, text) = self.writer.waiting();
+        (rows * ROW_BYTES + text + self.stdout.unwritten() + self.stderr.unwritten()) as u64
     }
 
     /// Records a call that began at `since` and has just been answered. Returns the bytes that its
@@ -251,10 +247,8 @@ impl<'db> Recorder<'db> {
             .drain(..)
             .for_each(|hash| self.digest.add_payload(&hash));
         self.writer.push(name, parameters, outcome, seconds)?;
-        let bytes = (ROW_BYTES + parameters.len() + outcome.map_or(0, str::len)) as u64;
         self.rows += 1;
-        self.recent_bytes = self.recent_bytes - self.recent_bytes / WAITING_ROWS + bytes;
-        Ok(bytes)
+        Ok((ROW_BYTES + parameters.len() + outcome.map_or(0, str::len)) as u64)
     }
 }
 

@@ -129,28 +129,34 @@ impl Default for Layout {
 }
 
 impl Layout {
+    #[inline]
     pub fn align(mut self, alignment: usize) -> Self {
         self.0.resize(self.0.len().next_multiple_of(alignment), 0);
         self
     }
 
+    #[inline]
     pub fn bytes(mut self, bytes: &[u8]) -> Self {
         self.0.extend(bytes);
         self
     }
 
+    #[inline]
     pub fn u8(self, value: u8) -> Self {
         self.bytes(&[value])
     }
 
+    #[inline]
     pub fn u16(self, value: u16) -> Self {
         self.align(2).bytes(&value.to_le_bytes())
     }
 
+    #[inline]
     pub fn u32(self, value: u32) -> Self {
         self.align(4).bytes(&value.to_le_bytes())
     }
 
+    #[inline]
     pub fn u64(self, value: u64) -> Self {
         self.align(8).bytes(&value.to_le_bytes())
     }

@@ -35,7 +35,9 @@ impl Db {
             Durability::Process => "PRAGMA synchronous = NORMAL; BEGIN IMMEDIATE",
             Durability::Power => "PRAGMA synchronous = FULL; BEGIN IMMEDIATE",
         })?;
-        let outcome = work().and_then(|value| self.batch("COMMIT").map(|()| value));
+        let outcome = work();
+        let outcome = (self.connection.settle().and(outcome))
+            .and_then(|value| self.batch("COMMIT").map(|()| value));
         if outcome.is_err() && !self.connection.is_autocommit() {
             self.batch("ROLLBACK")?;
         }

@@ -3,6 +3,7 @@
 mod commit;
 mod create;
 mod effort;
+mod handle;
 mod lent;
 mod memory;
 
@@ -19,6 +20,7 @@ use rustix::fs::{Access, access};
 
 pub(super) use self::commit::Durability;
 use self::effort::Effort;
+use self::handle::Handle;
 pub(super) use self::lent::Lent;
 use super::{Supplier, beside, lock};
 use crate::error::{Error, OnHost, Result};
@@ -31,7 +33,7 @@ const MANY_ROWS: usize = 1 << 16;
 const LEAST_ROW: u64 = 8;
 
 pub(crate) struct Db {
-    pub(super) connection: Connection,
+    pub(super) connection: Handle,
     effort: Arc<Effort>,
     /// Only the connection of a [`Resident`](super::Resident) has one.
     pub(super) tools: Option<Arc<Supplier>>,
@@ -107,7 +109,7 @@ impl Db {
         configure().map_err(failure)?;
         let effort = Effort::bound(&mut connection, file.as_deref()).map_err(failure)?;
         Ok(Self {
-            connection,
+            connection: Handle::new(connection),
             effort,
             tools: None,
             file,
@@ -129,6 +131,8 @@ impl Db {
 
     /// Makes the connection fit for the next operation, however the last one ended.
     pub(super) fn reset(&mut self) -> Result<()> {
+        // Only a panic leaves an errand's failure, and its transaction is rolled back here.
+        let _ = self.connection.settle();
         if self.effort.rebind() {
             self.end_query()?;
         }
@@ -151,14 +155,19 @@ impl Db {
         self.effort.unbind();
     }
 
-    pub(super) fn batch(&self, sql: &str) -> Result<()> {
+    /// The connection, for a new piece of work.
+    pub(super) fn ready(&self) -> Result<&Connection> {
+        self.connection.require_no_failure()?;
         self.effort.restart(&self.connection);
-        self.connection.execute_batch(sql).map_err(failure)
+        Ok(&self.connection)
+    }
+
+    pub(super) fn batch(&self, sql: &str) -> Result<()> {
+        self.ready()?.execute_batch(sql).map_err(failure)
     }
 
     pub(super) fn statement(&self, sql: &str) -> Result<CachedStatement<'_>> {
-        self.effort.restart(&self.connection);
-        self.connection.prepare_cached(sql).map_err(failure)
+        self.ready()?.prepare_cached(sql).map_err(failure)
     }
 
     /// Returns how many rows changed.

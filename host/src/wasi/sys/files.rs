@@ -49,6 +49,16 @@ pub(super) async fn set_mode_at(
     super::perform(caller, Call::SetMode { of, mode }).await
 }
 
+pub(super) async fn reopen_at(
+    caller: &mut Caller<'_>,
+    fd: Fd,
+    dir: Fd,
+    path: u32,
+    len: u32,
+) -> Outcome {
+    super::perform(caller, Call::Reopen(fd, caller.at(dir, path, len)?)).await
+}
+
 pub(super) async fn make_fifo_at(caller: &mut Caller<'_>, dir: Fd, path: u32, len: u32) -> Outcome {
     super::perform(caller, Call::MakeFifo(caller.at(dir, path, len)?)).await
 }

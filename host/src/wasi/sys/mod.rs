@@ -64,6 +64,7 @@ pub(super) fn link(linker: &mut Linker<Process>) -> wasmtime::Result<()> {
         "stat-at" => stat_at as "sys.stat" (dir: u32, path: u32, len: u32, follow: u32) result 8;
         "set-mode" => set_mode as "sys.chmod" (fd: u32, mode: u32) result 2;
         "set-mode-at" => set_mode_at as "sys.chmod" (dir: u32, path: u32, len: u32, mode: u32) result 2;
+        "reopen-at" => reopen_at as "sys.open" (fd: u32, dir: u32, path: u32, len: u32) result 2;
         "make-fifo-at" => make_fifo_at as "sys.mkfifo" (dir: u32, path: u32, len: u32) result 2;
     }
     interface! { linker, process, "process";

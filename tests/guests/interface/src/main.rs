@@ -54,6 +54,7 @@ fn main() {
         std::process::exit(7);
     }
     modes();
+    reopening();
     removed_directory();
     key_values();
     queries();
@@ -80,6 +81,26 @@ fn program(path: &str, arguments: &[&str], descriptors: &[Passed]) -> Program {
         environment: vec![b"GREETING=hello".to_vec()],
         directory: "/work".into(),
         descriptors: descriptors.to_vec(),
+    }
+}
+
+fn reopening() {
+    fs::write("/work/first", "one").unwrap();
+    let written = File::create("/work/second").unwrap();
+    (&written).write_all(b"two").unwrap();
+    let mut file = File::open("/work/first").unwrap();
+    let [fd, written_fd] = [&file, &written].map(|file| file.as_raw_fd() as u32);
+    assert_eq!(files::reopen_at(fd, ROOT, "work/none"), Err(ENOENT));
+    assert_eq!(std::io::read_to_string(&mut file).unwrap(), "one");
+    assert_eq!(files::reopen_at(fd, ROOT, "work/second"), Ok(()));
+    assert_eq!(std::io::read_to_string(&mut file).unwrap(), "two");
+    for (refused, errno) in [
+        (written_fd, EINVAL),
+        (ROOT, EINVAL),
+        (1, EINVAL),
+        (99, EBADF),
+    ] {
+        assert_eq!(files::reopen_at(refused, ROOT, "work/first"), Err(errno));
     }
 }
 
