@@ -5,7 +5,7 @@ use serde::Deserialize;
 use crate::error::{Error, Result};
 use crate::kernel::{Call, Ending, Place, Read, Reply};
 use crate::store::{Db, Header, Row, Run, Seal, State};
-use crate::tape::{Cue, Player, RUN_ROW};
+use crate::tape::{Cue, Player, RUN_ROW, Reading};
 
 const LONGEST_WRITE: usize = 4096;
 
@@ -60,7 +60,7 @@ fn play_run(db: &Db, rows: &[Row]) -> Result<()> {
 }
 
 fn play_row(player: &mut Player, row: &Row) -> Result<()> {
-    let Cue::Expect(pid, notes) = player.cue(row)? else {
+    let Cue::Expect(pid, notes) = player.cue(row, Reading::of(row))? else {
         return Ok(());
     };
     if row.name == "sys.exit" {

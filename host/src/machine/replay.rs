@@ -13,7 +13,7 @@ use crate::kernel::{
 };
 use crate::runtime::{Program, Runtime};
 use crate::store::{Db, Hash, Row, Run, Seal};
-use crate::tape::{Cue, Mismatch, Player, first_tool, started_tool};
+use crate::tape::{Cue, Mismatch, Player, Reading, first_tool, started_tool};
 use crate::wasi::Step;
 
 const CALLS_BETWEEN_EVENTS: u64 = 1024;
@@ -41,7 +41,7 @@ impl Playback<'_> {
         let programs = self.programs();
         let play = || {
             let mut replayer = self.replayer(&programs, substitutes, sinks)?;
-            let mismatch = self.db.scan_calls(self.seal.calls.clone(), |_, row| {
+            let mismatch = self.rows(|row, reading| {
                 if call % CALLS_BETWEEN_EVENTS == 0 {
                     (self.observer)(Event::Replaying {
                         run: self.run.id,
@@ -50,7 +50,7 @@ impl Playback<'_> {
                     });
                 }
                 call += 1;
-                let outcome = replayer.take(row);
+                let outcome = replayer.take(row, reading);
                 if !matches!(outcome, Ok(None)) || call > total {
                     recorded = describe(row);
                 }
@@ -89,12 +89,12 @@ impl Playback<'_> {
         let sinks: [Sink; 2] = [Box::new(io::sink()), Box::new(io::sink())];
         let mut replayer = self.replayer(&programs, &[], sinks)?;
         let mut left = call;
-        let found = self.db.scan_calls(self.seal.calls.clone(), |_, row| {
+        let found = self.rows(|row, reading| {
             left -= 1;
             if left > 0 {
-                return Ok(replayer.take(row)?.map(|_| None));
+                return Ok(replayer.take(row, reading)?.map(|_| None));
             }
-            if let Cue::Expect(pid, _) = replayer.player.cue(row)?
+            if let Cue::Expect(pid, _) = replayer.player.cue(row, reading)?
                 && let Some(Step::Call(Call::Write { bytes, .. })) = replayer.advance(pid)?
             {
                 return Ok(Some(Some(bytes)));
@@ -102,6 +102,10 @@ impl Playback<'_> {
             Ok(Some(None))
         });
         found.map(Option::flatten)
+    }
+
+    fn rows<T>(&self, visit: impl FnMut(&Row, Reading) -> Result<Option<T>>) -> Result<Option<T>> {
+        (self.db).stream_calls(self.seal.calls.clone(), Reading::of, visit)
     }
 
     fn programs(&self) -> Programs<'_> {
@@ -157,12 +161,12 @@ struct Replayer<'a> {
 }
 
 impl Replayer<'_> {
-    fn take(&mut self, row: &Row) -> Result<Option<Mismatch>> {
-        let (pid, notes) = match self.player.cue(row)? {
+    fn take(&mut self, row: &Row, reading: Reading) -> Result<Option<Mismatch>> {
+        let (pid, notes) = match self.player.cue(row, reading)? {
             Cue::Expect(pid, notes) => (pid, notes),
             // A new build that no longer overflows its stack must not pass for the same.
             Cue::Overflow(pid, notes) if !self.substitutes.is_empty() => (pid, notes),
-            Cue::Overflow(pid, _) | Cue::Drop(pid) => {
+            Cue::Overflow(pid, _) | Cue::Drop(pid, _) => {
                 return Ok((!self.guests.remove(pid)).then(|| no_process(pid)));
             }
             Cue::End => {

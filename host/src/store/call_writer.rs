@@ -14,8 +14,8 @@ use crate::error::Result;
 
 /// SQLite takes rows about twice as fast this way.
 const ROWS_PER_STATEMENT: usize = 64;
-/// Enough to be worth starting a thread for.
-const ROWS_PER_ERRAND: usize = 32 * ROWS_PER_STATEMENT;
+/// Enough to be worth waking a thread for.
+const ROWS_PER_ERRAND: usize = 8 * ROWS_PER_STATEMENT;
 const MOST_WAITING_TEXT: usize = 1 << 20;
 
 static INSERT_ONE: LazyLock<String> = LazyLock::new(|| insert_statement(1));

@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use rusqlite::ToSql;
+use rusqlite::{Connection, ToSql};
 
 use super::Db;
 use super::db::failure;
@@ -91,50 +91,18 @@ impl Db {
     pub fn scan_calls<T>(
         &self,
         ids: RangeInclusive<u64>,
-        mut visit: impl FnMut(u64, &Row) -> Result<Option<T>>,
+        visit: impl FnMut(u64, &Row) -> Result<Option<T>>,
     ) -> Result<Option<T>> {
-        let ids = *ids.start()..=LAST_ID.min(*ids.end());
-        let mut archived = Unpacker::default();
-        archived.seek(&self.connection, ids.clone())?;
-        // Takes the table's next row, or None at its end.
-        let mut merge = |plain: Option<(u64, &Row)>| {
-            let is_earlier = |id| plain.is_none_or(|(plain, _)| id <= plain);
-            while let Some((id, row)) = archived.peek().filter(|&(id, _)| is_earlier(id)) {
-                if let Some(found) = visit(id, &row)? {
-                    return Ok(Some(found));
-                }
-                archived.advance(&self.connection)?;
-            }
-            plain.map_or(Ok(None), |(id, row)| visit(id, row))
-        };
-        match self.scan_table(ids, |id, row| merge(Some((id, row))))? {
-            None => merge(None),
-            found => Ok(found),
-        }
+        scan_merged(self.ready()?, &mut Unpacker::default(), ids, visit)
     }
 
     /// The same for the rows that are not archived.
     pub(super) fn scan_table<T>(
         &self,
         ids: RangeInclusive<u64>,
-        mut visit: impl FnMut(u64, &Row) -> Result<Option<T>>,
+        visit: impl FnMut(u64, &Row) -> Result<Option<T>>,
     ) -> Result<Option<T>> {
-        let sql =
-            format!("SELECT id, {COLUMNS} FROM tool_calls WHERE id BETWEEN ? AND ? ORDER BY id");
-        let mut statement = self.statement(&sql)?;
-        let mut rows = statement.query([ids.start(), ids.end()]).map_err(failure)?;
-        let mut before = None;
-        while let Some(row) = rows.next().map_err(failure)? {
-            let id = row.get(0).map_err(failure)?;
-            // A damaged b-tree can lead to one page again and again.
-            if before.replace(id) >= Some(id) {
-                return Err(Error::damaged("the rows of tool_calls are out of order"));
-            }
-            if let Some(found) = visit(id, &Row::read(row).map_err(failure)?)? {
-                return Ok(Some(found));
-            }
-        }
-        Ok(None)
+        scan_table(self.ready()?, ids, visit)
     }
 
     /// Visits the rows that are not part of the tape, in order.
@@ -168,4 +136,51 @@ impl Db {
         let sql = "SELECT coalesce(max(id), 0) FROM tool_calls";
         Ok(self.value(sql, [])?.unwrap_or_default())
     }
+}
+
+pub(super) fn scan_merged<T>(
+    connection: &Connection,
+    archived: &mut Unpacker,
+    ids: RangeInclusive<u64>,
+    mut visit: impl FnMut(u64, &Row) -> Result<Option<T>>,
+) -> Result<Option<T>> {
+    let ids = *ids.start()..=LAST_ID.min(*ids.end());
+    archived.seek(connection, ids.clone())?;
+    // Takes the table's next row, or None at its end.
+    let mut merge = |plain: Option<(u64, &Row)>| {
+        let is_earlier = |id| plain.is_none_or(|(plain, _)| id <= plain);
+        while let Some((id, row)) = archived.peek().filter(|&(id, _)| is_earlier(id)) {
+            if let Some(found) = visit(id, &row)? {
+                return Ok(Some(found));
+            }
+            archived.advance(connection)?;
+        }
+        plain.map_or(Ok(None), |(id, row)| visit(id, row))
+    };
+    match scan_table(connection, ids, |id, row| merge(Some((id, row))))? {
+        None => merge(None),
+        found => Ok(found),
+    }
+}
+
+fn scan_table<T>(
+    connection: &Connection,
+    ids: RangeInclusive<u64>,
+    mut visit: impl FnMut(u64, &Row) -> Result<Option<T>>,
+) -> Result<Option<T>> {
+    let sql = format!("SELECT id, {COLUMNS} FROM tool_calls WHERE id BETWEEN ? AND ? ORDER BY id");
+    let mut statement = connection.prepare_cached(&sql).map_err(failure)?;
+    let mut rows = statement.query([ids.start(), ids.end()]).map_err(failure)?;
+    let mut before = None;
+    while let Some(row) = rows.next().map_err(failure)? {
+        let id = row.get(0).map_err(failure)?;
+        // A damaged b-tree can lead to one page again and again.
+        if before.replace(id) >= Some(id) {
+            return Err(Error::damaged("the rows of tool_calls are out of order"));
+        }
+        if let Some(found) = visit(id, &Row::read(row).map_err(failure)?)? {
+            return Ok(Some(found));
+        }
+    }
+    Ok(None)
 }

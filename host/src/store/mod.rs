@@ -6,6 +6,7 @@
 mod ahead;
 mod audit;
 mod block;
+mod call_reader;
 mod call_writer;
 mod calls;
 mod content;

@@ -8,13 +8,15 @@ mod digest;
 mod parameters;
 mod pipes;
 mod player;
+mod reading;
 mod recorder;
 mod results;
 mod tools;
 mod writers;
 
 pub(crate) use self::digest::verify;
-pub(crate) use self::player::{Cue, Mismatch, Player};
+pub(crate) use self::player::{Mismatch, Player};
+pub(crate) use self::reading::{Cue, Reading};
 pub(crate) use self::recorder::{Closing, Recorder};
 pub(crate) use self::tools::{first_tool, started_tool, tool_name};
 

@@ -3,17 +3,16 @@
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use serde::Deserialize;
 
+use super::EXIT_ROW;
 use super::digest::Digest;
 use super::parameters::Parameters;
 use super::pipes::Pipes;
-use super::results::{DONE, Received, RunResult};
-use super::{EXIT_ROW, RUN_ROW};
+use super::reading::{Cue, Outcome, Reading, parse};
+use super::results::{Received, RunResult};
 use crate::error::{Error, Result};
 use crate::kernel::{Answer, Call, Ending, MAX_TRANSFER, Notes, Pid, Reply, Stream};
 use crate::store::{Block, Data, Db, PayloadId, Row, Run, Seal};
-use crate::vfs::Errno;
 
 const CACHED_PAYLOAD_BYTES: usize = 32 << 20;
 /// Above what any one call receives: the chunks around a read, or one key's value.
@@ -37,22 +36,13 @@ impl Mismatch {
     }
 }
 
-/// What a row asks of the replay.
-pub(crate) enum Cue {
-    /// The process runs until it calls or ends, and that must be what the row says.
-    Expect(Pid, Notes),
-    /// Something outside the process ended it, at no particular point.
-    Drop(Pid),
-    /// Its stack overflowed, which another engine may find at another point.
-    Overflow(Pid, Notes),
-    End,
-}
-
 pub(crate) struct Player<'db> {
     db: &'db Db,
     run: &'db Run,
     digest: Digest,
     parameters: Parameters,
+    /// That of the row that was taken last.
+    outcome: Option<Outcome>,
     payloads: HashMap<PayloadId, Arc<Block>>,
     cached_bytes: usize,
     pipes: Pipes,
@@ -63,17 +53,14 @@ pub(crate) struct Player<'db> {
 impl<'db> Player<'db> {
     pub fn new(db: &'db Db, run: &'db Run, seal: &Seal) -> Result<Self> {
         let last = *seal.calls.end();
-        let closing = db.scan_calls(last..=last, |_, row| {
-            Ok(row
-                .result
-                .and_then(|result| serde_json::from_str::<RunResult>(result).ok()))
-        })?;
+        let closing = db.scan_calls(last..=last, |_, row| Ok(parse::<RunResult>(row.result)))?;
         let closing = closing.unwrap_or_default();
         Ok(Self {
             db,
             run,
             digest: Digest::new(run.id, &run.header),
             parameters: Parameters::default(),
+            outcome: None,
             payloads: HashMap::default(),
             cached_bytes: 0,
             pipes: Pipes::default(),
@@ -83,50 +70,14 @@ impl<'db> Player<'db> {
     }
 
     /// Takes the run's next row.
-    pub fn cue(&mut self, row: &Row) -> Result<Cue> {
-        #[derive(Deserialize)]
-        struct Known<'a> {
-            pid: Pid,
-            cause: Option<&'a str>,
-            path: Option<String>,
-            to: Option<String>,
-            interpreter: Option<String>,
-            stream: Option<Stream>,
-            pipe: Option<u64>,
-            #[serde(default)]
-            dropped: Vec<u64>,
-            message: Option<String>,
-        }
+    pub fn cue(&mut self, row: &Row, reading: Reading) -> Result<Cue> {
         self.digest.add_stored(self.db, row)?;
-        if row.name == RUN_ROW {
-            return Ok(Cue::End);
+        self.outcome = reading.outcome;
+        let cue = reading.cue.ok_or_else(unreadable)?;
+        if let Cue::Expect(_, notes) | Cue::Drop(_, notes) | Cue::Overflow(_, notes) = &cue {
+            (notes.dropped.iter()).for_each(|&pipe| self.pipes.remove(pipe));
         }
-        let Known {
-            pid,
-            cause,
-            path,
-            to,
-            interpreter,
-            stream,
-            pipe,
-            dropped,
-            message,
-        } = parse(row.parameters)?;
-        dropped.iter().for_each(|&pipe| self.pipes.remove(pipe));
-        let notes = Notes {
-            path,
-            to,
-            interpreter,
-            stream,
-            pipe,
-            dropped,
-            message,
-        };
-        Ok(match cause {
-            None | Some("exit" | "trap") => Cue::Expect(pid, notes),
-            Some("stack_overflow") => Cue::Overflow(pid, notes),
-            Some(_) => Cue::Drop(pid),
-        })
+        Ok(cue)
     }
 
     /// The memory that pipes' unread bytes take.
@@ -137,7 +88,7 @@ impl<'db> Player<'db> {
     /// What a row that the replay did not match wrote to standard output or error, if anything.
     pub fn recorded_output(&mut self, row: &Row, notes: &Notes) -> Result<Option<Vec<u8>>> {
         match (notes.stream, parse(row.result)) {
-            (Some(stream), Ok(Reply::Written(count))) => {
+            (Some(stream), Some(Reply::Written(count))) => {
                 self.next_output(stream, count.min(MAX_TRANSFER)).map(Some)
             }
             _ => Ok(None),
@@ -151,7 +102,10 @@ impl<'db> Player<'db> {
         call: &Call,
         notes: &Notes,
     ) -> Result<Result<Answer, Mismatch>> {
-        let answer = self.recorded_answer(row, notes)?;
+        let answer = match self.outcome.take().ok_or_else(unreadable)? {
+            Outcome::Whole(answer) => answer,
+            Outcome::Received(received) => Ok(Reply::Data(self.data(received, notes)?)),
+        };
         let name = self
             .parameters
             .set_call(self.run.id, pid, call, &answer, notes);
@@ -234,20 +188,6 @@ impl<'db> Player<'db> {
         }
     }
 
-    fn recorded_answer(&mut self, row: &Row, notes: &Notes) -> Result<Answer> {
-        if let Some(name) = row.error {
-            return Errno::named(name).map(Err).ok_or_else(unreadable);
-        }
-        Ok(Ok(match row.result {
-            _ if row.name == EXIT_ROW => Reply::Done,
-            Some(DONE) => Reply::Done,
-            Some(result) if Received::is_in(result) => {
-                Reply::Data(self.data(parse(row.result)?, notes)?)
-            }
-            result => parse(result)?,
-        }))
-    }
-
     fn data(&mut self, received: Received, notes: &Notes) -> Result<Data> {
         let Received { len, data, skip } = received;
         if let Some(pipe) = notes.pipe {
@@ -322,11 +262,6 @@ impl RecordedOutput {
 fn subject(parameters: Option<&str>) -> [Option<serde_json::Value>; 4] {
     let parameters: serde_json::Value = parse(parameters).unwrap_or_default();
     ["fd", "as", "to_fd", "to_as"].map(|key| parameters.get(key).cloned())
-}
-
-fn parse<'a, T: Deserialize<'a>>(json: Option<&'a str>) -> Result<T> {
-    json.and_then(|json| serde_json::from_str(json).ok())
-        .ok_or_else(unreadable)
 }
 
 fn unreadable() -> Error {

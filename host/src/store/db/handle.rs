@@ -3,7 +3,8 @@
 use std::cell::{Cell, RefCell};
 use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
-use std::thread::{self, JoinHandle};
+use std::sync::mpsc::{self, Receiver, Sender};
+use std::thread;
 
 use rusqlite::Connection;
 
@@ -13,10 +14,20 @@ use crate::error::{Error, Result};
 /// Every use waits until the errand is over.
 pub(in crate::store) struct Handle {
     connection: Arc<InTurns>,
-    errand: RefCell<Option<JoinHandle<Result<()>>>>,
+    /// From the first errand until the handle is settled.
+    helper: RefCell<Option<Helper>>,
+    is_away: Cell<bool>,
     /// SQLite may have ended the transaction for it, so no statement may follow.
     errand_failure: RefCell<Option<Error>>,
     was_used: Cell<bool>,
+}
+
+type Errand = Box<dyn FnOnce() -> Result<()> + Send>;
+
+/// A thread that ends when this is dropped.
+struct Helper {
+    errands: Sender<Errand>,
+    outcomes: Receiver<Result<()>>,
 }
 
 struct InTurns(Connection);
@@ -28,7 +39,8 @@ impl Handle {
     pub fn new(connection: Connection) -> Self {
         Self {
             connection: Arc::new(InTurns(connection)),
-            errand: RefCell::default(),
+            helper: RefCell::default(),
+            is_away: Cell::default(),
             errand_failure: RefCell::default(),
             was_used: Cell::default(),
         }
@@ -39,7 +51,7 @@ impl Handle {
         self.was_used.take()
     }
 
-    /// Has another thread do `work` in the open transaction. Returns false if there is none to be had.
+    /// Has another thread do `work`. Returns false if there is none to be had.
     ///
     /// # Safety
     ///
@@ -48,12 +60,15 @@ impl Handle {
         &self,
         work: impl FnOnce(&Connection) -> rusqlite::Result<()> + Send + 'static,
     ) -> Result<bool> {
-        debug_assert!(!self.is_busy() && !self.is_autocommit());
+        debug_assert!(!self.is_busy());
         self.require_no_failure()?;
         let connection = self.connection.clone();
-        let errand = thread::Builder::new().spawn(move || work(&connection.0).map_err(failure));
-        self.errand.replace(errand.ok());
-        Ok(self.errand.borrow().is_some())
+        let errand = Box::new(move || work(&connection.0).map_err(failure));
+        let helper = self.helper.take().or_else(Helper::start);
+        let is_sent = (helper.as_ref()).is_some_and(|helper| helper.errands.send(errand).is_ok());
+        self.helper.replace(helper);
+        self.is_away.set(is_sent);
+        Ok(is_sent)
     }
 
     pub fn require_no_failure(&self) -> Result<()> {
@@ -66,18 +81,32 @@ impl Handle {
         }
     }
 
-    /// Waits for the errand, and gives up its failure. The transaction must then be rolled back.
+    /// Lets the thread go. After a failure, the transaction must be rolled back.
     pub fn settle(&self) -> Result<()> {
         self.await_errand();
+        self.helper.take();
         self.errand_failure.take().map_or(Ok(()), Err)
     }
 
     fn await_errand(&self) {
-        match self.errand.take().map(JoinHandle::join) {
-            None | Some(Ok(Ok(()))) => {}
-            Some(Ok(Err(error))) => *self.errand_failure.borrow_mut() = Some(error),
-            Some(Err(panic)) => std::panic::resume_unwind(panic),
+        if self.is_away.take()
+            && let Some(helper) = &*self.helper.borrow()
+        {
+            let outcome = helper.outcomes.recv().unwrap_or_else(|_| {
+                let reason = "a thread that had the connection panicked".into();
+                Err(Error::Database { reason })
+            });
+            self.errand_failure.replace(outcome.err());
         }
+    }
+}
+
+impl Helper {
+    fn start() -> Option<Self> {
+        let ((errands, received), (done, outcomes)) = (mpsc::channel::<Errand>(), mpsc::channel());
+        let work = move || received.iter().try_for_each(|errand| done.send(errand()));
+        thread::Builder::new().spawn(work).ok()?;
+        Some(Self { errands, outcomes })
     }
 }
 
@@ -103,6 +132,6 @@ impl DerefMut for Handle {
 impl Drop for Handle {
     /// The file must be closed by the time that the writer lock is released.
     fn drop(&mut self) {
-        let _ = self.errand.take().map(JoinHandle::join);
+        self.await_errand();
     }
 }

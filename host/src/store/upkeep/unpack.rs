@@ -16,13 +16,14 @@ thread_local! {
 }
 
 /// A place among the archived rows. It holds one block at a time.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(in crate::store) struct Unpacker {
     block: Option<Block>,
     index: usize,
     last: u64,
 }
 
+#[derive(Clone)]
 pub(super) struct Block {
     ids: RangeInclusive<u64>,
     pub rows: Arc<Rows>,
