@@ -5,6 +5,7 @@ mod archive;
 mod bad_calls;
 mod browser;
 mod bucket;
+mod caches;
 mod check;
 mod code_cache;
 mod components;

@@ -108,6 +108,22 @@ fn sweep_put(disk: Disk) {
     sweep_writer(disk, &["put", "source", "/target"]);
 }
 
+/// So many calls that their rows meet the full disk while the run goes on.
+fn sweep_calls(disk: Disk) {
+    let (store, original) = (disk.store(), Store::new());
+    original.shell("echo before > /file");
+    let script = "echo after > /file; for i in {1..60000}; do echo; done > /dev/null; mkdir /made";
+    for room in [100_000, 1_000_000, 3_000_000] {
+        fs::copy(original.path(), store.path()).unwrap();
+        let outcome = disk.run(&store, room, store.command(&["sh", "-c", script]));
+        outcome.exits(125).says("no room").says(disk.cause());
+        assert_eq!(store.file_tables(), original.file_tables());
+        assert_eq!(store.log()[1]["state"], "interrupted");
+        assert!(store.rows(2).is_empty());
+        store.assert_sound();
+    }
+}
+
 fn sweep_creation(disk: Disk) {
     let (store, mut codes) = (disk.store(), BTreeSet::new());
     for room in rooms().take(12) {
@@ -249,6 +265,7 @@ macro_rules! on_both_disks {
 
 on_both_disks! {
     a_run: sweep_run,
+    many_calls: sweep_calls,
     a_put: sweep_put,
     a_new_store: sweep_creation,
     a_get: sweep_get,

@@ -1,0 +1,85 @@
+//! What a run keeps in memory or does ahead of time never shows in its answers.
+
+use std::process::Command;
+
+use crate::support::{Outcome, Store, noise};
+
+/// Runs the script on the directory `tree` in tapebox and then in bash.
+#[track_caller]
+fn assert_as_in_bash(store: &Store, script: &str) {
+    store.tapebox(&["put", "tree", "/tree"]).ok();
+    let ours = store.sh(&["--cwd", "/tree"], script);
+    let mut bash = Command::new("bash");
+    bash.args(["-c", script]).current_dir(store.host("tree"));
+    let theirs = Outcome::of(&mut bash, b"");
+    assert!(!theirs.stdout.is_empty());
+    assert_eq!(ours.text(), theirs.text(), "{script}");
+    store.assert_sound();
+}
+
+#[test]
+fn files_that_change_just_ahead_of_a_reader_are_read_as_they_are() {
+    const FILES: u64 = 150;
+    // More than the cache holds, so that changes reach the store and leave the cache.
+    const FLUSH: &str = "head -c 17000000 /dev/zero > large; rm large";
+    for seed in 0..2 {
+        let (store, mut random) = (Store::new(), fastrand::Rng::with_seed(seed));
+        let mut script = String::new();
+        for file in 0..FILES {
+            let size = *random.choice(&[0, 900, 9000, 9000, 150_000]).unwrap();
+            store.host_file(&format!("tree/{file:03}"), noise(file, size));
+            script += &format!("cksum {file:03}\n");
+            let ahead = format!("{:03}", (file + random.u64(1..6)) % FILES);
+            script += &match random.u8(0..40) {
+                0 => format!("echo new 1<> {ahead}; {FLUSH}\n"),
+                1 => format!("echo new 1<> {ahead}\n"),
+                2 => format!("echo more >> {ahead}\n"),
+                3 => format!("truncate -s 10 {ahead}; truncate -s 9000 {ahead}\n"),
+                4 => format!("cp {file:03} copy; mv copy {ahead}\n"),
+                _ => String::new(),
+            };
+        }
+        assert_as_in_bash(&store, &script);
+    }
+}
+
+#[test]
+fn a_path_that_was_just_walked_follows_its_directories() {
+    let store = Store::new();
+    store.host_file("tree/a/b/c/file", "first\n");
+    store.host_file("tree/a/other/c/file", "second\n");
+    let changes = [
+        "mv a/b a/moved",
+        "ln -s other a/b",
+        "rm a/b; mv a/moved a/b",
+        "mv a/b/c/file a/b/c/renamed; ln -s ../../other/c/file a/b/c/file",
+        "rm -r a/b/c",
+        "echo third > a/b/c",
+        "rm a/b/c; mkdir a/b/c",
+        "mv -T a/other/c a/b/c",
+    ];
+    let look = "cat a/b/c/file a/b/c//file a/b/c/../c/./file; echo $? a/b/c/* a/*/ a/b/c/../*";
+    let script = changes.map(|change| format!("{look}; cat a/b/c/file; {change}; {look}\n"));
+    assert_as_in_bash(&store, &script.concat());
+}
+
+#[test]
+fn a_long_run_has_its_rows_in_order_and_its_replay_names_the_one_that_differs() {
+    let store = Store::new();
+    let script = "for i in {1..3000}; do echo $i >&3; ((i % 1300)) || : > /$i; done 3> /numbers";
+    store.shell(script);
+    let rows = store.rows(1);
+    let is_number = |index: &usize| {
+        rows[*index].name == "sys.write" && rows[*index].parameters["path"] == "/numbers"
+    };
+    let writes: Vec<_> = (0..rows.len()).filter(is_number).collect();
+    let lengths = writes.iter().map(|&index| &rows[index].parameters["len"]);
+    let expected = (1..=3000).map(|number: u32| number.to_string().len() + 1);
+    assert!(lengths.eq(&Vec::from_iter(expected)));
+    store.assert_sound();
+
+    let call = writes[2500] + 1;
+    store.execute(&format!("UPDATE tool_calls SET result = 'x' WHERE id = {call}"));
+    let replay = store.tapebox(&["replay", "1"]);
+    replay.exits(1).says(&format!("call {call}"));
+}
