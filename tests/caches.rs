@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use crate::support::{Outcome, Store, noise};
+use crate::support::{Outcome, Row, Store, noise};
 
 /// Runs the script on the directory `tree` in tapebox and then in bash.
 #[track_caller]
@@ -66,20 +66,26 @@ fn a_path_that_was_just_walked_follows_its_directories() {
 #[test]
 fn a_long_run_has_its_rows_in_order_and_its_replay_names_the_one_that_differs() {
     let store = Store::new();
-    let script = "for i in {1..3000}; do echo $i >&3; ((i % 1300)) || : > /$i; done 3> /numbers";
-    store.shell(script);
+    store.shell("for i in {1..3000}; do [ -e /n$i ] || ((i % 1300)) || : > /$i; done");
     let rows = store.rows(1);
-    let is_number = |index: &usize| {
-        rows[*index].name == "sys.write" && rows[*index].parameters["path"] == "/numbers"
+    let number = |row: &Row| {
+        row.parameters["path"]
+            .as_str()?
+            .strip_prefix("/n")?
+            .parse()
+            .ok()
     };
-    let writes: Vec<_> = (0..rows.len()).filter(is_number).collect();
-    let lengths = writes.iter().map(|&index| &rows[index].parameters["len"]);
-    let expected = (1..=3000).map(|number: u32| number.to_string().len() + 1);
-    assert!(lengths.eq(&Vec::from_iter(expected)));
+    let numbers: Vec<u32> = rows.iter().filter_map(number).collect();
+    assert_eq!(numbers, Vec::from_iter(1..=3000));
     store.assert_sound();
 
-    let call = writes[2500] + 1;
-    store.execute(&format!("UPDATE tool_calls SET result = 'x' WHERE id = {call}"));
+    let call = 1 + rows
+        .iter()
+        .position(|row| number(row) == Some(2500))
+        .unwrap();
+    store.execute(&format!(
+        "UPDATE tool_calls SET error = 'x' WHERE id = {call}"
+    ));
     let replay = store.tapebox(&["replay", "1"]);
-    replay.exits(1).says(&format!("call {call}"));
+    replay.exits(1).says(&format!("differs at call {call}\n"));
 }

@@ -37,7 +37,7 @@ fn encode(header: &Value, file: &[u8]) -> Vec<u8> {
 
 #[test]
 fn a_store_of_another_release_replays_with_the_tools_in_the_bucket() {
-    let (site, local) = (Site::new(), Store::new());
+    let (site, local) = (Site::new(), Store::with_small_pages());
     let tool = wat::parse_str(r#"(module (memory (export "memory") 1) (func (export "_start")))"#);
     let tool = [&tool.unwrap()[..], &[0, 100, 99], &[b'x'; 99]].concat();
     local.host_file("old.wasm", &tool);

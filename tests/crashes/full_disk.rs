@@ -112,7 +112,7 @@ fn sweep_put(disk: Disk) {
 fn sweep_calls(disk: Disk) {
     let (store, original) = (disk.store(), Store::new());
     original.shell("echo before > /file");
-    let script = "echo after > /file; for i in {1..60000}; do echo; done > /dev/null; mkdir /made";
+    let script = "echo after > /file; for i in {1..60000}; do [ -e /file ]; done; mkdir /made";
     for room in [100_000, 1_000_000, 3_000_000] {
         fs::copy(original.path(), store.path()).unwrap();
         let outcome = disk.run(&store, room, store.command(&["sh", "-c", script]));
@@ -126,7 +126,7 @@ fn sweep_calls(disk: Disk) {
 
 fn sweep_creation(disk: Disk) {
     let (store, mut codes) = (disk.store(), BTreeSet::new());
-    for room in rooms().take(12) {
+    for room in rooms().take(15) {
         let outcome = disk.run(&store, room, store.command(&["kv", "set", "first", "1"]));
         let mut keys = String::from("first\n");
         if outcome.code != 0 {
@@ -206,7 +206,7 @@ fn sweep_cache(disk: Disk) {
     let program = module(&format!(
         r#"(module (data "{data}") (func (export "_start")))"#
     ));
-    let (cache, store) = (disk.store(), Store::new());
+    let (cache, store) = (disk.store(), Store::with_small_pages());
     let command = || {
         let mut command = store.command(&["run", &program]);
         command.env("TAPEBOX_CACHE", cache.host("cache"));

@@ -53,7 +53,7 @@ const COMMANDS: &[&[&str]] = &[
 /// the inode of the file with that name.
 fn altered(sql: &str) -> Store {
     static GOOD: LazyLock<Vec<u8>> = LazyLock::new(|| {
-        let store = Store::new();
+        let store = Store::with_small_pages();
         store.write("/top/dir/large", noise(1, 100_000));
         let probe = module(r#"(module (func (export "_start")))"#);
         store.tapebox(&["tool", "add", "probe", &probe]).ok();

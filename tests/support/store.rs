@@ -30,6 +30,15 @@ impl Store {
         Self { directory }
     }
 
+    /// With pages of 4 KiB, as in a bucket or from an AgentFS SDK.
+    pub fn with_small_pages() -> Self {
+        let store = Self::new();
+        let connection = rusqlite::Connection::open(store.path()).unwrap();
+        let sql = "PRAGMA page_size = 4096; PRAGMA journal_mode = WAL";
+        connection.execute_batch(sql).unwrap();
+        store
+    }
+
     pub fn path(&self) -> PathBuf {
         self.host("agent.db")
     }

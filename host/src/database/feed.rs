@@ -9,12 +9,10 @@ use super::worker::{TICK, Watch, Worker};
 use super::{Connection, Database, Outcome};
 use crate::kernel::{Queryable, Question, Results, dequeue, size};
 use crate::lock;
-use crate::store::Data;
+use crate::store::{Block, Data};
 
-/// The size of a file's chunks and of the output's payloads, so that the tape keeps each once.
-const BLOCK: usize = 64 << 10;
 /// How far the database may run ahead of the guest, besides one row.
-const LEAD: usize = 16 * BLOCK;
+const LEAD: usize = 16 * Block::SIZE;
 
 struct Feed {
     buffer: Mutex<Buffer>,
@@ -95,7 +93,7 @@ impl Feed {
             let mut buffer = lock(&self.buffer);
             if buffer.bytes.len() < LEAD {
                 buffer.bytes.extend(row);
-                if buffer.bytes.len() >= BLOCK {
+                if buffer.bytes.len() >= Block::SIZE {
                     self.reader.unpark();
                 }
                 return Ok(());
@@ -113,10 +111,10 @@ impl Results for Reader {
             let overdue = || self.worker.watch.check().err().map(Err);
             return Some(outcome.clone().or_else(overdue)?.map(|()| Data::default()));
         }
-        if bytes.len() < BLOCK && outcome.is_none() && !may_be_short {
+        if bytes.len() < Block::SIZE && outcome.is_none() && !may_be_short {
             return None;
         }
         self.feed.room.notify_one();
-        Some(Ok(dequeue(bytes, BLOCK)))
+        Some(Ok(dequeue(bytes, Block::SIZE)))
     }
 }

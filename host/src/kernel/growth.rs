@@ -13,7 +13,7 @@ const CALL_BYTES: u64 = 16 << 10;
 /// The same for a chunk, beyond its bytes and their earlier state.
 const CHUNK_BYTES: u64 = 1 << 10;
 /// Kept free for the row that ends the run, and for the pages that tables have begun.
-const CLOSING_BYTES: u64 = 32 << 10;
+const CLOSING_BYTES: u64 = 48 << 10;
 const EXIT_ROW_BYTES: u64 = 128;
 /// What JSON puts around each element of a list in a row.
 pub(super) const ELEMENT_BYTES: usize = 32;

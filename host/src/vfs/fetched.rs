@@ -4,9 +4,6 @@ use std::sync::Arc;
 
 use crate::store::{Block, Data};
 
-/// The size of a stored file's chunks, so that the same bytes are the same payloads.
-pub(super) const BLOCK: usize = 64 << 10;
-
 #[derive(Default)]
 pub(crate) struct Fetched {
     blocks: Vec<Arc<Block>>,
@@ -15,7 +12,9 @@ pub(crate) struct Fetched {
 
 impl Fetched {
     pub fn new(bytes: &[u8]) -> Self {
-        let blocks = bytes.chunks(BLOCK).map(|part| Block::new(part.to_vec()));
+        let blocks = bytes
+            .chunks(Block::SIZE)
+            .map(|part| Block::new(part.to_vec()));
         Self {
             blocks: blocks.collect(),
             size: bytes.len() as u64,
@@ -33,8 +32,8 @@ impl Fetched {
         }
         let start = offset as usize;
         Data {
-            blocks: self.blocks[start / BLOCK..(start + len).div_ceil(BLOCK)].to_vec(),
-            skip: start % BLOCK,
+            blocks: self.blocks[start / Block::SIZE..(start + len).div_ceil(Block::SIZE)].to_vec(),
+            skip: start % Block::SIZE,
             len,
         }
     }

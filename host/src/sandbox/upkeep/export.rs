@@ -38,6 +38,7 @@ impl Sandbox {
             });
         }
         create_whole(file.as_ref(), |draft| {
+            Db::create_small(draft)?;
             let target = Store::write(draft, Duration::ZERO)?;
             let exported = Exported {
                 runs: runs.len() as u64,

@@ -28,7 +28,7 @@ const MOST_DESCRIPTORS: usize = 32;
 /// How long a directory that the host has replaced may still be seen.
 const DIRECTORY_LIFE: Duration = Duration::from_millis(50);
 /// Reads take whole blocks, so that the same content is the same payload.
-const BLOCK: u64 = crate::vfs::fetched::BLOCK as u64;
+const BLOCK: u64 = Block::SIZE as u64;
 
 pub(super) struct HostDirectory {
     top: Rc<Dir>,

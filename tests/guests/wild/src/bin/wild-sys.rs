@@ -17,6 +17,7 @@ const FUNCTIONS: &[Function] = functions! {
         2 "stat-at" (dir, path, len, below::<2>, out) => result;
         2 "set-mode" (fd, below::<0o10000>, out) => result;
         2 "set-mode-at" (dir, path, len, below::<0o10000>, out) => result;
+        3 "reopen-at" (fd, dir, path, len, out) => result;
         1 "make-fifo-at" (dir, link_path, len, out) => result;
     }
     "tapebox:sys/process@0.1.0" {
