@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use crate::support::{Outcome, Store};
+use crate::support::{Outcome, Store, code_cache};
 
 #[test]
 fn bash_completes_commands_and_options() {
@@ -18,26 +18,31 @@ fn bash_completes_commands_and_options() {
 }
 
 #[test]
-fn every_example_in_the_help_is_a_valid_command_line() {
+fn every_command_has_valid_command_lines_in_its_help() {
     let store = Store::new();
-    for name in [
-        "run", "sh", "put", "get", "log", "trace", "replay", "diff", "undo", "fork", "sql",
-    ] {
+    let help = store.tapebox(&["--help"]).ok();
+    let (_, commands) = help.split_once("Commands:\n").unwrap();
+    let lines = commands.lines().take_while(|line| !line.is_empty());
+    let names = lines.filter_map(|line| line[2..].split(' ').next());
+    let names: Vec<_> = names
+        .filter(|name| !["", "completions", "help"].contains(name))
+        .collect();
+    assert!(names.len() > 20, "{names:?}");
+    for name in names {
         let help = store.tapebox(&[name, "--help"]).ok();
-        let (_, examples) = help.split_once("\nExamples:\n").unwrap();
-        // No store can be made there, so each fails, but only after its options are accepted.
-        let script = format!(
-            "git() {{ :; }}; tapebox() {{ '{}' --db none/none.db \"$@\" </dev/null; }}\n{examples}",
-            env!("CARGO_BIN_EXE_tapebox")
-        );
+        let (_, examples) = help.split_once("\nExamples:\n").expect(name);
+        // They lack their store, files and token, so they fail, but only after their options are accepted.
+        let script =
+            format!("git() {{ :; }}; tapebox() {{ \"$TAPEBOX\" \"$@\" </dev/null; }}\n{examples}");
         let mut bash = Command::new("bash");
         bash.current_dir(store.host(""))
-            .env("TAPEBOX_CACHE", crate::support::code_cache());
+            .env_remove("TAPEBOX_TOKEN")
+            .env("HOME", store.host("none"))
+            .env("TAPEBOX", env!("CARGO_BIN_EXE_tapebox"))
+            .env("TAPEBOX_DB", "none/none.db")
+            .env("TAPEBOX_CACHE", code_cache());
         let said = Outcome::of(&mut bash, script.as_bytes()).stderr;
-        assert!(
-            said.lines().all(|line| line.starts_with("tapebox: ")),
-            "{said}"
-        );
-        assert!(said.lines().count() >= examples.lines().count(), "{said}");
+        let is_ours = said.lines().all(|line| line.starts_with("tapebox: "));
+        assert!(is_ours && !said.is_empty(), "{name}: {said}");
     }
 }

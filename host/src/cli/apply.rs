@@ -10,15 +10,7 @@ use crate::values::{self, HostMount};
 
 const HOST_CHANGED: u8 = 1;
 
-const EXAMPLES: &str = "\
-Examples:
-  tapebox sh --mount .:/repo --cwd /repo -c 'sed -i s/old/new/ *.md'
-  tapebox apply .:/repo --dry-run
-  tapebox apply .:/repo --discard NOTES.md
-  tapebox apply .:/repo";
-
 #[derive(Args)]
-#[command(after_help = EXAMPLES)]
 pub struct ApplyOptions {
     /// The mount, as it was given to --mount
     #[arg(value_name = "HOST:PATH", value_parser = OsStringValueParser::new().try_map(values::mount))]

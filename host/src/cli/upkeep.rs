@@ -9,6 +9,7 @@ use jiff::tz::TimeZone;
 use jiff::{Span, Timestamp};
 use tapebox::{ArchivePolicy, Error, Sandbox};
 
+use crate::arguments::examples;
 use crate::console::{self, count};
 use crate::select::Select;
 use crate::values;
@@ -18,11 +19,13 @@ const SELECTING: [&str; 4] = ["runs", "session", "since", "until"];
 #[derive(Subcommand)]
 pub enum UpkeepAction {
     /// Pack the calls of runs, by default all, into a small part of their space, without loss
+    #[command(after_help = examples::ARCHIVE)]
     Archive(Archive),
     /// Free the payloads and journal of runs, which then cannot be replayed or undone
+    #[command(after_help = examples::GC)]
     Gc(Gc),
     /// Write a small store that replays the selected runs and holds nothing else
-    #[command(allow_missing_positional = true)]
+    #[command(allow_missing_positional = true, after_help = examples::EXPORT)]
     Export(Export),
 }
 

@@ -37,6 +37,12 @@ Examples:
   tapebox get /repo ./copy
   tapebox get /out/report.csv report.csv";
 
+pub const TOOL: &str = "\
+Examples:
+  tapebox tool add lint ./third-party.wasm
+  tapebox tool list --all
+  tapebox tool remove lint";
+
 pub const LOG: &str = "\
 Examples:
   tapebox log -n 10
@@ -49,10 +55,18 @@ Examples:
   tapebox trace 2 --call open,write --path /repo/src";
 
 pub const REPLAY: &str = "\
+A replay has defaults of its own: a minute plus ten times what the run took, 4GiB, 4096 processes,
+and no limit on fuel or tables.
+
 Examples:
   tapebox replay 2
   tapebox replay --all
   tapebox replay --session review --tool grep=new.wasm";
+
+pub const FILES: &str = "\
+Examples:
+  tapebox files 2
+  tapebox files --session review --since 2h /repo";
 
 pub const DIFF: &str = "\
 Examples:
@@ -65,18 +79,73 @@ Examples:
   tapebox undo 2
   tapebox undo --session review";
 
+pub const APPLY: &str = "\
+Examples:
+  tapebox sh --mount .:/repo --cwd /repo -c 'sed -i s/old/new/ *.md'
+  tapebox apply .:/repo --dry-run
+  tapebox apply .:/repo --discard NOTES.md
+  tapebox apply .:/repo";
+
+#[cfg(feature = "mcp")]
+pub const MCP: &str = "\
+Examples:
+  tapebox --db ~/agent.db mcp --mount ~/project:/repo --cwd /repo
+  tapebox mcp --config agent.toml --session review";
+
+#[cfg(feature = "serve")]
+pub const SERVE: &str = "\
+The admin's bearer token must be in $TAPEBOX_TOKEN.
+
+Examples:
+  tapebox serve --stores ./stores
+  tapebox serve --stores ./stores --config profiles.toml";
+
 pub const FORK: &str = "\
 Examples:
   tapebox fork copy.db
   tapebox fork before.db --at 2";
+
+pub const REPORT: &str = "\
+Examples:
+  tapebox report -o report.html
+  tapebox report --session review --since 2h -o review.html";
+
+pub const ARCHIVE: &str = "\
+Examples:
+  tapebox archive
+  tapebox archive --auto-age 7d";
+
+pub const GC: &str = "\
+Examples:
+  tapebox gc 3..7
+  tapebox gc --until 30d";
+
+pub const EXPORT: &str = "\
+Examples:
+  tapebox export --session review review.db
+  tapebox --db review.db replay --all";
+
+pub const KV: &str = "\
+Examples:
+  tapebox kv set plan '{\"step\": 1}'
+  tapebox kv get plan
+  tapebox kv list --json";
 
 pub const SQL: &str = "\
 Examples:
   tapebox sql --header 'SELECT run, argv, exit_code FROM tape_log'
   tapebox sql --json 'SELECT name, path, error FROM tape_calls WHERE error NOT NULL'";
 
+pub const CHECK: &str = "\
+Examples:
+  tapebox --db review.db check";
+
+pub const PRECOMPILE: &str = "\
+Examples:
+  tapebox precompile dist/tools third-party.wasm";
+
 pub const COMPLETIONS: &str = "\
 Examples:
-  tapebox completions bash > ~/.local/share/bash-completion/completions/tapebox
-  tapebox completions zsh > ~/.zfunc/_tapebox
-  tapebox completions fish > ~/.config/fish/completions/tapebox.fish";
+  source <(tapebox completions bash)        # in ~/.bashrc
+  source <(tapebox completions zsh)         # in ~/.zshrc, after compinit
+  source (tapebox completions fish | psub)  # in ~/.config/fish/config.fish";

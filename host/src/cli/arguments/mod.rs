@@ -1,6 +1,6 @@
 //! The command line's grammar and help.
 
-mod examples;
+pub mod examples;
 
 use std::io::{self, Write};
 use std::path::PathBuf;
@@ -52,7 +52,9 @@ pub enum Action {
     /// Copy a file or tree of the host to PATH in the store
     #[command(after_help = examples::PUT)]
     Put {
+        /// The file or directory to copy
         host: PathBuf,
+        /// The path that the copy is to have, not a directory to put it in
         path: String,
         /// Remove from PATH whatever HOST does not have
         #[arg(long)]
@@ -61,14 +63,16 @@ pub enum Action {
     /// Copy a file or tree of the store to HOST
     #[command(after_help = examples::GET)]
     Get {
+        /// The file or directory to copy
         path: String,
+        /// The path that the copy is to have, not a directory to put it in
         host: PathBuf,
         /// Remove from HOST whatever PATH does not have
         #[arg(long)]
         delete: bool,
     },
     /// Add, list and remove tools kept in the store
-    #[command(subcommand)]
+    #[command(subcommand, after_help = examples::TOOL)]
     Tool(ToolAction),
     /// List the runs, or those that wrote a path
     #[command(after_help = examples::LOG)]
@@ -80,6 +84,7 @@ pub enum Action {
     #[command(after_help = examples::REPLAY)]
     Replay(ReplayOptions),
     /// List the files that runs read and wrote
+    #[command(after_help = examples::FILES)]
     Files(FilesOptions),
     /// Show what runs changed, as a patch for git apply
     #[command(after_help = examples::DIFF)]
@@ -88,26 +93,31 @@ pub enum Action {
     #[command(after_help = examples::UNDO)]
     Undo(Select),
     /// Write a mount's pending changes to its host directory; status 1 if the host has changed
+    #[command(after_help = examples::APPLY)]
     Apply(crate::apply::ApplyOptions),
     /// Serve the sandbox to an agent by the Model Context Protocol, on stdio
     #[cfg(feature = "mcp")]
+    #[command(after_help = examples::MCP)]
     Mcp(crate::mcp::McpOptions),
     /// Serve a store for each tenant over HTTP
     #[cfg(feature = "serve")]
+    #[command(after_help = examples::SERVE)]
     Serve(crate::serve::ServeOptions),
     /// Copy the store, as it is or as it stood after a run
     #[command(after_help = examples::FORK)]
     Fork(ForkOptions),
     /// Write one HTML page on the runs: their processes, output, files, failed calls and diffs
+    #[command(after_help = examples::REPORT)]
     Report(ReportOptions),
     #[command(flatten)]
     Upkeep(UpkeepAction),
     /// Read and write the key-value table
-    #[command(subcommand)]
+    #[command(subcommand, after_help = examples::KV)]
     Kv(KvAction),
     /// Run one read-only SQL statement on the store
     #[command(after_help = examples::SQL)]
     Sql {
+        /// The statement. The views tape_log, tape_calls and tape_files answer most questions
         query: String,
         /// Start with the column names
         #[arg(long, conflicts_with = "json")]
@@ -117,8 +127,10 @@ pub enum Action {
         json: bool,
     },
     /// Verify the store and its tape; status 1 if anything is wrong
+    #[command(after_help = examples::CHECK)]
     Check,
     /// Compile the tools ahead of time, for a deployment
+    #[command(after_help = examples::PRECOMPILE)]
     Precompile(crate::precompile::PrecompileOptions),
     /// Print a script that completes tapebox's commands and options in a shell
     #[command(after_help = examples::COMPLETIONS)]
@@ -169,7 +181,12 @@ pub struct Trace {
 #[derive(Subcommand)]
 pub enum ToolAction {
     /// Keep a wasm file in the store, to run by NAME
-    Add { name: String, file: PathBuf },
+    Add {
+        /// The command's name in /bin, where it hides a bundled one
+        name: String,
+        /// A WASI module or component of the host
+        file: PathBuf,
+    },
     /// List the added tools
     List {
         /// List the bundled tools too

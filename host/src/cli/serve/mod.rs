@@ -49,7 +49,6 @@ const STACK_BYTES: usize = 8 << 20;
 const LAST_WAIT: Duration = Duration::from_secs(5);
 
 #[derive(clap::Args)]
-#[command(after_help = "The admin's bearer token must be in $TAPEBOX_TOKEN.")]
 pub struct ServeOptions {
     /// The address to listen on. Port 0 takes any free one
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8080")]
