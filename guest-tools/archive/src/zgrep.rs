@@ -5,9 +5,9 @@ use std::os::fd::AsRawFd;
 
 use tapebox_process::{Command, pipe, signal_named, wait_for};
 use tapebox_toolkit::Takes::{Nothing, OptionalValue, Value};
-use tapebox_toolkit::{Arguments, Failure, Input, Options, Spec, tool_name};
-
-use crate::{print_help, print_version};
+use tapebox_toolkit::{
+    Arguments, Failure, Input, Options, Spec, print_answer, print_version, tool_name,
+};
 
 const HELP: &str = "\
 Usage: zgrep [OPTION]... [-e] PATTERN [FILE]...
@@ -64,7 +64,7 @@ pub fn run(arguments: Arguments) -> Result<u8, Failure> {
         let option = option?;
         has_pattern |= matches!(option.name, "-e" | "-f");
         match (option.name, option.value) {
-            ("--help", _) => return print_help(HELP),
+            ("--help", _) => return print_answer(HELP),
             ("-V", _) => return print_version("gzip 1.12"),
             ("-f", Some(file)) => grep.extend(patterns_in(&file)?),
             (name, None) => grep.push(name.into()),

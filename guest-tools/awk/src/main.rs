@@ -162,9 +162,5 @@ fn awk(arguments: Arguments) -> Result<u8, Failure> {
 }
 
 fn main() {
-    tapebox_toolkit::main(&["awk", "gawk"].map(|name| Tool {
-        name,
-        run: awk,
-        failure_status: 2,
-    }));
+    tapebox_toolkit::main(&["awk", "gawk"].map(|name| Tool::new(name, awk, 2)));
 }

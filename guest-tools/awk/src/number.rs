@@ -1,16 +1,14 @@
 //! Reads numbers from text.
 
-fn is_space(byte: &u8) -> bool {
-    matches!(byte, b' ' | b'\t'..=b'\r')
-}
+use tapebox_toolkit::is_space;
 
 fn trim(text: &[u8]) -> &[u8] {
-    let start = text.iter().take_while(|byte| is_space(byte)).count();
+    let start = text.iter().take_while(|&&byte| is_space(byte)).count();
     let end = text.len()
         - text[start..]
             .iter()
             .rev()
-            .take_while(|byte| is_space(byte))
+            .take_while(|&&byte| is_space(byte))
             .count();
     &text[start..end]
 }

@@ -8,7 +8,8 @@ use std::path::Path;
 use tapebox_sys::status_of;
 use tapebox_toolkit::{Arguments, Failure};
 
-use crate::cli::{self, Context, Operand, Opt, Result, Syntax, label};
+use crate::cli::{self, Context, Opt, Result, Syntax, label};
+use crate::input::{BLOCK_SIZE, Operand, or_standard_input};
 
 #[derive(Default, PartialEq)]
 struct Options {
@@ -61,7 +62,7 @@ const SYNTAX: Syntax<Options> = Syntax {
 
 pub fn run(arguments: Arguments) -> Result {
     let mut options = Options::default();
-    let paths = cli::or_standard_input(SYNTAX.parse_paths(&[], arguments, &mut options)?);
+    let paths = or_standard_input(SYNTAX.parse_paths(&[], arguments, &mut options)?);
     let mut decorator = (options != Options::default()).then(Decorator::default);
 
     let writes_to_file = status_of(1).is_ok_and(|output| output.is_file());
@@ -70,11 +71,7 @@ pub fn run(arguments: Arguments) -> Result {
         let Some(input) = cli::report(open(path, writes_to_file)) else {
             continue;
         };
-        let read = |block: &mut _| {
-            input
-                .read_into(block, cli::BLOCK_SIZE)
-                .context(|| label(path))
-        };
+        let read = |block: &mut _| input.read_into(block, BLOCK_SIZE).context(|| label(path));
         while let Some(1..) = cli::report(read(&mut block)) {
             match &mut decorator {
                 Some(decorator) => cli::write(&decorator.decorate(&block, &options))?,

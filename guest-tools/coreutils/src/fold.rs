@@ -2,7 +2,8 @@
 
 use tapebox_toolkit::{Arguments, Failure};
 
-use crate::cli::{self, Context, Operand, Opt, Result, Syntax, label};
+use crate::cli::{self, Context, Opt, Result, Syntax, label};
+use crate::input::{BLOCK_SIZE, Operand, or_standard_input};
 
 struct Folder {
     width: u64,
@@ -44,7 +45,7 @@ pub fn run(arguments: Arguments) -> Result {
         line: Vec::new(),
         column: 0,
     };
-    let paths = cli::or_standard_input(SYNTAX.parse_paths(&[], arguments, &mut folder)?);
+    let paths = or_standard_input(SYNTAX.parse_paths(&[], arguments, &mut folder)?);
     if folder.width == 0 {
         return Err(Failure::new("invalid number of columns"));
     }
@@ -53,11 +54,7 @@ pub fn run(arguments: Arguments) -> Result {
         let Some(input) = cli::report(Operand::open(path).context(|| label(path))) else {
             continue;
         };
-        let read = |block: &mut _| {
-            input
-                .read_into(block, cli::BLOCK_SIZE)
-                .context(|| label(path))
-        };
+        let read = |block: &mut _| input.read_into(block, BLOCK_SIZE).context(|| label(path));
         while let Some(1..) = cli::report(read(&mut block)) {
             block.drain(..).try_for_each(|byte| folder.add(byte))?;
         }

@@ -9,6 +9,7 @@ mod copy;
 mod ends;
 mod fmt;
 mod fold;
+mod input;
 mod mkdir;
 mod mkfifo;
 mod mktemp;
@@ -19,6 +20,7 @@ mod sort;
 mod sync;
 mod tac;
 mod test;
+mod touch;
 mod uname;
 mod wc;
 
@@ -56,7 +58,7 @@ fn main() {
     tapebox_uutils::module!(&[OWN_COMMANDS, tapebox_fileutils::COMMANDS], adapt).run()
 }
 
-/// Refuses the arguments that uutils cannot serve.
+/// Respells the arguments that uutils would misread, and refuses those that it cannot serve.
 fn adapt(name: &str, args: &mut [OsString]) -> cli::Result {
     match name {
         // It would answer with the working directory, and a script might then remove that.
@@ -67,6 +69,10 @@ fn adapt(name: &str, args: &mut [OsString]) -> cli::Result {
             args.iter()
                 .rfind(|word| word.as_encoded_bytes().contains(&b'%')),
         ),
+        "touch" => {
+            touch::respell_date(args);
+            Ok(())
+        }
         _ => Ok(()),
     }
 }

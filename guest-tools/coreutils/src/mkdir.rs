@@ -5,9 +5,8 @@ use std::io::ErrorKind;
 use std::path::Path;
 
 use tapebox_fileutils::common::mode::ModeChange;
-use tapebox_fileutils::common::quote::quote_value;
 use tapebox_sys::{set_mode, umask};
-use tapebox_toolkit::{Arguments, Failure};
+use tapebox_toolkit::{Arguments, Failure, quote_value};
 
 use crate::cli::{self, Context, Opt, Result, Syntax, quoted};
 use crate::paths;

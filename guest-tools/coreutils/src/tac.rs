@@ -3,6 +3,7 @@
 use tapebox_toolkit::Arguments;
 
 use crate::cli::{self, Context, Opt, Result, Syntax, quoted};
+use crate::input::{or_standard_input, read_input};
 
 #[derive(Default)]
 struct Options {
@@ -35,14 +36,14 @@ const SYNTAX: Syntax<Options> = Syntax {
 
 pub fn run(arguments: Arguments) -> Result {
     let mut options = Options::default();
-    let paths = cli::or_standard_input(SYNTAX.parse_paths(&[], arguments, &mut options)?);
+    let paths = or_standard_input(SYNTAX.parse_paths(&[], arguments, &mut options)?);
     let separator: &[u8] = match options.separator.as_deref() {
         None => b"\n",
         Some(b"") => b"\0",
         Some(text) => text,
     };
     for path in &paths {
-        let text = cli::read_input(path).context(|| format!("cannot read {}", quoted(path)));
+        let text = read_input(path).context(|| format!("cannot read {}", quoted(path)));
         let Some(text) = cli::report(text) else {
             continue;
         };

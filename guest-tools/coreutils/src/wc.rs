@@ -5,10 +5,11 @@ use std::os::fd::AsRawFd;
 use std::path::{Path, PathBuf};
 
 use tapebox_sys::{Status, status, status_of};
-use tapebox_toolkit::Arguments;
+use tapebox_toolkit::{Arguments, is_space};
 use unicode_width::UnicodeWidthChar;
 
-use crate::cli::{self, Context, Operand, Opt, Result, Syntax, label, quoted};
+use crate::cli::{self, Context, Opt, Result, Syntax, label, quoted};
+use crate::input::{BLOCK_SIZE, Operand, count_byte, or_standard_input, read_names};
 
 #[derive(Default)]
 struct Options {
@@ -54,8 +55,8 @@ pub fn run(arguments: Arguments) -> Result {
     }
     let shows_names = !files.is_empty() || options.files0_from.is_some();
     let paths = match &options.files0_from {
-        Some(list) => cli::read_names(list, &files)?,
-        None => cli::or_standard_input(files),
+        Some(list) => read_names(list, &files)?,
+        None => or_standard_input(files),
     };
     let is_lone_number = paths.len() == 1 && options.select(&Counts::default()).len() == 1;
     let is_streamed = options.files0_from.as_ref().is_some_and(|list| list == "-");
@@ -176,9 +177,9 @@ impl Counts {
             return Ok(());
         }
         block.clear();
-        while let length @ 1.. = input.read_into(block, cli::BLOCK_SIZE)? {
+        while let length @ 1.. = input.read_into(block, BLOCK_SIZE)? {
             self.bytes += length as u64;
-            self.lines += cli::count_byte(b'\n', block) as u64;
+            self.lines += count_byte(b'\n', block) as u64;
             // The start of a character that the block may have cut in two.
             let mut carried = 0;
             if decodes && !options.max_line_length && block.is_ascii() {
@@ -199,7 +200,6 @@ impl Counts {
 
     /// As [`Self::count`] for each byte, but for the columns.
     fn count_ascii(&mut self, text: &[u8]) {
-        let is_space = |byte: u8| byte == b' ' || (b'\t'..=b'\r').contains(&byte);
         let is_plain = |byte: u8| is_space(byte) || byte.is_ascii_graphic();
         // Without early exits and with a small sum, these loops are compiled to vector instructions.
         for piece in text.chunks(usize::from(u8::MAX)) {

@@ -6,9 +6,12 @@ use std::os::fd::AsRawFd;
 
 use tapebox_sys::Status;
 use tapebox_toolkit::Takes::{Nothing, Value};
-use tapebox_toolkit::{Arguments, Failure, Input, Options, Spec, Stdout, path, text, warn};
+use tapebox_toolkit::{
+    Arguments, Failure, Input, Options, Spec, Stdout, path, print_answer, print_version,
+    take_prefix, text, warn,
+};
 
-use crate::{print_help, print_version, say, take, usage, with_named_hint};
+use crate::{say, usage, with_named_hint};
 
 const HELP: &str = "\
 Usage: cmp [OPTION]... FILE1 [FILE2 [SKIP1 [SKIP2]]]
@@ -73,7 +76,7 @@ pub fn run(arguments: Arguments) -> Result<u8, Failure> {
             "-n" => settings.limit = settings.limit.min(count(&value, "--bytes")?),
             "-s" => settings.silent = true,
             "-v" => return print_version("GNU diffutils 3.8"),
-            _ => return print_help(HELP),
+            _ => return print_answer(HELP),
         }
     }
     if settings.list_all && settings.silent {
@@ -262,7 +265,11 @@ fn count(value: &[u8], option: &str) -> Result<u64, Failure> {
             .iter()
             .position(|known| known == letter)?
             .max(1) as u32;
-        let base: u64 = if take(&mut unit, b"B") { 1000 } else { 1024 };
+        let base: u64 = if take_prefix(&mut unit, b"B") {
+            1000
+        } else {
+            1024
+        };
         let number = if digits.is_empty() { 1 } else { number? };
         number
             .checked_mul(base.checked_pow(power)?)

@@ -6,16 +6,16 @@ mod checklists;
 mod floats;
 mod patterns;
 mod wording;
-mod zones;
 
 use std::ffi::OsString;
 use std::io::{self, BufRead};
 
 use clap::parser::ValueSource;
 use tapebox_fileutils::common::console::Result;
+use tapebox_fileutils::common::date;
 use tapebox_fileutils::common::size::parse_size;
 use tapebox_toolkit::Failure;
-use tapebox_uutils::{refuse_huge_precision, streams};
+use tapebox_uutils::{refuse_huge_precision, replace_value, streams};
 
 fn main() {
     tapebox_uutils::module!(&[], adapt).run()
@@ -27,7 +27,7 @@ fn adapt(name: &str, args: &mut [OsString]) -> Result {
     match name {
         "csplit" => patterns::respell_for_csplit(args),
         "date" => {
-            zones::respell_for_date(args);
+            respell_date(args);
             // It would panic.
             refuse(uu_date::uu_app(), args, &["set", "resolution"])
         }
@@ -62,10 +62,14 @@ fn adapt(name: &str, args: &mut [OsString]) -> Result {
     }
 }
 
+/// An old-style count such as `-3`, or a negative number.
+fn is_count(word: &OsString) -> bool {
+    matches!(word.as_encoded_bytes(), [b'-', b'0'..=b'9', ..])
+}
+
 /// What the command will make of `args`. Faults are left for it to find.
 fn preview(parser: clap::Command, args: &[OsString]) -> Option<clap::ArgMatches> {
-    // The parser would stop at an old-style count such as `-3`.
-    let is_count = |word: &&OsString| matches!(word.as_encoded_bytes(), [b'-', b'0'..=b'9', ..]);
+    // The parser would stop at a count.
     let args = args.iter().filter(|word| !is_count(word));
     parser.ignore_errors(true).try_get_matches_from(args).ok()
 }
@@ -73,7 +77,6 @@ fn preview(parser: clap::Command, args: &[OsString]) -> Option<clap::ArgMatches>
 /// Fails if `args` hold one of `options`.
 fn refuse(parser: clap::Command, args: &[OsString], options: &[&str]) -> Result {
     // A count in place of each negative number keeps the options that take one in step.
-    let is_count = |word: &OsString| matches!(word.as_encoded_bytes(), [b'-', b'0'..=b'9', ..]);
     let args = (args.iter()).map(|word| {
         if is_count(word) {
             "0".into()
@@ -91,6 +94,13 @@ fn refuse(parser: clap::Command, args: &[OsString], options: &[&str]) -> Result 
     }
 }
 
+fn respell_date(args: &mut [OsString]) -> Option<()> {
+    let matches = uu_date::uu_app().try_get_matches_from(&*args).ok()?;
+    let given = matches.get_raw("date")?.next_back()?.to_str()?;
+    replace_value(args, given, &date::respell(given));
+    Some(())
+}
+
 /// `od -N` must leave the rest of standard input to the next command.
 fn limit_od(args: &[OsString]) -> Option<()> {
     let matches = preview(uu_od::uu_app(), args)?;
@@ -103,7 +113,6 @@ fn limit_od(args: &[OsString]) -> Option<()> {
 
 /// uutils would make one empty piece of empty input.
 fn has_nothing_to_split(args: &[OsString]) -> bool {
-    let is_count = |word: &&OsString| matches!(word.as_encoded_bytes(), [b'-', b'0'..=b'9', ..]);
     let args = args.iter().filter(|word| !is_count(word));
     let Ok(matches) = uu_split::uu_app().try_get_matches_from(args) else {
         return false;
@@ -154,16 +163,4 @@ fn refuse_deep_expression(args: &[OsString]) -> Result {
         }
     }
     Ok(())
-}
-
-/// Replaces an option's value, be it a word of its own or the end of the option's word.
-fn replace_value(args: &mut [OsString], old: &str, new: &str) {
-    for word in args[1..].iter_mut().rev() {
-        if let Some(start) = word.to_str().and_then(|word| word.strip_suffix(old))
-            && (start.is_empty() || start.starts_with('-'))
-        {
-            *word = format!("{start}{new}").into();
-            return;
-        }
-    }
 }

@@ -7,6 +7,7 @@ use std::str::Chars;
 
 use tapebox_fileutils::common::console::Result;
 use tapebox_toolkit::Failure;
+use tapebox_uutils::replace_value;
 
 /// Respells the operands `/PATTERN/OFFSET` and `%PATTERN%OFFSET`.
 pub fn respell_for_csplit(args: &mut [OsString]) -> Result {
@@ -49,7 +50,7 @@ pub fn respell_for_nl(args: &mut [OsString]) -> Result {
         if let Some(style) = style
             && let Some(pattern) = style.strip_prefix('p')
         {
-            super::replace_value(args, style, &format!("p{}", respell(pattern)?));
+            replace_value(args, style, &format!("p{}", respell(pattern)?));
         }
     }
     Ok(())

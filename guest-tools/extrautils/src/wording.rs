@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 
+use tapebox_toolkit::unescape_letter;
 use tapebox_uutils::streams::{STDERR, STDOUT, rewrite_lines};
 use uucore::ranges::Range;
 
@@ -66,7 +67,7 @@ fn unquote(quoted: &[u8]) -> Option<Vec<u8>> {
                         high @ b'0'..=b'3' => {
                             (high & 7) << 6 | (rest.next()? & 7) << 3 | rest.next()? & 7
                         }
-                        letter => 7 + b"abtnvfr".iter().position(|&known| known == letter)? as u8,
+                        letter => unescape_letter(letter)?,
                     });
                 }
             }

@@ -1,13 +1,14 @@
 //! `chmod`: changes modes.
 
 use tapebox_sys::{Status, link_status, set_mode, status, umask};
-use tapebox_toolkit::{Arguments, Failure, mode_letters};
+use tapebox_toolkit::{
+    Arguments, Failure, mode_letters, quote_label, quote_name, quote_value, status_at,
+};
 
 use crate::common::console::{self, Context, Result, explain};
-use crate::common::file::{Kind, status_at};
+use crate::common::file::Kind;
 use crate::common::mode::ModeChange;
 use crate::common::options::{Opt, Syntax};
-use crate::common::quote::{quote_label, quote_name, quote_value};
 use crate::common::walk::{Node, Step, Walk};
 
 #[derive(Clone, Copy, Default, PartialEq, PartialOrd)]

@@ -1,11 +1,10 @@
 //! `id`, `groups`, `whoami`, `logname` and `hostname`. Every guest is root on a machine named tapebox.
 
-use tapebox_toolkit::{Arguments, Failure};
+use tapebox_toolkit::{Arguments, Failure, quote_value};
 
 use crate::common::console::{self, Result};
 use crate::common::file::owner_id;
 use crate::common::options::{Opt, Syntax, limit_operands};
-use crate::common::quote::quote_value;
 
 pub const HOST_NAME: &str = "tapebox";
 

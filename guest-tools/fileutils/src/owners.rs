@@ -1,11 +1,10 @@
 //! `chown` and `chgrp`. No owner can change, so they succeed only where root owns the file already.
 
-use tapebox_toolkit::{Arguments, Failure};
+use tapebox_toolkit::{Arguments, Failure, quote_name, quote_value, status_at};
 
 use crate::common::console::{self, Context, Result};
-use crate::common::file::{owner_id, status_at};
+use crate::common::file::owner_id;
 use crate::common::options::{Opt, Syntax};
-use crate::common::quote::{quote_name, quote_value};
 use crate::common::walk::{Step, Walk};
 
 const FIXED: &str = "owners cannot change";

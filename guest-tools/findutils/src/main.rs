@@ -3,35 +3,23 @@
 mod find;
 mod xargs;
 
-use std::io::Write;
-
-use tapebox_toolkit::{Failure, Stdout, Tool, tool_name};
+use tapebox_toolkit::{Failure, Tool, print_answer, tool_name};
 
 /// How many bytes of arguments a command gets by default, counting a NUL after each.
 const COMMAND_BYTES: usize = 128 << 10;
 
 fn main() {
     tapebox_toolkit::main(&[
-        Tool {
-            name: "find",
-            run: find::run,
-            failure_status: 1,
-        },
-        Tool {
-            name: "xargs",
-            run: xargs::run,
-            failure_status: 1,
-        },
+        Tool::new("find", find::run, 1),
+        Tool::new("xargs", xargs::run, 1),
     ]);
 }
 
 fn print_version() -> Result<u8, Failure> {
-    writeln!(
-        Stdout,
-        "{} (tapebox, compatible with GNU findutils) 4.9.0",
+    print_answer(&format!(
+        "{} (tapebox, compatible with GNU findutils) 4.9.0\n",
         tool_name()
-    )?;
-    Ok(0)
+    ))
 }
 
 fn replace_all(text: &[u8], pattern: &[u8], replacement: &[u8]) -> Vec<u8> {

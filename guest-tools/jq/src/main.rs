@@ -190,9 +190,5 @@ fn jq(arguments: Arguments) -> Result<u8, Failure> {
 }
 
 fn main() {
-    tapebox_toolkit::main(&[Tool {
-        name: "jq",
-        run: jq,
-        failure_status: USAGE_STATUS,
-    }]);
+    tapebox_toolkit::main(&[Tool::new("jq", jq, USAGE_STATUS)]);
 }

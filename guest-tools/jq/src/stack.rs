@@ -1,18 +1,13 @@
 //! Turns running out of stack into an error.
 
 use std::cell::Cell;
-use std::sync::OnceLock;
 
-/// Most of the 2 MiB that `link.rs` gives. The rest is for the work between two checks.
-const BUDGET: usize = 1600 << 10;
+/// For the work between two checks.
+const RESERVE: usize = 448 << 10;
 const DEEPEST_VALUE: usize = 4000;
 
-/// Measures from the first call.
 pub fn is_exhausted() -> bool {
-    static START: OnceLock<usize> = OnceLock::new();
-    let marker = 0u8;
-    let position = (&raw const marker).addr();
-    START.get_or_init(|| position).abs_diff(position) > BUDGET
+    tapebox_toolkit::stack_left() < RESERVE
 }
 
 /// Ends the process if a value is being walked this far down, since comparisons have no way to fail.

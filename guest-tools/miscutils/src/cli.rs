@@ -61,13 +61,6 @@ pub fn c_number(written: &str) -> Option<u64> {
     }
 }
 
-/// `strftime`, or the plain number if it cannot be done.
-pub fn format_time(seconds: i64, zone: jiff::tz::TimeZone, format: &[u8]) -> String {
-    (jiff::Timestamp::from_second(seconds).ok())
-        .and_then(|moment| jiff::fmt::strtime::format(format, &moment.to_zoned(zone)).ok())
-        .unwrap_or_else(|| seconds.to_string())
-}
-
 /// A count of bytes, such as `0x200`, `4K`, `4KiB` or `4KB`.
 pub fn size(written: &[u8]) -> Option<u64> {
     let written = text(written);

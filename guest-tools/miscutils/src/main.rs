@@ -23,41 +23,33 @@ mod which;
 mod wrappers;
 mod xxd;
 
-use tapebox_toolkit::{Arguments, Failure, Tool};
+use tapebox_toolkit::{Failure, Tool};
 
 type Outcome<T = u8> = Result<T, Failure>;
 
-const fn tool(name: &'static str, run: fn(Arguments) -> Outcome, failure_status: u8) -> Tool {
-    Tool {
-        name,
-        run,
-        failure_status,
-    }
-}
-
 fn main() {
     tapebox_toolkit::main(&[
-        tool("bc", bc::run, 1),
-        tool("cal", cal::run, 64),
-        tool("column", column::run, 1),
-        tool("env", env::run, 125),
-        tool("envsubst", envsubst::run, 1),
-        tool("file", file::run, 1),
-        tool("getopt", getopt::run, 2),
-        tool("hexdump", hexdump::run, 1),
-        tool("iconv", iconv::run, 1),
-        tool("kill", kill::run, 1),
-        tool("kv", kv::run, 2),
-        tool("nice", wrappers::nice, 125),
-        tool("nohup", wrappers::nohup, 125),
-        tool("ps", ps::run, 1),
-        tool("rev", rev::run, 1),
-        tool("stdbuf", wrappers::stdbuf, 125),
-        tool("strings", strings::run, 1),
-        tool("timeout", timeout::run, 125),
-        tool("tree", tree::run, 1),
-        tool("which", which::run, 2),
-        tool("xxd", xxd::run, 1),
+        Tool::new("bc", bc::run, 1),
+        Tool::new("cal", cal::run, 64),
+        Tool::new("column", column::run, 1),
+        Tool::new("env", env::run, 125),
+        Tool::new("envsubst", envsubst::run, 1),
+        Tool::new("file", file::run, 1),
+        Tool::new("getopt", getopt::run, 2),
+        Tool::new("hexdump", hexdump::run, 1),
+        Tool::new("iconv", iconv::run, 1),
+        Tool::new("kill", kill::run, 1),
+        Tool::new("kv", kv::run, 2),
+        Tool::new("nice", wrappers::nice, 125),
+        Tool::new("nohup", wrappers::nohup, 125),
+        Tool::new("ps", ps::run, 1),
+        Tool::new("rev", rev::run, 1),
+        Tool::new("stdbuf", wrappers::stdbuf, 125),
+        Tool::new("strings", strings::run, 1),
+        Tool::new("timeout", timeout::run, 125),
+        Tool::new("tree", tree::run, 1),
+        Tool::new("which", which::run, 2),
+        Tool::new("xxd", xxd::run, 1),
     ]);
 }
 

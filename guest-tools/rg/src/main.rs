@@ -20,11 +20,7 @@ const NOTHING_SEARCHED: &str =
     "No files were searched, which means ripgrep probably applied a filter you didn't expect.";
 
 fn main() {
-    tapebox_toolkit::main(&[Tool {
-        name: "rg",
-        run: rg,
-        failure_status: 2,
-    }]);
+    tapebox_toolkit::main(&[Tool::new("rg", rg, 2)]);
 }
 
 fn rg(arguments: Arguments) -> Result<u8, Failure> {

@@ -14,7 +14,7 @@ mod substitute;
 use std::io::{Read, Write};
 
 use tapebox_toolkit::{
-    Arguments, Failure, Input, Options, Spec, Stdout, Takes, Tool, describe, text,
+    Arguments, Failure, Input, Options, Spec, Takes, Tool, describe, print_answer, text,
 };
 
 use crate::settings::Settings;
@@ -42,11 +42,7 @@ const OPTIONS: &[Spec] = &[
 ];
 
 fn main() {
-    tapebox_toolkit::main(&[Tool {
-        name: "sed",
-        run: sed,
-        failure_status: 4,
-    }]);
+    tapebox_toolkit::main(&[Tool::new("sed", sed, 4)]);
 }
 
 fn sed(arguments: Arguments) -> Result<u8, Failure> {
@@ -73,8 +69,8 @@ fn sed(arguments: Arguments) -> Result<u8, Failure> {
             "-b" => {}
             "--follow-symlinks" => settings.follow_links = true,
             "--sandbox" => settings.sandbox = true,
-            "--help" => return answer(HELP),
-            "--version" => return answer("sed (tapebox, compatible with GNU sed) 4.9\n"),
+            "--help" => return print_answer(HELP),
+            "--version" => return print_answer("sed (tapebox, compatible with GNU sed) 4.9\n"),
             name => return Err(Failure::unsupported(name).with_status(1)),
         }
     }
@@ -95,11 +91,6 @@ fn sed(arguments: Arguments) -> Result<u8, Failure> {
         files.push(b"-".to_vec());
     }
     run::run(&script, files, &settings)
-}
-
-fn answer(message: &str) -> Result<u8, Failure> {
-    Stdout.write_all(message.as_bytes())?;
-    Ok(0)
 }
 
 fn read_script(name: &[u8]) -> Result<Vec<u8>, Failure> {

@@ -1,5 +1,7 @@
 //! Quoting text so that the shell reads it back, and decoding backslash escapes.
 
+use tapebox_toolkit::take_digits;
+
 use crate::text::{Bytes, characters, first_character, push_character, show, single_byte_locale};
 
 fn is_printable(character: &[u8]) -> bool {
@@ -171,15 +173,15 @@ pub fn decode_escape(text: &mut &[u8], dialect: Escapes, output: &mut Bytes) {
     }
     match letter {
         b'\'' | b'"' | b'?' if like_c => output.push(letter),
-        b'0' if !like_c => output.push(take_number(text, 8, 3) as u8),
+        b'0' if !like_c => output.push(take_digits(text, 8, 3).unwrap_or(0) as u8),
         b'0'..=b'7' if dialect != Escapes::Echo => {
             *text = whole;
-            output.push(take_number(text, 8, 3) as u8);
+            output.push(take_digits(text, 8, 3).unwrap_or(0) as u8);
         }
         b'x' | b'u' | b'U' if text.first().is_some_and(u8::is_ascii_hexdigit) => match letter {
-            b'x' => output.push(take_number(text, 16, 2) as u8),
-            b'u' => push_code_point(take_number(text, 16, 4), output),
-            _ => push_code_point(take_number(text, 16, 8), output),
+            b'x' => output.push(take_digits(text, 16, 2).unwrap_or(0) as u8),
+            b'u' => push_code_point(take_digits(text, 16, 4).unwrap_or(0), output),
+            _ => push_code_point(take_digits(text, 16, 8).unwrap_or(0), output),
         },
         b'c' if dialect == Escapes::AnsiQuotes && !text.is_empty() => {
             output.push(if text[0] == b'?' {
@@ -194,21 +196,6 @@ pub fn decode_escape(text: &mut &[u8], dialect: Escapes, output: &mut Bytes) {
             output.push(b'\\');
         }
     }
-}
-
-fn take_number(text: &mut &[u8], radix: u32, most_digits: usize) -> u32 {
-    let mut number = 0;
-    for _ in 0..most_digits {
-        let Some(digit) = text
-            .first()
-            .and_then(|&byte| char::from(byte).to_digit(radix))
-        else {
-            break;
-        };
-        number = number * radix + digit;
-        *text = &text[1..];
-    }
-    number
 }
 
 fn push_code_point(code: u32, output: &mut Bytes) {

@@ -118,8 +118,10 @@ pub fn as_name(text: &[u8]) -> Option<&str> {
 }
 
 /// A decimal number, with a sign and blanks around it if it likes.
+/// Only blanks may follow it, so a number from a CRLF line is none.
 pub fn integer(text: &[u8]) -> Option<i64> {
-    str::from_utf8(text.trim_ascii()).ok()?.parse().ok()
+    let text = str::from_utf8(text.trim_ascii_start()).ok()?;
+    text.trim_end_matches([' ', '\t']).parse().ok()
 }
 
 /// A number that is all digits.
@@ -141,9 +143,8 @@ pub fn split_once(text: &[u8], separator: u8) -> Option<(&[u8], &[u8])> {
 /// [`stack_is_low`] has room for that.
 pub const MOST_NESTING: u32 = 1024;
 
-/// Whether little of the stack is left. It lies first in memory, and grows towards address 0.
+/// Whether little of the stack is left.
 pub fn stack_is_low() -> bool {
     const RESERVE: usize = 448 << 10;
-    let marker = 0u8;
-    std::ptr::from_ref(std::hint::black_box(&marker)).addr() < RESERVE
+    tapebox_toolkit::stack_left() < RESERVE
 }

@@ -7,7 +7,9 @@ mod bindings {
 use std::io::{self, ErrorKind, Read, Write};
 
 use bindings::tapebox::sys::sql::{self, Format};
-use tapebox_toolkit::{Arguments, Failure, Input, Options, Spec, Stdout, Takes, Tool, text};
+use tapebox_toolkit::{
+    Arguments, Failure, Input, Options, Spec, Stdout, Takes, Tool, print_answer, text,
+};
 
 const SPECS: &[Spec] = &[
     ("--csv", Takes::Nothing),
@@ -23,11 +25,7 @@ const SPECS: &[Spec] = &[
 const QUERY_FAILED: u8 = 1;
 
 fn main() {
-    tapebox_toolkit::main(&[Tool {
-        name: "sql",
-        run,
-        failure_status: 2,
-    }]);
+    tapebox_toolkit::main(&[Tool::new("sql", run, 2)]);
 }
 
 fn run(mut arguments: Arguments) -> Result<u8, Failure> {
@@ -42,9 +40,9 @@ fn run(mut arguments: Arguments) -> Result<u8, Failure> {
     for option in &mut options {
         let option = option?;
         match option.name {
-            "--help" => return print(include_str!("help.txt")),
+            "--help" => return print_answer(include_str!("help.txt")),
             "--version" => {
-                return print(concat!("sql (tapebox) ", env!("CARGO_PKG_VERSION"), "\n"));
+                return print_answer(concat!("sql (tapebox) ", env!("CARGO_PKG_VERSION"), "\n"));
             }
             "--list" | "--tables" => listing = Some(option.name),
             "--no-header" => header = false,
@@ -133,11 +131,6 @@ fn unknown(name: &str) -> Failure {
     Failure::new(format_args!(
         "{name}: no such database; this run has {known}"
     ))
-}
-
-fn print(text: &str) -> Result<u8, Failure> {
-    Stdout.write_all(text.as_bytes())?;
-    Ok(0)
 }
 
 fn os_error(errno: u16) -> io::Error {

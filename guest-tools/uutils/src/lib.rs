@@ -160,3 +160,17 @@ pub fn refuse_huge_precision(format: Option<&OsString>) -> Result {
     }
     Ok(())
 }
+
+/// Replaces an option's value, be it a word of its own or the end of the option's word.
+pub fn replace_value(args: &mut [OsString], old: &str, new: &str) {
+    for at in (1..args.len()).rev() {
+        // An operand may have the same text.
+        let follows_option = args[at - 1].as_encoded_bytes().starts_with(b"-");
+        if let Some(start) = args[at].to_str().and_then(|word| word.strip_suffix(old))
+            && (start.is_empty() && follows_option || start.starts_with('-'))
+        {
+            args[at] = format!("{start}{new}").into();
+            return;
+        }
+    }
+}

@@ -1,8 +1,12 @@
-//! The local time zone. It is apart from the toolkit because it brings in the zone database.
+//! The local time zone, and times as text. They are apart from the toolkit because they bring in
+//! the calendar and the zone database.
 
 use std::sync::LazyLock;
 
+use jiff::fmt::strtime::{self, BrokenDownTime, Config, PosixCustom};
 use jiff::tz::TimeZone;
+use jiff::{Timestamp, Zoned};
+use tapebox_sys::Time;
 use tapebox_toolkit::{quote, warn};
 
 /// The zone that `TZ` gives, by name or as a POSIX rule, and UTC without it.
@@ -23,4 +27,53 @@ pub fn local() -> TimeZone {
         }
     });
     LOCAL.clone()
+}
+
+/// The zone that a value of `TZ` names. As in C, an unknown one is UTC.
+pub fn named(name: &[u8]) -> TimeZone {
+    let name = String::from_utf8_lossy(name);
+    let name = name.trim_start_matches(':');
+    if matches!(name, "" | "UTC") {
+        return TimeZone::UTC;
+    }
+    TimeZone::get(name)
+        .or_else(|_| TimeZone::posix(name))
+        .unwrap_or(TimeZone::UTC)
+}
+
+/// A file's time by jiff's `strftime`, or its plain seconds if that cannot be done.
+pub fn format_time(time: Time, zone: &TimeZone, layout: impl AsRef<[u8]>) -> String {
+    Timestamp::new(time.seconds, time.nanoseconds.cast_signed())
+        .and_then(|moment| strtime::format(layout, &moment.to_zoned(zone.clone())))
+        .unwrap_or_else(|_| time.seconds.to_string())
+}
+
+pub fn whole_seconds(seconds: i64) -> Time {
+    Time {
+        seconds,
+        nanoseconds: 0,
+    }
+}
+
+/// C's `strftime`, for a format that a script gives.
+pub fn strftime(time: &Zoned, format: &[u8]) -> Result<String, jiff::Error> {
+    let config = Config::new().custom(PosixCustom::new()).lenient(true);
+    BrokenDownTime::from(time).to_string_with_config(&config, as_in_c(format))
+}
+
+/// Drops the `E` and `O` modifiers, which do nothing in the C locale, and quotes jiff's additions.
+fn as_in_c(format: &[u8]) -> Vec<u8> {
+    let mut translated = Vec::with_capacity(format.len());
+    let mut rest = format;
+    loop {
+        let (bytes, length): (&[u8], usize) = match rest {
+            [] => return translated,
+            [b'%', b'%', ..] => (b"%%", 2),
+            [b'%', b'E' | b'O', letter, ..] => (&[b'%', *letter], 3),
+            [b'%', b'f' | b'N' | b'q' | b'Q' | b'.' | b':', ..] => (b"%%", 1),
+            _ => (&rest[..1], 1),
+        };
+        translated.extend_from_slice(bytes);
+        rest = &rest[length..];
+    }
 }

@@ -9,11 +9,11 @@ use std::os::fd::AsRawFd;
 use tapebox_sys::Status;
 use tapebox_toolkit::Takes::{Nothing, Value};
 use tapebox_toolkit::{
-    Arguments, Failure, Input, Options, Spec, Stdout, describe, path, text, tool_name, warn,
+    Arguments, Failure, Input, Options, Spec, Stdout, describe, path, print_answer, print_version,
+    status_at, text, tool_name, warn,
 };
 
 use crate::system::{self, BUFFER_BYTES};
-use crate::{print_help, print_version};
 use codecs::Codec;
 
 const HELP: &str = "\
@@ -94,7 +94,7 @@ pub fn run(arguments: Arguments) -> Result<u8, Failure> {
             "-c" => settings.to_stdout = true,
             "-d" | "-z" => settings.decompress = given.name == "-d",
             "-f" => settings.force = true,
-            "-h" => return print_help(HELP),
+            "-h" => return print_answer(HELP),
             "-k" | "--rm" => settings.keep = given.name == "-k",
             "-o" if codec == Codec::Zstd => settings.output = given.value,
             "-l" | "-o" => return Err(Failure::unsupported(given.name)),
@@ -153,7 +153,7 @@ impl Settings {
         let in_place = name != b"-" && !self.to_stdout && !self.test;
 
         let status = (name != b"-")
-            .then(|| system::status(name, !in_place || self.force))
+            .then(|| status_at(path(name), !in_place || self.force))
             .transpose()
             .map_err(|error| Failure::io(name, &error))?;
         match &status {

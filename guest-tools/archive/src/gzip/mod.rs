@@ -9,10 +9,13 @@ use std::io::{self, BufRead, BufWriter, ErrorKind, Write};
 use std::os::fd::AsRawFd;
 
 use tapebox_sys::{Status, Time};
-use tapebox_toolkit::{Arguments, Failure, Input, Stdout, describe, list_directory, path, text};
+use tapebox_toolkit::{
+    Arguments, Failure, Input, Stdout, describe, list_directory, path, print_answer, print_error,
+    print_version, split_name, status_at, text,
+};
+use tapebox_zone::{format_time, whole_seconds};
 
-use crate::system::{self, BUFFER_BYTES, complain, split_name};
-use crate::{print_help, print_version};
+use crate::system::{self, BUFFER_BYTES};
 use format::{Ahead, Fault, Header, Sizes};
 use settings::{Action, Request, Settings};
 
@@ -28,12 +31,12 @@ pub fn run(arguments: Arguments) -> Result<u8, Failure> {
 }
 
 fn say(message: impl Display) {
-    complain(&format!("gzip: {message}\n"));
+    print_error(&format!("gzip: {message}\n"));
 }
 
 fn work(arguments: Arguments) -> Result<u8, Failure> {
     let (settings, operands) = match settings::parse(arguments)? {
-        Request::Help => return print_help(include_str!("help.txt")),
+        Request::Help => return print_answer(include_str!("help.txt")),
         Request::Version => return print_version("gzip 1.12"),
         Request::Work(settings, operands) => (settings, operands),
     };
@@ -125,7 +128,7 @@ impl Gzip<'_> {
         }
         // These may interrupt a line of -v.
         let mut on_new_line = |name: &str, problem: &str| {
-            complain("\n");
+            print_error("\n");
             self.error(format_args!("{name}: {problem}"));
         };
         match fault {
@@ -187,7 +190,7 @@ impl Gzip<'_> {
     /// When decompressing, a name may lack its suffix.
     fn find(&mut self, name: Vec<u8>) -> Option<(Vec<u8>, Status)> {
         let settings = self.settings;
-        let look_up = |name: &[u8]| system::status(name, settings.to_stdout || settings.force);
+        let look_up = |name: &[u8]| status_at(path(name), settings.to_stdout || settings.force);
         let mut found = (look_up(&name), name);
         let is_missing = |outcome: &io::Result<Status>| {
             outcome
@@ -281,7 +284,7 @@ impl Gzip<'_> {
         } else if format::look_ahead(&mut source.input)? == Ahead::Member {
             let header = format::read_header(&mut source.input)?;
             if settings.with_time && header.time != 0 {
-                time = system::whole_seconds(header.time.into());
+                time = whole_seconds(header.time.into());
             }
             let stored = header.name.as_deref().map(|name| split_name(name).1);
             if let Some(stored) = stored.filter(|name| {
@@ -332,7 +335,7 @@ impl Gzip<'_> {
             self.pass_through(source)?;
         } else if !only_zeros(&mut source.input)? {
             if !settings.quiet {
-                complain("\n");
+                print_error("\n");
             }
             self.warn(format_args!(
                 "{}: decompression OK, trailing garbage ignored",
@@ -397,7 +400,7 @@ impl Gzip<'_> {
                     )?;
                 }
                 if settings.verbose {
-                    let time = system::format_time(time, &tapebox_zone::local(), "%b %e %H:%M");
+                    let time = format_time(time, &tapebox_zone::local(), "%b %e %H:%M");
                     write!(Stdout, "defla {:08x} {time} ", sizes.checksum)?;
                 }
                 writeln!(
@@ -415,9 +418,9 @@ impl Gzip<'_> {
                 });
             }
             _ if !settings.verbose => {}
-            (Action::Test, None) => complain(" OK\n"),
-            (Action::Test, Some(_)) => complain(&format!("{name}:\t OK\n")),
-            (Action::Compress, None) => complain(&format!("{ratio}\n")),
+            (Action::Test, None) => print_error(" OK\n"),
+            (Action::Test, Some(_)) => print_error(&format!("{name}:\t OK\n")),
+            (Action::Compress, None) => print_error(&format!("{ratio}\n")),
             (Action::Decompress, None) => {}
             (_, Some(target)) => {
                 let outcome = if settings.keep {
@@ -425,7 +428,7 @@ impl Gzip<'_> {
                 } else {
                     "replaced with"
                 };
-                complain(&format!("{name}:\t{ratio} -- {outcome} {target}\n"));
+                print_error(&format!("{name}:\t{ratio} -- {outcome} {target}\n"));
             }
         }
         Ok(())

@@ -1,7 +1,7 @@
 //! The command line.
 
 use tapebox_toolkit::Takes::{Nothing, Value};
-use tapebox_toolkit::{Arguments, Failure, Options, Spec, text, tool_name};
+use tapebox_toolkit::{Arguments, Failure, Options, Spec, split_name, text, tool_name};
 
 const SPECS: &[Spec] = &[
     ("-1 --fast", Nothing),
@@ -135,7 +135,7 @@ pub fn parse(arguments: Arguments) -> Result<Request, Failure> {
 impl Settings {
     /// How long the name's suffix is, if it is one that compressed files have.
     pub fn suffix_length(&self, name: &[u8]) -> Option<usize> {
-        let name = crate::system::split_name(name).1.to_ascii_lowercase();
+        let name = split_name(name).1.to_ascii_lowercase();
         let known: [&[u8]; 8] = [
             &self.suffix.to_ascii_lowercase(),
             b".gz",

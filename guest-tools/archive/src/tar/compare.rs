@@ -4,13 +4,12 @@ use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read};
 
 use tapebox_sys::Status;
-use tapebox_toolkit::{Failure, FileKind, describe, path, warn};
+use tapebox_toolkit::{Failure, FileKind, describe, path, status_at, warn};
 
 use super::member::{Kind, Member};
 use super::names::{Renamed, escaped, in_message};
 use super::reader::Reader;
 use super::{Tar, cannot};
-use crate::system;
 
 pub fn member(tar: &mut Tar, member: &Member, reader: &mut Reader) -> Result<(), Failure> {
     let renamed = tar.renamer.on_reading(member);
@@ -20,7 +19,7 @@ pub fn member(tar: &mut Tar, member: &Member, reader: &mut Reader) -> Result<(),
     tar.report.list(member, &renamed)?;
 
     let shown = in_message(&renamed.name);
-    match system::status(&renamed.name, tar.settings.follow_links) {
+    match status_at(path(&renamed.name), tar.settings.follow_links) {
         Ok(status) => {
             for difference in differences(tar, member, &renamed, &status, reader)? {
                 tar.report.note_difference();

@@ -6,7 +6,7 @@ use std::fs::{self, File};
 use std::io::{self, Read};
 
 use tapebox_sys::{Status, Time};
-use tapebox_toolkit::{Failure, FileKind, describe, list_directory, path, warn};
+use tapebox_toolkit::{Failure, FileKind, describe, list_directory, path, status_at, warn};
 
 use super::member::{Kind, Member, Owner};
 use super::names::{Renamed, in_message};
@@ -16,7 +16,7 @@ use super::transform::Scope;
 use super::values::{self, Account};
 use super::writer::Writer;
 use super::{Tar, cannot, stream};
-use crate::system::{self, BUFFER_BYTES, without_last_slashes};
+use crate::system::{BUFFER_BYTES, without_last_slashes};
 
 /// The time of each name in the archive that `-u` adds to.
 pub type Archived = BTreeMap<Vec<u8>, Time>;
@@ -132,7 +132,7 @@ impl Walk<'_, '_> {
     }
 
     fn status(&self, name: &[u8]) -> io::Result<Status> {
-        system::status(name, self.tar.settings.follow_links)
+        status_at(path(name), self.tar.settings.follow_links)
     }
 
     fn visit(

@@ -5,14 +5,14 @@ use std::io::{self, ErrorKind, Write};
 use std::os::fd::AsRawFd;
 
 use tapebox_sys::{Status, Time};
-use tapebox_toolkit::{Failure, Stdout, path, quote};
+use tapebox_toolkit::{Failure, Stdout, path, quote, split_name, status_at, symlink};
 
 use super::member::{Kind, Member};
 use super::names::{Renamed, goes_up, in_message};
 use super::reader::Reader;
 use super::settings::Existing;
 use super::{Tar, cannot};
-use crate::system::{self, split_name};
+use crate::system;
 
 /// What has to wait until all members are out.
 enum Task {
@@ -81,8 +81,8 @@ impl Postponed<'_> {
                 target,
                 placeholder,
             } if is_placeholder(&now, placeholder) => {
-                let made = fs::remove_file(path(&self.name))
-                    .and_then(|()| system::symlink(target, &self.name));
+                let made =
+                    fs::remove_file(path(&self.name)).and_then(|()| symlink(target, &self.name));
                 made.map_err(during(format!("create symlink to {}", quote(target))))?;
             }
             _ => return Ok(()),
@@ -220,7 +220,7 @@ impl<'a> Extraction<'a> {
         let settings = tar.settings;
 
         let overwrites = settings.existing == Existing::Overwrite
-            && system::status(name, settings.follow_links).is_ok_and(|status| status.is_file());
+            && status_at(path(name), settings.follow_links).is_ok_and(|status| status.is_file());
         let create = || {
             if overwrites {
                 File::create(path(name))
@@ -258,7 +258,7 @@ impl<'a> Extraction<'a> {
         let create = || match fs::create_dir(path(name)) {
             Err(error)
                 if error.kind() == ErrorKind::AlreadyExists
-                    && system::status(name, follow).is_ok_and(|status| status.is_dir()) =>
+                    && status_at(path(name), follow).is_ok_and(|status| status.is_dir()) =>
             {
                 Ok(matches!(
                     settings.existing,
@@ -281,7 +281,7 @@ impl<'a> Extraction<'a> {
         target: &[u8],
     ) -> Result<(), Trouble> {
         if tar.settings.absolute_names || !target.starts_with(b"/") && !goes_up(target) {
-            let made = with_room(tar, member, name, || system::symlink(target, name));
+            let made = with_room(tar, member, name, || symlink(target, name));
             let made = made.map_err(during(format!("create symlink to {}", quote(target))))?;
             return made.map_or(Ok(()), |()| set_time(tar, name, member.modified));
         }

@@ -20,9 +20,8 @@ mod writer;
 use std::fmt::Display;
 use std::io;
 
-use tapebox_toolkit::{Arguments, Failure, describe, warn};
+use tapebox_toolkit::{Arguments, Failure, describe, print_answer, print_version, warn};
 
-use crate::{print_help, print_version};
 use member::Member;
 use names::Renamer;
 use reader::Reader;
@@ -40,7 +39,7 @@ pub fn run(arguments: Arguments) -> Result<u8, Failure> {
         directory: b"",
     };
     match operation {
-        Operation::Help => return print_help(include_str!("help.txt")),
+        Operation::Help => return print_answer(include_str!("help.txt")),
         Operation::Version => return print_version("GNU tar 1.34"),
         Operation::Create => create::run(tar),
         Operation::Append => edit::append(tar, false),

@@ -2,41 +2,26 @@
 
 use std::collections::BTreeSet;
 
-use tapebox_toolkit::{text, warn};
+use tapebox_toolkit::{escape_byte, take_escaped_byte, text, unescape_letter, warn};
 
 use super::member::{Kind, Member};
 use super::settings::Settings;
 use super::transform::Scope;
 use crate::system::without_last_slashes;
 
-const ESCAPES: [(u8, u8); 8] = [
-    (7, b'a'),
-    (8, b'b'),
-    (b'\t', b't'),
-    (b'\n', b'n'),
-    (11, b'v'),
-    (12, b'f'),
-    (b'\r', b'r'),
-    (b'\\', b'\\'),
-];
-
 /// `name` with C's escapes for what cannot be printed.
 pub fn escaped(name: &[u8]) -> String {
-    let escape = |&byte: &u8| match ESCAPES.iter().find(|(plain, _)| *plain == byte) {
-        Some(&(_, letter)) => format!("\\{}", char::from(letter)),
-        None => format!("\\{byte:03o}"),
-    };
     let utf8 = tapebox_posix_regex::locale_is_utf8();
     let mut result = String::with_capacity(name.len());
     for chunk in name.utf8_chunks() {
         for character in chunk.valid().chars() {
             if character == '\\' || character.is_control() || !utf8 && !character.is_ascii() {
-                result.extend(character.to_string().as_bytes().iter().map(escape));
+                result.extend(character.to_string().bytes().map(escape_byte));
             } else {
                 result.push(character);
             }
         }
-        result.extend(chunk.invalid().iter().map(escape));
+        result.extend(chunk.invalid().iter().copied().map(escape_byte));
     }
     result
 }
@@ -49,30 +34,15 @@ pub fn in_message(name: &[u8]) -> String {
 /// Undoes [`escaped`], so that a listing can be given back to tar.
 pub fn unescaped(mut rest: &[u8]) -> Vec<u8> {
     let mut name = Vec::with_capacity(rest.len());
-    loop {
-        let (byte, length) = match *rest {
-            [] => return name,
-            [b'\\', b'0'..=b'7', ..] => {
-                let digits = rest[1..]
-                    .iter()
-                    .take(3)
-                    .take_while(|digit| (b'0'..=b'7').contains(digit));
-                (
-                    digits
-                        .clone()
-                        .fold(0, |sum: u8, digit| sum << 3 | digit & 7),
-                    1 + digits.count(),
-                )
-            }
-            [b'\\', letter, ..] => ESCAPES
-                .iter()
-                .find(|(_, known)| *known == letter)
-                .map_or((b'\\', 1), |&(plain, _)| (plain, 2)),
-            [byte, ..] => (byte, 1),
-        };
-        name.push(byte);
-        rest = &rest[length..];
+    while let Some(&byte) = rest.split_off_first() {
+        name.push(match byte {
+            b'\\' => take_escaped_byte(&mut rest, 8, 3)
+                .or_else(|| unescape_letter(*rest.first()?).inspect(|_| rest = &rest[1..]))
+                .unwrap_or(byte),
+            _ => byte,
+        });
     }
+    name
 }
 
 pub fn goes_up(name: &[u8]) -> bool {

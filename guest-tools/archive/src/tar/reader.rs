@@ -6,6 +6,7 @@ use std::ops::Range;
 use std::os::fd::AsRawFd;
 
 use tapebox_toolkit::{Failure, text};
+use tapebox_zone::whole_seconds;
 use tar::{GnuExtSparseHeader, GnuSparseHeader, Header};
 
 use super::member::{BLOCK_BYTES, Kind, Member, Owner};
@@ -13,7 +14,6 @@ use super::report::Report;
 use super::settings::Settings;
 use super::stream::Source;
 use super::{cannot, fatal, values};
-use crate::system::whole_seconds;
 
 /// The most that a long name, an extended header or a map of holes may take.
 const LARGEST_EXTENSION: u64 = 16 << 20;

@@ -7,12 +7,12 @@ use std::time::Instant;
 
 use jiff::tz::TimeZone;
 use tapebox_sys::Status;
-use tapebox_toolkit::{Failure, Stdout, mode_letters, text, warn};
+use tapebox_toolkit::{Failure, Stdout, mode_letters, print_error, text, warn};
+use tapebox_zone::format_time;
 
 use super::member::{Kind, Member, Owner};
 use super::names::{self, Renamed};
 use super::settings::{Operation, Settings};
-use crate::system::{self, complain};
 
 const DIFFERENT: u8 = 1;
 const TROUBLE: u8 = 2;
@@ -89,7 +89,7 @@ impl<'a> Report<'a> {
     /// Writes to standard output, unless that carries data.
     pub fn line(&self, line: &str) -> Result<(), Failure> {
         if self.settings.to_stdout || self.writes_members() && self.settings.archive == b"-" {
-            complain(&format!("{line}\n"));
+            print_error(&format!("{line}\n"));
             return Ok(());
         }
         writeln!(Stdout, "{line}").map_err(|error| Failure::io("stdout: write error", &error))
@@ -141,7 +141,7 @@ impl<'a> Report<'a> {
         } else {
             tapebox_zone::local()
         };
-        let time = system::format_time(member.modified, &zone, layout);
+        let time = format_time(member.modified, &zone, layout);
         let ending = match member.kind {
             Kind::Symlink => format!(" -> {}", show(&renamed.link)),
             Kind::HardLink => format!(" link to {}", show(&renamed.link)),
@@ -159,7 +159,7 @@ impl<'a> Report<'a> {
     pub fn totals(&self, verb: &str, bytes: u64) {
         if let Some(started) = self.started {
             let rate = bytes as f64 / started.elapsed().as_secs_f64().max(1e-6);
-            complain(&format!(
+            print_error(&format!(
                 "Total bytes {verb}: {bytes} ({}, {}/s)\n",
                 in_units(bytes as f64),
                 in_units(rate)

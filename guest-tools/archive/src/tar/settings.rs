@@ -5,14 +5,14 @@ use std::path::PathBuf;
 
 use tapebox_fileutils::common::mode::ModeChange;
 use tapebox_sys::Time;
-use tapebox_toolkit::{Arguments, Failure, Options, quote, text, warn};
+use tapebox_toolkit::{Arguments, Failure, Options, quote, split_name, text, warn};
+use tapebox_zone::format_time;
 
 use super::options::{SPECS, WITHOUT_EFFECT, expand_old_style};
 use super::select::Selection;
 use super::transform::{self, Transform};
 use super::values::{self, Account};
 use super::{stream, usage};
-use crate::system;
 
 /// The exit status after an option that cannot be parsed.
 const BAD_OPTION: u8 = 64;
@@ -353,7 +353,7 @@ impl Parser {
             .as_mut()
             .filter(|directory| directory.is_empty())
         {
-            let stem = stream::without_suffix(system::split_name(&settings.archive).1);
+            let stem = stream::without_suffix(split_name(&settings.archive).1);
             let unknown = || {
                 usage(
                     "Cannot deduce top-level directory name; please set it explicitly with --one-top-level=DIR",
@@ -362,8 +362,7 @@ impl Parser {
             *directory = stem.ok_or_else(unknown)?.to_vec();
         }
         for (option, words, time) in self.dates.iter().filter(|_| settings.verbosity > 0) {
-            let understood =
-                system::format_time(*time, &tapebox_zone::local(), "%Y-%m-%d %H:%M:%S%.f");
+            let understood = format_time(*time, &tapebox_zone::local(), "%Y-%m-%d %H:%M:%S%.f");
             if understood != *words {
                 warn(format_args!(
                     "Option {option}: Treating date '{words}' as {understood}"

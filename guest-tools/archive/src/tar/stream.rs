@@ -6,13 +6,13 @@ use std::os::fd::AsRawFd;
 
 use tapebox_process::{Command, Pid};
 use tapebox_sys::Status;
-use tapebox_toolkit::{Failure, describe, path, text, warn};
+use tapebox_toolkit::{Failure, describe, path, print_error, text, warn};
 
 use super::member::BLOCK_BYTES;
 use super::report::Report;
 use super::settings::Settings;
 use super::{cannot, fatal, reader};
-use crate::system::{BUFFER_BYTES, complain};
+use crate::system::BUFFER_BYTES;
 
 pub struct Compressor {
     pub program: &'static str,
@@ -85,7 +85,7 @@ fn open_failure(settings: &Settings, error: &io::Error) -> Failure {
 
 /// GNU tar opens a compressed archive in its child process, and its messages show that.
 fn child_failure(message: &str) -> Failure {
-    complain(&format!(
+    print_error(&format!(
         "tar (child): {message}\ntar (child): Error is not recoverable: exiting now\n"
     ));
     fatal("Child returned status 2")

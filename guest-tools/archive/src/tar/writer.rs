@@ -4,13 +4,14 @@ use std::fs::File;
 use std::io::{self, BufWriter, Read, Write};
 
 use tapebox_sys::{Status, Time};
-use tapebox_toolkit::Failure;
+use tapebox_toolkit::{Failure, split_name};
+use tapebox_zone::whole_seconds;
 use tar::Header;
 
 use super::member::{BLOCK_BYTES, Kind, Member, Owner};
 use super::settings::{Format, Settings};
 use super::{cannot, fatal, reader};
-use crate::system::{BUFFER_BYTES, split_name, whole_seconds, without_last_slashes};
+use crate::system::{BUFFER_BYTES, without_last_slashes};
 
 const NAME_BYTES: usize = 100;
 const PREFIX_BYTES: usize = 155;

@@ -11,8 +11,9 @@ use rawzip::time::ZipDateTimeKind;
 use rawzip::{CompressionMethod, ZipArchive, ZipFileHeaderRecord};
 use tapebox_sys::Time;
 use tapebox_toolkit::{Glob, GlobOptions};
+use tapebox_zone::whole_seconds;
 
-use crate::system::{self, BUFFER_BYTES};
+use crate::system::BUFFER_BYTES;
 
 const TYPE_BITS: u32 = 0o170_000;
 const LINK: u32 = 0o120_000;
@@ -69,7 +70,7 @@ impl Entry {
             mode: record.mode().value(),
             has_mode: record.version_made_by().creator_system() == rawzip::CreatorSystem::UNIX
                 && record.external_attributes() >> 16 != 0,
-            modified: system::whole_seconds(seconds.unwrap_or(0)),
+            modified: whole_seconds(seconds.unwrap_or(0)),
             method: record.compression_method(),
             flags: record.flags(),
             checksum: record.crc32(),

@@ -11,12 +11,12 @@ use rawzip::time::UtcDateTime;
 use rawzip::{CompressionMethod, DataDescriptorOutput, ZipArchiveWriter};
 use tapebox_sys::{Status, Time};
 use tapebox_toolkit::{
-    Arguments, Failure, Glob, Input, Stdout, describe, list_directory, path, text,
+    Arguments, Failure, Glob, Input, Stdout, describe, list_directory, path, print_answer,
+    print_error, print_version, split_name, status_at, text,
 };
 
 use super::{Archive, Entry, pattern, savings};
-use crate::system::{self, BUFFER_BYTES, complain, split_name, without_last_slashes};
-use crate::{print_help, print_version};
+use crate::system::{BUFFER_BYTES, without_last_slashes};
 
 const HELP: &str = "\
 Usage: zip [OPTION]... ARCHIVE[.zip] FILE... [-x GLOB...] [-i GLOB...]
@@ -80,7 +80,7 @@ pub fn run(arguments: Arguments) -> Result<u8, Failure> {
     while let Some(argument) = arguments.next() {
         let unsupported = || Failure::unsupported(text(&argument)).with_status(BAD_OPTION);
         match &argument[..] {
-            b"--help" | b"-h" => return print_help(HELP),
+            b"--help" | b"-h" => return print_answer(HELP),
             b"--version" => return print_version("Zip 3.0"),
             b"--" => operands.extend(arguments.by_ref()),
             [b'-', b'-', long @ ..] => {
@@ -161,7 +161,7 @@ impl Zip {
     fn say(&self, line: &str) -> io::Result<()> {
         match self.to_stdout {
             _ if self.has(b'q') => {}
-            true => complain(&format!("{line}\n")),
+            true => print_error(&format!("{line}\n")),
             false => writeln!(Stdout, "{line}")?,
         }
         Ok(())
@@ -250,7 +250,7 @@ impl Zip {
     }
 
     fn find(&self, operands: &[Vec<u8>], archive: Option<&Status>) -> Result<Vec<Source>, Failure> {
-        let look_up = |name: &[u8]| system::status(name, !self.has(b'y'));
+        let look_up = |name: &[u8]| status_at(path(name), !self.has(b'y'));
         let mut pending: Vec<_> = operands
             .iter()
             .rev()

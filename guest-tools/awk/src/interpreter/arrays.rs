@@ -139,7 +139,7 @@ impl Interpreter<'_> {
         let Value::Array(array) = &value else {
             return Ok(value);
         };
-        if self.stack.is_exhausted() {
+        if crate::stack::is_exhausted() {
             return Err(self.fatal("arrays are nested too deeply"));
         }
         let mut copy = Value::Unset;

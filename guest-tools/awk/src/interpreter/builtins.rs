@@ -176,7 +176,7 @@ impl Interpreter<'_> {
         if wants_utc.map_or(Ok(false), |flag| self.test(flag))? {
             return Ok(TimeZone::UTC);
         }
-        Ok(time::zone(
+        Ok(tapebox_zone::named(
             &self.special_element(special::ENVIRON, &"TZ".into()),
         ))
     }

@@ -265,7 +265,7 @@ impl Interpreter<'_> {
             .body
             .as_ref()
             .ok_or_else(|| self.fatal(format_args!("function `{name}' not defined")))?;
-        if self.call_depth == DEEPEST_CALL || self.stack.is_exhausted() {
+        if self.call_depth == DEEPEST_CALL || crate::stack::is_exhausted() {
             return Err(self.fatal(format_args!(
                 "function `{name}': calls are nested too deeply"
             )));

@@ -22,7 +22,6 @@ use crate::ast::{Block, Function, Location, Program, Rule, Selector, special};
 use crate::reader::Terminator;
 use crate::record::Record;
 use crate::regex::Pattern;
-use crate::stack::StackGuard;
 use crate::streams::Streams;
 use crate::value::Value;
 
@@ -61,7 +60,6 @@ struct Interpreter<'a> {
     function: Option<&'a Function>,
     call_depth: usize,
     returned: Value,
-    stack: StackGuard,
     location: Location,
     status: u8,
     record: Record,
@@ -89,7 +87,6 @@ pub fn run(program: &Program, invocation: Invocation) -> u8 {
         function: None,
         call_depth: 0,
         returned: Value::Unset,
-        stack: StackGuard::starting_here(),
         location: Location::default(),
         status: 0,
         record: Record::new(),
@@ -265,7 +262,7 @@ impl Interpreter<'_> {
     /// For the expressions whose frames are too large for the stack's reserve to hold many.
     #[inline]
     fn check_stack(&self) -> Outcome<()> {
-        if self.stack.is_exhausted() {
+        if crate::stack::is_exhausted() {
             return Err(self.fatal("calls and expressions are nested too deeply"));
         }
         Ok(())

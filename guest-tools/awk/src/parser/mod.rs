@@ -14,7 +14,6 @@ use crate::ast::{
 };
 use crate::builtin::Builtin;
 use crate::lexer::{self, Lexer, Token};
-use crate::stack::StackGuard;
 
 type Parsed<T> = Result<T, Failure>;
 /// Gives the text of a program's file.
@@ -30,7 +29,6 @@ pub struct Builder {
     program: Program,
     slots: HashMap<String, usize, FixedState>,
     included: Vec<Vec<u8>>,
-    stack: StackGuard,
 }
 
 impl Builder {
@@ -40,7 +38,6 @@ impl Builder {
             program: Program::default(),
             slots: HashMap::default(),
             included: Vec::new(),
-            stack: StackGuard::starting_here(),
         };
         for name in special::NAMES {
             builder.global(name);
@@ -68,7 +65,7 @@ impl Builder {
 
     pub fn add_file(&mut self, name: &[u8]) -> Parsed<()> {
         let name = text(name);
-        if self.stack.is_exhausted() {
+        if crate::stack::is_exhausted() {
             let message = format_args!("error: {name}: includes are nested too deeply");
             return Err(Failure::new(message).with_status(SYNTAX_STATUS));
         }
@@ -340,7 +337,7 @@ impl<'a> Parser<'a> {
     /// Counts a node that goes on top of all that the innermost [`Parser::nested`] has parsed.
     fn deepen(&mut self) -> Parsed<()> {
         self.deepest += 1;
-        if self.deepest > DEEPEST || self.builder.stack.is_exhausted() {
+        if self.deepest > DEEPEST || crate::stack::is_exhausted() {
             return Err(self.error("the program is nested too deeply"));
         }
         Ok(())

@@ -8,11 +8,12 @@ use std::path::{Path, PathBuf};
 
 use rustix::fs::{AtFlags, CWD, Timespec, Timestamps};
 use tapebox_sys::{Status, Time, link_status, status, umask};
-use tapebox_toolkit::Failure;
+use tapebox_toolkit::{Failure, status_at};
 
 use super::ln::{hard_link, symlink};
 use super::placement::{Placement, expect_same_kind, is_entry_of, present_at, same_file};
 use crate::cli::{self, Context, Result, quoted};
+use crate::input::is_fifo;
 use crate::paths;
 
 const READ_SIZE: usize = 1 << 20;
@@ -93,12 +94,8 @@ impl<'a> Copier<'a> {
             Follow::Operands => self.ancestors.is_empty(),
             Follow::All => true,
         };
-        let original = if follows {
-            status(source)
-        } else {
-            link_status(source)
-        };
-        let original = original.context(|| format!("cannot stat {}", quoted(source)))?;
+        let original =
+            status_at(source, follows).context(|| format!("cannot stat {}", quoted(source)))?;
         if original.is_dir() {
             self.copy_directory(source, &original, destination)
         } else {
@@ -186,7 +183,7 @@ impl<'a> Copier<'a> {
     fn copy_leaf(&mut self, source: &Path, original: &Status, destination: &Path) -> Result {
         let identity = (original.device, original.inode);
         let earlier_copy = self.copies.get(&identity).cloned();
-        let makes_fifo = self.settings.recursive && cli::is_fifo(original);
+        let makes_fifo = self.settings.recursive && is_fifo(original);
         let makes_link = earlier_copy.is_some()
             || original.is_symlink()
             || makes_fifo

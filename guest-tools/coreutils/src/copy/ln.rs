@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use rustix::fs::{AtFlags, CWD};
 use tapebox_fileutils::common::backups::{self, Backups};
 use tapebox_sys::{Status, link_status, status};
-use tapebox_toolkit::{Arguments, Failure};
+use tapebox_toolkit::{Arguments, Failure, status_at};
 use uucore::fs::{MissingHandling, ResolveMode, canonicalize, make_path_relative_to};
 
 use super::placement::same_file;
@@ -100,11 +100,7 @@ pub fn run(arguments: Arguments) -> Result {
     }
     options.backups.method()?;
     let is_directory = |path: &Path| {
-        let found = if options.no_dereference {
-            link_status(path)
-        } else {
-            status(path)
-        };
+        let found = status_at(path, !options.no_dereference);
         found.is_ok_and(|found| found.is_dir())
     };
     let (targets, directory) = match (&options.target_directory, &operands[..]) {
@@ -132,11 +128,7 @@ pub fn run(arguments: Arguments) -> Result {
 
 impl Options {
     fn link(&self, target: &Path, link: &Path) -> Result {
-        let original = if self.symbolic || self.logical {
-            status(target)
-        } else {
-            link_status(target)
-        };
+        let original = status_at(target, self.symbolic || self.logical);
         let original = if self.symbolic {
             original.ok()
         } else {

@@ -10,7 +10,8 @@ use tapebox_toolkit::Stdout;
 
 use super::source::Source;
 use super::{Headings, Options};
-use crate::cli::{self, Context, Operand, Result, quoted};
+use crate::cli::{self, Context, Result, quoted};
+use crate::input::Operand;
 
 pub struct Followed<'a> {
     /// The place among the operands.

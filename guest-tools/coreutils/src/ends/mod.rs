@@ -11,7 +11,8 @@ use std::time::Duration;
 
 use tapebox_toolkit::{Arguments, Failure};
 
-use crate::cli::{self, Context, Operand, Opt, Result, Syntax, quoted};
+use crate::cli::{self, Context, Opt, Result, Syntax, quoted};
+use crate::input::{Operand, or_standard_input};
 
 #[derive(Default)]
 struct Options {
@@ -64,7 +65,7 @@ impl Options {
         }
         let mut options = Options::default();
         let files = syntax.parse_paths(&[SHARED], arguments, &mut options)?;
-        options.files = cli::or_standard_input(files);
+        options.files = or_standard_input(files);
         Ok(options)
     }
 

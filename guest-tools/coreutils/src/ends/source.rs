@@ -4,7 +4,8 @@ use std::collections::VecDeque;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
 
-use crate::cli::{self, Context, Operand, Result, quoted};
+use crate::cli::{self, Context, Result, quoted};
+use crate::input::{BLOCK_SIZE, Operand, count_byte};
 
 /// Most calls want a few lines, and whatever is read from a file goes on the tape.
 const FIRST_READ_SIZE: usize = 8 << 10;
@@ -44,7 +45,7 @@ impl<'a> Source<'a> {
     }
 
     fn next_read_size(&mut self) -> u64 {
-        std::mem::replace(&mut self.read_size, cli::BLOCK_SIZE) as u64
+        std::mem::replace(&mut self.read_size, BLOCK_SIZE) as u64
     }
 
     /// Gives `sink` the first `count`. Returns what was read beyond them, or `None` at the end.
@@ -92,7 +93,7 @@ impl<'a> Source<'a> {
                 None => held.len().saturating_sub(count),
                 Some(_) if count == 0 => held.len(),
                 Some(terminator) => {
-                    terminators += cli::count_byte(terminator, block);
+                    terminators += count_byte(terminator, block);
                     let lines = terminators + usize::from(last != terminator);
                     let surplus = lines.saturating_sub(count);
                     terminators -= surplus;

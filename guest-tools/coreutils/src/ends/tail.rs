@@ -11,7 +11,8 @@ use tapebox_toolkit::{Arguments, Failure, FileKind, quote};
 use super::follow::{Followed, follow};
 use super::source::{Sink, Source};
 use super::{Count, Options};
-use crate::cli::{self, Context, Operand, Opt, Result, Syntax, choose, quoted};
+use crate::cli::{self, Context, Opt, Result, Syntax, choose, quoted};
+use crate::input::Operand;
 
 const SYNTAX: Syntax<Options> = Syntax {
     synopsis: "[OPTION]... [FILE]...\nWrite the end of each FILE: 10 lines by default.",

@@ -1,5 +1,7 @@
 //! Gathers lines into paragraphs, and writes them refilled.
 
+use tapebox_toolkit::is_space;
+
 use super::Settings;
 use super::breaks::{Line, Shape, Word, has_full_stop, plan};
 use crate::cli::{self, Result};
@@ -101,8 +103,10 @@ impl<'a> Filler<'a> {
 
     fn add_words(&mut self, mut line: &[u8], mut column: usize) -> Result {
         while !line.is_empty() {
-            let is_space = |byte: &u8| matches!(byte, b' ' | b'\t'..=b'\r');
-            let length = 1 + line[1..].iter().take_while(|byte| !is_space(byte)).count();
+            let length = 1 + line[1..]
+                .iter()
+                .take_while(|&&byte| !is_space(byte))
+                .count();
             let text = line[..length].to_vec();
             line = &line[length..];
             let end = column + length;

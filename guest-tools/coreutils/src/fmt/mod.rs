@@ -3,10 +3,10 @@
 mod breaks;
 mod filler;
 
-use tapebox_fileutils::common::quote::quote_value;
-use tapebox_toolkit::{Arguments, Failure, Input};
+use tapebox_toolkit::{Arguments, Failure, Input, quote_value};
 
 use crate::cli::{self, Context, Opt, Result, Syntax, quoted};
+use crate::input::or_standard_input;
 use filler::Filler;
 
 const MAX_WIDTH: usize = 2500;
@@ -80,7 +80,7 @@ pub fn run(mut arguments: Arguments) -> Result {
         first.insert(1, b'w');
     }
     let mut settings = Settings::default();
-    let paths = cli::or_standard_input(SYNTAX.parse_paths(&[], arguments, &mut settings)?);
+    let paths = or_standard_input(SYNTAX.parse_paths(&[], arguments, &mut settings)?);
     let width = columns(settings.width.as_deref(), MAX_WIDTH)?;
     let goal = columns(settings.goal.as_deref(), width.unwrap_or(75))?;
     let width = width.or(goal.map(|goal| goal + 10)).unwrap_or(75);

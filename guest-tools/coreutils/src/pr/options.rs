@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use tapebox_fileutils::common::options::{answer, version};
-use tapebox_fileutils::common::quote::quote_value;
-use tapebox_toolkit::{Arguments, Failure, Options, Spec, Takes, path, text};
+use tapebox_toolkit::{Arguments, Failure, Options, Spec, Takes, path, quote_value, text};
 
-use crate::cli::{self, Result};
+use crate::cli::Result;
+use crate::input::or_standard_input;
 
 /// Keeps every width far from overflow, and a row's padding small.
 const MAX_COUNT: usize = 1 << 24;
@@ -161,7 +161,7 @@ pub fn parse(arguments: Arguments) -> Result<(Settings, Vec<PathBuf>)> {
     }
     settings.merges &= !parser.operands.is_empty();
     let paths = parser.operands.iter().map(|name| path(name).into());
-    Ok((settings, cli::or_standard_input(paths.collect())))
+    Ok((settings, or_standard_input(paths.collect())))
 }
 
 fn count(word: &str, least: usize, what: &str) -> Result<usize> {

@@ -10,7 +10,8 @@ use tapebox_sys::{status, status_of};
 use tapebox_toolkit::Input;
 
 use super::{LINE_OVERHEAD, Line, Sorter, cannot_read};
-use crate::cli::{self, Context, Operand, Result};
+use crate::cli::{Context, Result};
+use crate::input::{BLOCK_SIZE, Operand, count_byte, read_input};
 
 /// With this many runs open, they are merged into one.
 const MAX_RUNS: usize = 128;
@@ -66,7 +67,7 @@ impl<'a> Runs<'a> {
                 input.is_ok_and(|input| input.is_same_file(&output))
             });
         if is_overwritten {
-            let text = cli::read_input(path).context(|| cannot_read(path))?;
+            let text = read_input(path).context(|| cannot_read(path))?;
             return self.add(Cursor::new(text), path);
         }
         let input = Input::open(path.as_os_str().as_bytes()).context(|| cannot_read(path))?;
@@ -78,17 +79,17 @@ impl<'a> Runs<'a> {
         let terminator = self.sorter.terminator;
         let input = Operand::open(path).context(|| cannot_read(path))?;
         while let length @ 1.. = input
-            .read_into(text, cli::BLOCK_SIZE)
+            .read_into(text, BLOCK_SIZE)
             .context(|| cannot_read(path))?
         {
-            self.waiting_lines += cli::count_byte(terminator, &text[text.len() - length..]);
+            self.waiting_lines += count_byte(terminator, &text[text.len() - length..]);
             let needed = self
                 .waiting_lines
                 .saturating_mul(LINE_OVERHEAD)
                 .saturating_add(text.len());
             // The margin keeps the next read from doubling the text's capacity beyond the limit.
             if self.waiting_lines > 0
-                && needed > limit.saturating_sub(cli::BLOCK_SIZE)
+                && needed > limit.saturating_sub(BLOCK_SIZE)
                 && let Some(mut file) = self.temporary_file()
             {
                 let end = memchr::memrchr(terminator, text).map_or(0, |last| last + 1);
@@ -153,7 +154,7 @@ impl<'a> Runs<'a> {
         let path = directory.unwrap_or_else(|| "/tmp".into()).join(name);
         let file = File::create_new(&path).and_then(|file| fs::remove_file(&path).map(|()| file));
         self.can_spill = file.is_ok();
-        Some(BufWriter::with_capacity(cli::BLOCK_SIZE, file.ok()?))
+        Some(BufWriter::with_capacity(BLOCK_SIZE, file.ok()?))
     }
 
     /// Empties all runs into `output`.

@@ -14,6 +14,7 @@ use std::path::{Path, PathBuf};
 use tapebox_toolkit::{Arguments, Failure, Input, Stdout, text};
 
 use crate::cli::{self, Context, Result, label, quoted};
+use crate::input::{BLOCK_SIZE, count_byte, or_standard_input, read_names, records};
 use key::Key;
 use merge::Runs;
 use options::{Check, Options, SYNTAX};
@@ -60,14 +61,14 @@ pub fn run(arguments: Arguments) -> Result {
         return runs.finish(&rest, &mut Stdout);
     };
     let file = File::create(path).context(|| format!("cannot create {}", quoted(path)))?;
-    runs.finish(&rest, &mut BufWriter::with_capacity(cli::BLOCK_SIZE, file))
+    runs.finish(&rest, &mut BufWriter::with_capacity(BLOCK_SIZE, file))
 }
 
 fn input_paths(options: &Options, operands: Vec<PathBuf>) -> Result<Vec<PathBuf>> {
     let Some(list) = &options.files0_from else {
-        return Ok(cli::or_standard_input(operands));
+        return Ok(or_standard_input(operands));
     };
-    let names = cli::read_names(list, &operands)?;
+    let names = read_names(list, &operands)?;
     if names.is_empty() {
         return Err(Failure::new(format!("no input from {}", quoted(list))));
     }
@@ -180,8 +181,8 @@ impl Sorter {
 
     /// Writes the lines of `text` in order.
     fn sort(&self, text: &[u8], output: &mut impl Write) -> io::Result<()> {
-        let mut lines = Vec::with_capacity(cli::count_byte(self.terminator, text));
-        lines.extend(cli::records(text, self.terminator).map(|text| self.line(text)));
+        let mut lines = Vec::with_capacity(count_byte(self.terminator, text));
+        lines.extend(records(text, self.terminator).map(|text| self.line(text)));
         self.sort_from(0, 0, &mut lines);
         if self.unique {
             lines.dedup_by(|a, b| self.compare_keys(0, a, b).is_eq());

@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use super::settings::{Kind, Settings};
 use super::{classes, search};
-use crate::{trim_end, without_newline};
+use crate::lines::{trim_end, without_newline};
 
 /// Lines of the first file that give way to lines of the second.
 pub struct Change {

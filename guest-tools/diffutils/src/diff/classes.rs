@@ -3,9 +3,10 @@
 use std::borrow::Cow;
 
 use rustc_hash::FxHashMap;
+use tapebox_toolkit::is_space;
 
 use super::settings::{Overlook, Settings};
-use crate::{is_space, trim_end};
+use crate::lines::trim_end;
 
 /// Each line's class, and a number above them all. A class is the index of its first line, counting
 /// through both files.

@@ -8,7 +8,7 @@ use unicode_width::UnicodeWidthChar;
 use super::changes::Change;
 use super::printer::{Printer, spaces};
 use super::settings::Color;
-use crate::without_newline;
+use crate::lines::without_newline;
 
 /// The least space between the columns.
 const GUTTER: usize = 3;

@@ -9,7 +9,8 @@ use super::printer::Printer;
 use super::settings::Settings;
 use super::walk::{Pair, Side, trouble};
 use crate::cmp::first_difference;
-use crate::{say, split_lines};
+use crate::lines::split_lines;
+use crate::say;
 
 /// A file is binary if this much of its start holds a NUL.
 const PROBE_BYTES: usize = 4096;

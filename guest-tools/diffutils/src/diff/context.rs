@@ -9,7 +9,8 @@ use super::changes::Change;
 use super::printer::{Printer, span};
 use super::settings::{Color, Format, Kind};
 use super::walk::Pair;
-use crate::{quote, say, time, trim_end, trim_start, without_newline};
+use crate::lines::{trim_end, trim_start, without_newline};
+use crate::{quote, say, time};
 
 /// How much of a function's line a hunk's header shows.
 const FUNCTION_BYTES: usize = 40;

@@ -1,6 +1,7 @@
 //! `diff`. [`walk`] pairs up files, [`changes`] finds what differs in a pair, and a
 //! [`printer::Printer`] writes that in one of the formats.
 
+mod arguments;
 mod changes;
 mod classes;
 mod columns;
@@ -13,18 +14,18 @@ mod settings;
 mod template;
 mod walk;
 
-use tapebox_toolkit::{Arguments, Failure, text};
+use tapebox_toolkit::{Arguments, Failure, print_answer, print_version, text};
 
-use crate::{print_help, print_version, usage};
-use settings::Request;
+use crate::usage;
+use arguments::Request;
 
 pub fn run(arguments: Arguments) -> Result<u8, Failure> {
     let last = arguments
         .last()
         .cloned()
         .unwrap_or_else(|| b"diff".to_vec());
-    let (settings, operands) = match settings::parse(arguments)? {
-        Request::Help => return print_help(include_str!("help.txt")),
+    let (settings, operands) = match arguments::parse(arguments)? {
+        Request::Help => return print_answer(include_str!("help.txt")),
         Request::Version => return print_version("GNU diffutils 3.8"),
         Request::Compare(settings, operands) => (settings, operands),
     };

@@ -8,7 +8,8 @@ use tapebox_toolkit::Stdout;
 use super::changes::Change;
 use super::settings::{Color, Format, Settings};
 use super::walk::Pair;
-use crate::{quote, say, without_newline};
+use crate::lines::without_newline;
+use crate::{quote, say};
 
 pub struct Printer<'a> {
     pub settings: &'a Settings,

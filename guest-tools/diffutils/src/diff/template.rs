@@ -3,12 +3,12 @@
 use std::io::{self, Write};
 use std::ops::Range;
 
-use tapebox_toolkit::Stdout;
+use tapebox_toolkit::{Stdout, take_number, take_prefix};
 
 use super::changes::Change;
 use super::printer::Printer;
 use super::settings::Kind;
-use crate::{take, take_number, without_newline};
+use crate::lines::without_newline;
 
 /// Wider than this, a number's field is taken for a mistake, and printed as it stands.
 const WIDEST_FIELD: u64 = 1 << 15;
@@ -81,9 +81,9 @@ impl Printer<'_> {
                 rest = after;
                 if byte != b'%' {
                     Stdout.write_all(&[byte])?;
-                } else if take(&mut rest, b"L") {
+                } else if take_prefix(&mut rest, b"L") {
                     self.text(line, b"")?;
-                } else if take(&mut rest, b"l") {
+                } else if take_prefix(&mut rest, b"l") {
                     self.text(without_newline(line), b"")?;
                 } else {
                     Stdout.write_all(&directive(&mut rest, |letter| {
@@ -120,17 +120,17 @@ fn attempt<T>(rest: &mut &[u8], parse: impl FnOnce(&mut &[u8]) -> Option<T>) -> 
 
 /// Reads `(A=B?` and tells whether the two are equal.
 fn condition(rest: &mut &[u8], value: impl Fn(u8) -> Option<usize>) -> Option<bool> {
-    take(rest, b"(").then_some(())?;
+    take_prefix(rest, b"(").then_some(())?;
     let mut operand = |end: &[u8]| {
         let number = take_number(rest).or_else(|| Some(value(*rest.split_off_first()?)? as u64))?;
-        take(rest, end).then_some(number)
+        take_prefix(rest, end).then_some(number)
     };
     Some(operand(b"=")? == operand(b"?")?)
 }
 
 /// Reads what follows a `%` in either kind of format. What makes no sense stands for itself.
 fn directive(rest: &mut &[u8], value: impl Fn(u8) -> Option<usize>) -> Vec<u8> {
-    if take(rest, b"%") {
+    if take_prefix(rest, b"%") {
         return b"%".to_vec();
     }
     let text = attempt(rest, character).map(|byte| vec![byte]);
@@ -140,7 +140,7 @@ fn directive(rest: &mut &[u8], value: impl Fn(u8) -> Option<usize>) -> Vec<u8> {
 
 /// Reads `c'X'` or `c'\OOO'`.
 fn character(rest: &mut &[u8]) -> Option<u8> {
-    take(rest, b"c'").then_some(())?;
+    take_prefix(rest, b"c'").then_some(())?;
     let byte = match *rest.split_off_first()? {
         b'\'' => return None,
         b'\\' => {
@@ -155,7 +155,7 @@ fn character(rest: &mut &[u8]) -> Option<u8> {
         }
         byte => byte,
     };
-    take(rest, b"'").then_some(byte)
+    take_prefix(rest, b"'").then_some(byte)
 }
 
 /// Reads a conversion in the manner of printf, and the letter that names its number.
@@ -165,7 +165,7 @@ fn number(rest: &mut &[u8], value: impl Fn(u8) -> Option<usize>) -> Option<Vec<u
         Some(take_number(rest).unwrap_or(0)).filter(|&size| size <= WIDEST_FIELD)
     };
     let width = field(rest)? as usize;
-    let precision = if take(rest, b".") {
+    let precision = if take_prefix(rest, b".") {
         Some(field(rest)? as usize)
     } else {
         None

@@ -5,7 +5,7 @@ use std::time::SystemTime;
 use std::{fs, io};
 
 use tapebox_sys::{Status, Time};
-use tapebox_toolkit::{DirectoryEntry, Failure, list_directory, path, text, warn};
+use tapebox_toolkit::{DirectoryEntry, Failure, list_directory, path, status_at, text, warn};
 
 use super::contents;
 use super::settings::{Format, Settings};
@@ -103,8 +103,7 @@ pub fn compare_operands(settings: &Settings, names: [&[u8]; 2]) -> Result<u8, Fa
 fn look_up(settings: &Settings, name: &[u8]) -> io::Result<Option<Status>> {
     match name {
         b"-" => tapebox_sys::status_of(0),
-        _ if settings.keep_links => tapebox_sys::link_status(path(name)),
-        _ => tapebox_sys::status(path(name)),
+        _ => status_at(path(name), !settings.keep_links),
     }
     .map(Some)
 }

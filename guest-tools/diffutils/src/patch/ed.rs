@@ -2,11 +2,10 @@
 
 use std::borrow::Cow;
 
-use tapebox_toolkit::Failure;
+use tapebox_toolkit::{Failure, take_number, take_prefix};
 
 use super::fatal;
 use super::reader::Reader;
-use crate::{take, take_number};
 
 pub struct Command {
     /// The first and the last line. None is the current one.
@@ -16,7 +15,7 @@ pub struct Command {
 
 pub fn command(mut line: &[u8]) -> Option<Command> {
     let lines = match take_number(&mut line) {
-        Some(first) if take(&mut line, b",") => Some((first, take_number(&mut line)?)),
+        Some(first) if take_prefix(&mut line, b",") => Some((first, take_number(&mut line)?)),
         first => first.map(|first| (first, first)),
     };
     let letter = match line.trim_ascii_end() {
@@ -77,7 +76,7 @@ pub fn run(script: &[Step], original: &[&[u8]]) -> Result<Vec<u8>, Failure> {
     }
     Ok(lines
         .iter()
-        .flat_map(|line| [crate::without_newline(line), b"\n"])
+        .flat_map(|line| [crate::lines::without_newline(line), b"\n"])
         .flatten()
         .copied()
         .collect())

@@ -3,7 +3,7 @@
 use super::hunk::{Hunk, Line};
 use super::settings::Settings;
 use super::tell;
-use crate::without_newline;
+use crate::lines::without_newline;
 
 pub struct Editor<'a> {
     settings: &'a Settings,

@@ -1,18 +1,16 @@
 //! Replaces and removes files, and keeps their backups.
 
 use std::collections::BTreeSet;
-use std::ffi::CString;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
 use std::os::fd::AsRawFd;
 use std::time::SystemTime;
 
 use tapebox_sys::Status;
-use tapebox_toolkit::{Failure, path};
+use tapebox_toolkit::{Failure, path, split_name, status_at, symlink, take_number};
 
 use super::settings::{BackupStyle, Settings};
 use super::{fatal_io, tell};
-use crate::take_number;
 
 pub const FILE: u32 = 0o100_000;
 pub const LINK: u32 = 0o120_000;
@@ -41,15 +39,6 @@ pub struct Files<'a> {
     waiting: Vec<Update>,
     /// Files that are no longer the original, and so get no second backup.
     touched: BTreeSet<Vec<u8>>,
-}
-
-/// The directory with its slash, and the last component.
-pub fn split_name(name: &[u8]) -> (&[u8], &[u8]) {
-    name.split_at(
-        name.iter()
-            .rposition(|&byte| byte == b'/')
-            .map_or(0, |slash| slash + 1),
-    )
 }
 
 /// The directories that `name` passes through, outermost first.
@@ -88,10 +77,7 @@ impl<'a> Files<'a> {
         {
             return None;
         }
-        match self.settings.follow_links {
-            true => tapebox_sys::status(path(name)).ok(),
-            false => tapebox_sys::link_status(path(name)).ok(),
-        }
+        status_at(path(name), self.settings.follow_links).ok()
     }
 
     pub fn will_write(&self, name: &[u8]) -> bool {
@@ -272,14 +258,7 @@ fn replace(name: &[u8], content: &Content) -> io::Result<()> {
 /// Returns the file, still open, unless it is a link.
 fn create(name: &[u8], content: &Content) -> io::Result<Option<File>> {
     if content.is_link {
-        let (target, name) = (CString::new(&content.bytes[..])?, CString::new(name)?);
-        // SAFETY: both are C strings.
-        let failed = unsafe { libc::symlink(target.as_ptr(), name.as_ptr()) } != 0;
-        return if failed {
-            Err(io::Error::last_os_error())
-        } else {
-            Ok(None)
-        };
+        return symlink(&content.bytes, name).map(|()| None);
     }
     let mut file = File::create_new(path(name))?;
     let mut fill = || {

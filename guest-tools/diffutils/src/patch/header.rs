@@ -2,11 +2,13 @@
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
+use tapebox_toolkit::{is_space, take_number, take_prefix};
 
 use super::hunk;
 use super::reader::{Reader, Wrapping, unindent};
 use super::settings::Settings;
-use crate::{is_space, quote, take, take_number, time, trim_end, trim_start};
+use crate::lines::{trim_end, trim_start};
+use crate::{quote, time};
 
 #[derive(Clone, Copy, Default, PartialEq)]
 pub enum Format {
@@ -179,19 +181,19 @@ impl Scan<'_> {
     fn read_line(&mut self, mut line: &[u8], carriage_returns: bool) {
         let strip = self.settings.strip;
         let header = &mut self.header;
-        if take(&mut line, b"*** ") {
+        if take_prefix(&mut line, b"*** ") {
             self.named[0] = Some(version(line, self.settings));
-        } else if take(&mut line, b"+++ ") {
+        } else if take_prefix(&mut line, b"+++ ") {
             self.named[2] = Some(version(line, self.settings));
             header.wrapping.carriage_returns = carriage_returns;
-        } else if take(&mut line, b"Index:") {
+        } else if take_prefix(&mut line, b"Index:") {
             header.index_name =
                 name(trim_end(trim_start(line)), true).and_then(|(name, _)| stripped(&name, strip));
-        } else if take(&mut line, b"Prereq:") {
+        } else if take_prefix(&mut line, b"Prereq:") {
             let word = trim_start(line).split(|&byte| is_space(byte)).next();
             header.prerequisite = word.filter(|word| !word.is_empty()).map(<[u8]>::to_vec);
             return;
-        } else if take(&mut line, b"diff --git ") {
+        } else if take_prefix(&mut line, b"diff --git ") {
             let names = || {
                 let (old, rest) = name(trim_start(line), false)?;
                 let (new, rest) = name(trim_start(rest), false)?;
@@ -254,19 +256,19 @@ fn read_git_line(header: &mut Header, mut line: &[u8]) -> bool {
             .filter(|&mode| mode != 0)
     };
     let [old, new] = &mut header.versions;
-    if take(&mut line, b"old mode ") {
+    if take_prefix(&mut line, b"old mode ") {
         old.mode = mode(line);
-    } else if take(&mut line, b"new mode ") {
+    } else if take_prefix(&mut line, b"new mode ") {
         new.mode = mode(line);
-    } else if take(&mut line, b"deleted file mode ") {
+    } else if take_prefix(&mut line, b"deleted file mode ") {
         (old.mode, new.presence) = (mode(line), Presence::Absent);
-    } else if take(&mut line, b"new file mode ") {
+    } else if take_prefix(&mut line, b"new file mode ") {
         (new.mode, old.presence) = (mode(line), Presence::Absent);
     } else if line.starts_with(b"rename from ") || line.starts_with(b"rename to ") {
         header.renames = true;
     } else if line.starts_with(b"copy from ") || line.starts_with(b"copy to ") {
         header.copies = true;
-    } else if take(&mut line, b"index ") {
+    } else if take_prefix(&mut line, b"index ") {
         let mut words = str::from_utf8(line)
             .unwrap_or_default()
             .split_ascii_whitespace();

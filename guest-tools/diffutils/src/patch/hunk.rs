@@ -1,11 +1,11 @@
 //! Reads hunks of the unified, context and normal formats into one shape.
 
-use tapebox_toolkit::{Failure, text};
+use tapebox_toolkit::{Failure, take_number, take_prefix, text};
 
 use super::fatal;
 use super::header::Format;
 use super::reader::Reader;
-use crate::{take, take_number, trim_end, without_newline};
+use crate::lines::{trim_end, without_newline};
 
 /// Line numbers are signed, since offsets are added to them. This leaves room for that.
 const LARGEST_NUMBER: u64 = 1 << 60;
@@ -148,7 +148,7 @@ fn numbers(reader: &Reader, line: &[u8], rest: &mut &[u8]) -> Result<(i64, Optio
     let first = number(reader, line, rest)?;
     Ok((
         first,
-        take(rest, b",")
+        take_prefix(rest, b",")
             .then(|| number(reader, line, rest))
             .transpose()?,
     ))
@@ -158,8 +158,8 @@ fn unified(reader: &mut Reader, first: &[u8]) -> Result<Hunk, Failure> {
     let mut rest = &first[b"@@ -".len()..];
     let mut range = |follower: &[u8]| {
         let (start, count) = numbers(reader, first, &mut rest)?;
-        take(&mut rest, b" ");
-        take(&mut rest, follower)
+        take_prefix(&mut rest, b" ");
+        take_prefix(&mut rest, follower)
             .then_some((start, count.unwrap_or(1)))
             .ok_or_else(|| reader.malformed(first))
     };

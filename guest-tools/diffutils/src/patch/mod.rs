@@ -19,21 +19,24 @@ use std::fs::File;
 use std::io::{self, Read, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use tapebox_toolkit::{Arguments, Failure, Input, Stdout, describe, path};
+use tapebox_toolkit::{
+    Arguments, Failure, Input, Stdout, describe, path, print_answer, print_version,
+};
 
-use crate::{print_help, print_version, split_lines};
 use files::Files;
 use header::{Format, Header};
 use job::Job;
 use reader::{Reader, Wrapping};
 use settings::{Request, Settings};
 
+use crate::lines::split_lines;
+
 /// Whether standard output carries the result, which leaves standard error for messages.
 static RESULT_ON_STDOUT: AtomicBool = AtomicBool::new(false);
 
 pub fn run(arguments: Arguments) -> Result<u8, Failure> {
     let settings = match settings::parse(arguments)? {
-        Request::Help => return print_help(include_str!("help.txt")),
+        Request::Help => return print_answer(include_str!("help.txt")),
         Request::Version => return print_version("GNU patch 2.7.6"),
         Request::Apply(settings) => settings,
     };

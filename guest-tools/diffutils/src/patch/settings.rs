@@ -3,11 +3,11 @@
 use std::env;
 
 use tapebox_toolkit::Takes::{Nothing, OptionalValue, Value};
-use tapebox_toolkit::{Arguments, Failure, Options, Spec, text};
+use tapebox_toolkit::{Arguments, Failure, Options, Spec, take_number, text};
 
 use super::fatal;
 use super::header::Format;
-use crate::{quote, take_number, usage, with_named_hint};
+use crate::{quote, usage, with_named_hint};
 
 const SPECS: &[Spec] = &[
     ("-b --backup", Nothing),

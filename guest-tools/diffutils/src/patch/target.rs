@@ -4,9 +4,9 @@ use std::env;
 use std::path::Component;
 
 use tapebox_sys::Status;
-use tapebox_toolkit::path;
+use tapebox_toolkit::{path, split_name};
 
-use super::files::{TYPE_BITS, directories, split_name};
+use super::files::{TYPE_BITS, directories};
 use super::header::Presence;
 use super::job::Job;
 use super::tell;

@@ -4,12 +4,11 @@ use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
 use tapebox_sys::{Status, link_status};
-use tapebox_toolkit::Failure;
+use tapebox_toolkit::{Failure, quote_name};
 
 use super::console::{Context, Result};
 use super::file::split_path;
 use super::options::{Opt, choose};
-use super::quote::quote_name;
 use super::walk::read_directory;
 
 #[derive(Default)]

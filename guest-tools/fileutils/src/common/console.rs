@@ -7,8 +7,8 @@ use std::io::{self, Write};
 use std::os::fd::{FromRawFd, RawFd};
 use std::sync::LazyLock;
 
-pub use tapebox_toolkit::warn;
 use tapebox_toolkit::{Failure, Stdout, describe};
+pub use tapebox_toolkit::{print_error, warn};
 
 /// How much to move in one read or write. Each is a row on the tape.
 pub const BUFFER_SIZE: usize = 256 * 1024;
@@ -24,11 +24,11 @@ thread_local! {
 #[macro_export]
 macro_rules! tool {
     ($name:literal, $run:path, $failure_status:literal) => {
-        tapebox_toolkit::Tool {
-            name: $name,
-            run: |arguments| $run(arguments).and_then(|()| $crate::common::console::status()),
-            failure_status: $failure_status,
-        }
+        tapebox_toolkit::Tool::new(
+            $name,
+            |arguments| $run(arguments).and_then(|()| $crate::common::console::status()),
+            $failure_status,
+        )
     };
 }
 
@@ -91,13 +91,6 @@ pub fn print_line(line: impl Display) {
 /// Writes out what was printed. What cannot be written stays, and fails the command at its end.
 pub fn flush() {
     let _ = Stdout.flush();
-}
-
-/// Writes to standard error, after what was printed before.
-pub fn print_error(text: &str) {
-    flush();
-    // There is nowhere left to report a failure of standard error.
-    let _ = io::stderr().write_all(text.as_bytes());
 }
 
 /// Reports an error after which the command goes on.

@@ -61,15 +61,6 @@ impl Kind {
     }
 }
 
-/// The status of `path`, or with `follow` of the file that it leads to.
-pub fn status_at(path: &str, follow: bool) -> io::Result<Status> {
-    if follow {
-        tapebox_sys::status(path)
-    } else {
-        tapebox_sys::link_status(path)
-    }
-}
-
 pub fn read_link(path: &str) -> io::Result<String> {
     Ok(fs::read_link(path)?.to_string_lossy().into_owned())
 }

@@ -2,10 +2,11 @@
 
 pub mod backups;
 pub mod console;
+pub mod date;
 pub mod file;
 pub mod mode;
 pub mod options;
-pub mod quote;
+pub mod quoting;
 pub mod size;
 pub mod time;
 pub mod version;

@@ -8,11 +8,10 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use tapebox_toolkit::{
-    Arguments, Failure, Options, Spec, Stdout, Takes, path, quote, text, tool_name,
+    Arguments, Failure, Options, Spec, Stdout, Takes, path, quote, quote_value, text, tool_name,
 };
 
 use super::console::{self, Context, Result};
-use super::quote::quote_value;
 
 /// One option of a command whose settings are `S`.
 pub struct Opt<S> {

@@ -6,10 +6,9 @@ use jiff::Timestamp;
 use jiff::fmt::strtime::{BrokenDownTime, Config, PosixCustom};
 use jiff::tz::TimeZone;
 use tapebox_sys::{Status, Time};
-use tapebox_toolkit::Failure;
+use tapebox_toolkit::{Failure, quote_value};
 
 use super::console::{self, Result};
-use super::quote::quote_value;
 
 pub const FULL_ISO: &str = "%Y-%m-%d %H:%M:%S.%N %z";
 pub const LONG_ISO: &str = "%Y-%m-%d %H:%M";

@@ -5,10 +5,10 @@ use std::io::{self, Seek, SeekFrom};
 use std::os::fd::AsRawFd;
 
 use tapebox_sys::{Status, link_status, status, status_of};
+use tapebox_toolkit::{quote_label, quote_name};
 
 use super::operands::{Settings, Side};
 use crate::common::console::{Context, Result, standard_stream};
-use crate::common::quote::{quote_label, quote_name};
 
 pub struct Stream {
     /// `None` for a standard stream, which other processes may share.

@@ -13,11 +13,10 @@ use std::fmt;
 use std::io::{self, BufReader, BufWriter, Read, Seek};
 use std::time::{Duration, Instant};
 
-use tapebox_toolkit::{Arguments, Failure};
+use tapebox_toolkit::{Arguments, Failure, quote_label, quote_name};
 
 use crate::common::console::{self, BUFFER_SIZE, Context, Result, explain};
 use crate::common::file::Kind;
-use crate::common::quote::{quote_label, quote_name};
 use convert::Converter;
 use files::Stream;
 use operands::{Extent, Settings, Verbosity};

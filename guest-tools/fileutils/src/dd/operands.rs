@@ -1,10 +1,9 @@
 //! The `key=value` operands of `dd`.
 
-use tapebox_toolkit::{Arguments, Failure};
+use tapebox_toolkit::{Arguments, Failure, quote_value};
 
 use crate::common::console::{self, Result};
 use crate::common::options::{Opt, Syntax};
-use crate::common::quote::quote_value;
 use crate::common::size::{split_number, unit_factor};
 
 const SYNTAX: Syntax<()> = Syntax {

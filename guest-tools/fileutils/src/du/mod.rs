@@ -6,11 +6,10 @@ use std::collections::HashSet;
 use std::io::BufRead;
 
 use tapebox_sys::{Status, Time};
-use tapebox_toolkit::{Arguments, Failure};
+use tapebox_toolkit::{Arguments, Failure, quote_label, quote_name, quote_value, status_at};
 
 use crate::common::console::{self, Context, Result, explain};
-use crate::common::file::{allocated_size, status_at};
-use crate::common::quote::{quote_label, quote_name, quote_value};
+use crate::common::file::allocated_size;
 use crate::common::size::Scale;
 use crate::common::time::TimeFormat;
 use crate::common::walk::{Node, Step, Walk};

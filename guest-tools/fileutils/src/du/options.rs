@@ -3,11 +3,10 @@
 use std::env;
 use std::io;
 
-use tapebox_toolkit::{Failure, Glob, GlobOptions, Input};
+use tapebox_toolkit::{Failure, Glob, GlobOptions, Input, quote_label, quote_value};
 
 use crate::common::console::{self, Result, explain};
 use crate::common::options::{Opt, Syntax, choose};
-use crate::common::quote::{quote_label, quote_value};
 use crate::common::size::{Scale, parse_count, parse_size};
 use crate::common::time::{FULL_ISO, LONG_ISO, TimeField, TimeFormat};
 

@@ -9,13 +9,12 @@ use std::os::fd::AsRawFd;
 use std::time::{Duration, SystemTime};
 
 use tapebox_sys::{Status, Time, link_status, set_mode, set_mode_of, status, umask};
-use tapebox_toolkit::{Arguments, Failure};
+use tapebox_toolkit::{Arguments, Failure, quote_name, quote_value};
 
 use crate::common::backups::{self, Method};
 use crate::common::console::{self, BUFFER_SIZE, Context, Result};
 use crate::common::file::{join, split_path};
 use crate::common::mode::{ModeChange, NewMode, SET_GROUP};
-use crate::common::quote::{quote_name, quote_value};
 use options::{SYNTAX, Settings};
 
 const DEFAULT_MODE: u32 = 0o755;

@@ -1,12 +1,11 @@
 //! The command line of `install`.
 
-use tapebox_toolkit::Failure;
+use tapebox_toolkit::{Failure, quote_name, quote_value};
 
 use crate::common::backups::Backups;
 use crate::common::console::{self, Result};
 use crate::common::file::owner_id;
 use crate::common::options::{Opt, Syntax};
-use crate::common::quote::{quote_name, quote_value};
 
 #[derive(Default)]
 pub struct Settings {

@@ -4,13 +4,12 @@ use std::collections::BTreeMap;
 use std::env;
 
 use tapebox_sys::Status;
-use tapebox_toolkit::{Glob, GlobOptions};
+use tapebox_toolkit::{Glob, GlobOptions, take_escaped_byte, unescape_letter};
 
 use super::entry::Entry;
 use crate::common::console;
 use crate::common::file::Kind;
 use crate::common::mode::{EXECUTE, SET_GROUP, SET_USER, STICKY};
-use crate::common::quote::{take_escaped_byte, unescape_letter};
 
 const DEFAULTS: &str = "lc=\\e[:rc=m:rs=0:cl=\\e[K:di=01;34:ln=01;36:pi=33:so=01;35:bd=01;33:\
     cd=01;33:ex=01;32:do=01;35:su=37;41:sg=30;43:st=37;44:ow=34;42:tw=30;42";
@@ -195,6 +194,7 @@ fn take_escape(rest: &mut &[u8]) -> Option<u8> {
         b'x' | b'X' => take_escaped_byte(rest, 16, usize::MAX).unwrap_or(0),
         b'?' => 0x7f,
         b'_' => b' ',
+        b'e' => 0x1b,
         letter => unescape_letter(letter).unwrap_or(letter),
     })
 }

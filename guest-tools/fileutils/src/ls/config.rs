@@ -6,13 +6,13 @@ use std::io::{self, IsTerminal};
 
 use jiff::Timestamp;
 use tapebox_sys::Time;
-use tapebox_toolkit::{Failure, Glob};
+use tapebox_toolkit::{Failure, Glob, Quoting, is_printable, quote_value};
 
 use super::color::Palette;
 use super::options::{Dotfiles, Follow, Layout, Marks, Options, Order};
 use crate::common::console::{self, Result};
 use crate::common::options::choose;
-use crate::common::quote::{Quoting, is_printable, quote_value};
+use crate::common::quoting::quoting_from_environment;
 use crate::common::size::{Scale, parse_count};
 use crate::common::time::{FULL_ISO, LONG_ISO, TimeField, TimeFormat};
 
@@ -45,7 +45,7 @@ impl Config {
                 Layout::Lines
             }
         });
-        let quoting = (options.quoting.or_else(Quoting::from_environment))
+        let quoting = (options.quoting.or_else(quoting_from_environment))
             .or(fixed_layout.map(|_| Quoting::Escape))
             .unwrap_or_else(|| {
                 if *interactive {

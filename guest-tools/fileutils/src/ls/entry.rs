@@ -3,13 +3,13 @@
 use std::io::ErrorKind;
 
 use tapebox_sys::{Status, link_status, status};
+use tapebox_toolkit::{quote_name, status_at};
 
 use super::color::Palette;
 use super::config::{Config, Label};
 use super::options::{Follow, Layout, Marks, Order};
 use crate::common::console::{self, explain};
-use crate::common::file::{Kind, read_link, status_at};
-use crate::common::quote::quote_name;
+use crate::common::file::{Kind, read_link};
 
 pub struct Entry {
     pub name: String,

@@ -2,6 +2,7 @@
 
 use tapebox_sys::Status;
 use tapebox_toolkit::mode_letters;
+use unicode_width::UnicodeWidthChar;
 
 use super::config::{Config, Dates};
 use super::entry::Entry;
@@ -10,7 +11,6 @@ use super::printer::{Name, Printer};
 use super::sort::sort;
 use crate::common::file::{Kind, allocated_size, owner_name};
 use crate::common::mode::EXECUTE;
-use crate::common::quote::display_width;
 
 const COLUMN_GAP: usize = 2;
 const NARROWEST_COLUMN: usize = 1 + COLUMN_GAP;
@@ -304,4 +304,9 @@ fn fit_columns(
         }
     }
     Some(columns)
+}
+
+/// The number of terminal columns that `text` takes.
+fn display_width(text: &str) -> usize {
+    text.chars().map(|c| c.width().unwrap_or(0)).sum()
 }

@@ -12,11 +12,10 @@ mod printer;
 mod sort;
 
 use tapebox_sys::{Status, status};
-use tapebox_toolkit::Arguments;
+use tapebox_toolkit::{Arguments, quote_label, quote_name};
 
 use crate::common::console::{self, Result, explain};
 use crate::common::file::{Kind, allocated_size, join};
-use crate::common::quote::{quote_label, quote_name};
 use crate::common::walk::read_directory;
 use config::Config;
 use entry::Entry;

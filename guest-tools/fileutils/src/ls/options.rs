@@ -2,11 +2,11 @@
 
 use std::io::{self, IsTerminal};
 
-use tapebox_toolkit::{Failure, Glob, GlobOptions};
+use tapebox_toolkit::{Failure, Glob, GlobOptions, Quoting, quote_value};
 
 use crate::common::console::{self, Result};
 use crate::common::options::{Opt, Syntax, choose};
-use crate::common::quote::{QUOTING_NAMES, Quoting, quote_value};
+use crate::common::quoting::QUOTING_NAMES;
 use crate::common::size::{Scale, parse_count};
 use crate::common::time::TimeField;
 

@@ -7,6 +7,7 @@ use super::color::Palette;
 use super::config::{Config, Label};
 use crate::common::console;
 use crate::common::file::{join, read_link, split_path};
+use crate::common::quoting::quoting_name;
 use crate::identity::HOST_NAME;
 
 pub struct Name<'a> {
@@ -145,7 +146,7 @@ impl<'a> Printer<'a> {
                     console::print_line(format!("//{tag}// {}", offsets.join(" ")));
                 }
             }
-            let style = self.config.quoting.name();
+            let style = quoting_name(self.config.quoting);
             console::print_line(format!("//DIRED-OPTIONS// --quoting-style={style}"));
         }
     }

@@ -1,10 +1,11 @@
 //! The format language of `stat`: `printf`'s flags, width and precision around its own letters.
 
 use tapebox_sys::Time;
-use tapebox_toolkit::Failure;
+use tapebox_toolkit::{
+    Failure, quote_value, take_escaped_byte, take_number, take_prefix, take_while, unescape_letter,
+};
 
 use crate::common::console::{self, Result};
-use crate::common::quote::{quote_value, take_escaped_byte, unescape_letter};
 
 /// Fields are built in memory, so their width and precision have a limit.
 const WIDEST_FIELD: usize = 1 << 20;
@@ -41,25 +42,16 @@ impl<'a> Pieces<'a> {
         self.rest.split_off(..length).unwrap_or_default()
     }
 
-    fn take_while(&mut self, wanted: fn(&u8) -> bool) -> &'a [u8] {
-        self.take(self.rest.iter().take_while(|byte| wanted(byte)).count())
-    }
-
-    fn take_number(&mut self) -> Option<usize> {
-        let digits = self
-            .take_while(u8::is_ascii_digit)
-            .iter()
-            .map(|digit| usize::from(digit - b'0'));
-        digits.reduce(|number, digit| number.saturating_mul(10).saturating_add(digit))
+    fn take_size(&mut self) -> Option<usize> {
+        take_number(&mut self.rest).map(|size| size.try_into().unwrap_or(usize::MAX))
     }
 
     fn directive(&mut self) -> Result<Piece<'a>> {
         let start = self.rest;
-        let flags = self.take_while(|byte| b"'-+ #0I".contains(byte));
-        let width = self.take_number().unwrap_or(0);
-        let has_point = self.rest.starts_with(b".");
-        self.take(usize::from(has_point));
-        let precision = self.take_number();
+        let flags = take_while(&mut self.rest, |byte| b"'-+ #0I".contains(byte));
+        let width = self.take_size().unwrap_or(0);
+        let has_point = take_prefix(&mut self.rest, b".");
+        let precision = self.take_size();
         let name = self.take(match self.rest {
             [b'H' | b'L', b'd' | b'r', ..] => 2,
             _ => 1,
@@ -91,7 +83,8 @@ impl<'a> Pieces<'a> {
             return b'\\';
         };
         let byte = match letter {
-            b'"' | b'\\' => Some(letter),
+            b'"' => Some(letter),
+            b'e' => Some(0x1b),
             b'x' => take_escaped_byte(&mut self.rest, 16, 2),
             _ => unescape_letter(letter),
         };

@@ -6,14 +6,14 @@ use std::fs;
 use std::io;
 
 use tapebox_sys::{Status, Time, status_of};
-use tapebox_toolkit::{Arguments, Failure, mode_letters};
+use tapebox_toolkit::{Arguments, Failure, Quoting, mode_letters, quote_name, status_at};
 
 use crate::common::console::{self, Result, explain};
 use crate::common::file::{
-    BLOCK_SIZE, Kind, allocated_size, kind_name, owner_name, read_link, split_path, status_at,
+    BLOCK_SIZE, Kind, allocated_size, kind_name, owner_name, read_link, split_path,
 };
 use crate::common::options::{Opt, Syntax, choose};
-use crate::common::quote::{Quoting, quote_name};
+use crate::common::quoting::quoting_from_environment;
 use crate::common::time::{FULL_ISO, TimeFormat};
 use format::{Directive, Piece, Pieces};
 
@@ -111,7 +111,7 @@ pub fn run(arguments: Arguments) -> Result {
     // GNU quotes names only if the user's format has a plain %N.
     let quoting = match &settings.format {
         Some(format) if format.contains("%N") => {
-            Quoting::from_environment().unwrap_or(Quoting::ShellEscapeAlways)
+            quoting_from_environment().unwrap_or(Quoting::ShellEscapeAlways)
         }
         _ => Quoting::Literal,
     };

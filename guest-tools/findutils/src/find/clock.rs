@@ -65,6 +65,7 @@ impl Clock {
         if date.trim().is_empty() {
             return Some(self.start_of_today());
         }
+        let date = tapebox_fileutils::common::date::respell(date);
         let parsed = parse_datetime::parse_datetime_at_date(self.local(self.now())?, date).ok()?;
         Some(parsed.into_zoned()?.timestamp().as_nanosecond())
     }

@@ -1,5 +1,6 @@
 //! `-ls`, and the fields that it shares with `-printf`.
 
+use tapebox_fileutils::common::file;
 use tapebox_sys::Status;
 
 use super::Context;
@@ -35,20 +36,13 @@ pub fn line(entry: &mut Entry, context: &mut Context) -> Vec<u8> {
     line
 }
 
-/// In units of 512 bytes. The store has no blocks, so this counts as `du` does: like ext4.
+/// In units of 512 bytes.
 pub fn blocks(status: &Status) -> u64 {
-    if status.is_symlink() {
-        return 0;
-    }
-    status.size.div_ceil(4096) * 8
+    file::allocated_size(status) / 512
 }
 
 pub fn owner_name(id: u32) -> String {
-    if id == 0 {
-        "root".into()
-    } else {
-        id.to_string()
-    }
+    file::owner_name(id).map_or_else(|| id.to_string(), String::from)
 }
 
 fn escape(name: &[u8], line: &mut Vec<u8>) {

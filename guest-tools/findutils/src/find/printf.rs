@@ -1,7 +1,10 @@
 //! The formats of `-printf`.
 
 use tapebox_sys::Status;
-use tapebox_toolkit::{Failure, FileKind, mode_letters, text, warn};
+use tapebox_toolkit::{
+    Failure, FileKind, mode_letters, take_escaped_byte, take_prefix, take_while, text,
+    unescape_letter, warn,
+};
 
 use super::Context;
 use super::clock::{Clock, Nanoseconds, SECOND, Stamp};
@@ -37,9 +40,7 @@ impl Format {
                 [] | [b'\\', b'c', ..] => return Ok(Self(pieces)),
                 [b'\\', ..] => Piece::Text(escape(&mut rest)),
                 [b'%', ..] => directive(&mut rest)?,
-                _ => Piece::Text(
-                    take_while(&mut rest, usize::MAX, |byte| !b"\\%".contains(byte)).to_vec(),
-                ),
+                _ => Piece::Text(take_while(&mut rest, |byte| !b"\\%".contains(byte)).to_vec()),
             });
         }
     }
@@ -59,54 +60,31 @@ impl Format {
     }
 }
 
-fn take_while<'a>(rest: &mut &'a [u8], limit: usize, test: impl Fn(&u8) -> bool) -> &'a [u8] {
-    let length = rest
-        .iter()
-        .take(limit)
-        .take_while(|byte| test(byte))
-        .count();
-    rest.split_off(..length).unwrap_or_default()
-}
-
 fn escape(rest: &mut &[u8]) -> Vec<u8> {
     *rest = &rest[1..];
-    let octal = take_while(rest, 3, |byte| (b'0'..=b'7').contains(byte));
-    if !octal.is_empty() {
-        return vec![
-            octal
-                .iter()
-                .fold(0, |value, digit| (value << 3) | (digit - b'0')),
-        ];
+    if let Some(byte) = take_escaped_byte(rest, 8, 3) {
+        return vec![byte];
     }
-    vec![match rest.split_off_first() {
-        Some(b'a') => 0x07,
-        Some(b'b') => 0x08,
-        Some(b'f') => 0x0c,
-        Some(b'n') => b'\n',
-        Some(b'r') => b'\r',
-        Some(b't') => b'\t',
-        Some(b'v') => 0x0b,
-        Some(b'\\') => b'\\',
-        Some(&other) => {
-            warn(format_args!(
-                "warning: unrecognized escape `\\{}'",
-                text(&[other])
-            ));
-            return vec![b'\\', other];
-        }
-        None => {
-            warn("warning: escape `\\' followed by nothing at all");
-            b'\\'
-        }
-    }]
+    let Some(&letter) = rest.split_off_first() else {
+        warn("warning: escape `\\' followed by nothing at all");
+        return vec![b'\\'];
+    };
+    if let Some(byte) = unescape_letter(letter) {
+        return vec![byte];
+    }
+    warn(format_args!(
+        "warning: unrecognized escape `\\{}'",
+        text(&[letter])
+    ));
+    vec![b'\\', letter]
 }
 
 fn directive(rest: &mut &[u8]) -> Result<Piece, Failure> {
     let start = *rest;
     *rest = &rest[1..];
-    let flags = take_while(rest, usize::MAX, |byte| b"-+ #0".contains(byte)).to_vec();
+    let flags = take_while(rest, |byte| b"-+ #0".contains(byte)).to_vec();
     let width = count(rest)?;
-    let has_precision = !take_while(rest, 1, |&byte| byte == b'.').is_empty();
+    let has_precision = take_prefix(rest, b".");
     let precision = has_precision.then(|| count(rest)).transpose()?;
     let Some(&letter) = rest.split_off_first() else {
         return Err(Failure::new("error: % at end of format string"));
@@ -144,7 +122,7 @@ fn directive(rest: &mut &[u8]) -> Result<Piece, Failure> {
 }
 
 fn count(rest: &mut &[u8]) -> Result<usize, Failure> {
-    match take_while(rest, usize::MAX, u8::is_ascii_digit) {
+    match take_while(rest, u8::is_ascii_digit) {
         [] => Ok(0),
         digits => (text(digits)
             .parse()

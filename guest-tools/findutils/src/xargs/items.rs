@@ -2,7 +2,7 @@
 
 use std::io::{self, BufRead};
 
-use tapebox_toolkit::{Failure, Input, warn};
+use tapebox_toolkit::{Failure, Input, is_space, warn};
 
 use super::settings::{Grouping, Settings};
 
@@ -94,7 +94,7 @@ impl<'a> Items<'a> {
     fn quoted(&mut self) -> Result<Option<Item>, Failure> {
         let whole_lines = matches!(self.settings.grouping, Grouping::Replace(_));
         let mut next = self.byte()?;
-        while next.is_some_and(|byte| byte.is_ascii_whitespace() || byte == 0x0b) {
+        while next.is_some_and(is_space) {
             next = self.byte()?;
         }
         let mut text = Vec::new();

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::os::fd::AsRawFd;
 
 use tapebox_process::{Command, Event, Pid};
-use tapebox_toolkit::{Arguments, Failure, text, warn};
+use tapebox_toolkit::{Arguments, Failure, Quoting, text, warn};
 
 use super::settings::Settings;
 
@@ -46,7 +46,10 @@ impl<'a> Runner<'a> {
             self.reap()?;
         }
         if self.settings.verbose {
-            let shown: Vec<String> = words.iter().map(|word| shell_quote(word)).collect();
+            let shown: Vec<String> = words
+                .iter()
+                .map(|word| Quoting::ShellEscape.apply(&text(word), ""))
+                .collect();
             io::stderr().write_all((shown.join(" ") + "\n").as_bytes())?;
         }
         let slot = self
@@ -122,37 +125,4 @@ impl<'a> Runner<'a> {
         }
         Ok(())
     }
-}
-
-/// A word as a shell would need it.
-fn shell_quote(word: &[u8]) -> String {
-    let word = text(word);
-    let is_special =
-        |character: char| " !\"$&'()*;<=>?[\\^`|".contains(character) || character.is_control();
-    if !(matches!(&*word, "" | "{" | "}")
-        || word.starts_with(['#', '~'])
-        || word.contains(is_special))
-    {
-        return word.into_owned();
-    }
-    if word.contains('\'')
-        && !word.contains(|character| is_special(character) && !" '".contains(character))
-    {
-        return format!("\"{word}\"");
-    }
-    let mut quoted = String::from("'");
-    let mut in_escapes = false;
-    for character in word.chars() {
-        if character.is_ascii_control() != in_escapes {
-            in_escapes = !in_escapes;
-            quoted += if in_escapes { "'$'" } else { "''" };
-        }
-        match character {
-            '\'' => quoted += "'\\''",
-            '\n' | '\r' | '\t' => quoted.extend(character.escape_default()),
-            _ if in_escapes => quoted += &format!("\\{:03o}", u32::from(character)),
-            _ => quoted.push(character),
-        }
-    }
-    quoted + "'"
 }

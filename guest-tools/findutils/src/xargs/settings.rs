@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use tapebox_toolkit::Takes::{Nothing, OptionalValue, Value};
-use tapebox_toolkit::{Arguments, Failure, Options, Spec, Stdout, text, warn};
+use tapebox_toolkit::{Arguments, Failure, Options, Spec, Stdout, text, unescape_letter, warn};
 
 use crate::COMMAND_BYTES;
 
@@ -200,14 +200,7 @@ fn delimiter(written: &[u8]) -> Result<u8, Failure> {
     let shown = text(written);
     let escaped = match written {
         &[byte] => Some(byte),
-        b"\\a" => Some(0x07),
-        b"\\b" => Some(0x08),
-        b"\\f" => Some(0x0c),
-        b"\\n" => Some(b'\n'),
-        b"\\r" => Some(b'\r'),
-        b"\\t" => Some(b'\t'),
-        b"\\v" => Some(0x0b),
-        b"\\\\" => Some(b'\\'),
+        &[b'\\', letter] if unescape_letter(letter).is_some() => unescape_letter(letter),
         [b'\\', b'x', digits @ ..] => u8::from_str_radix(&text(digits), 16).ok(),
         [b'\\', digits @ ..] => u8::from_str_radix(&text(digits), 8).ok(),
         _ => {

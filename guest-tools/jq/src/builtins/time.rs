@@ -1,7 +1,7 @@
 //! Dates. jq's broken-down time is `[year, month from 0, day, hour, minute, second, weekday, day of the year from 0]`.
 
 use jiff::civil::{Date, DateTime};
-use jiff::fmt::strtime::{BrokenDownTime, Config, PosixCustom};
+use jiff::fmt::strtime::BrokenDownTime;
 use jiff::tz::TimeZone;
 use jiff::{Span, Timestamp};
 
@@ -32,11 +32,11 @@ pub fn natives() -> Vec<Native> {
 
 /// As in C, an unknown zone is UTC.
 fn local_zone() -> TimeZone {
-    let name = std::env::var("TZ").unwrap_or_default();
-    let name = name.trim_start_matches(':');
-    TimeZone::get(name)
-        .or_else(|_| TimeZone::posix(name))
-        .unwrap_or(TimeZone::UTC)
+    tapebox_zone::named(
+        std::env::var_os("TZ")
+            .unwrap_or_default()
+            .as_encoded_bytes(),
+    )
 }
 
 fn parts(time: DateTime, fraction: f64) -> Value {
@@ -95,29 +95,9 @@ fn strftime(input: Value, format: &Value, zone: TimeZone, name: &str) -> Outcome
     let Some(format) = format.as_str() else {
         return fail(format_args!("{name}/1 requires a string format"));
     };
-    let config = Config::new().custom(PosixCustom::new()).lenient(true);
-    BrokenDownTime::from(&time)
-        .to_string_with_config(&config, as_in_c(format))
+    tapebox_zone::strftime(&time, format.as_bytes())
         .map(Value::from)
         .or_else(fail)
-}
-
-/// Drops the `E` and `O` modifiers, which do nothing in the C locale, and quotes jiff's additions.
-fn as_in_c(format: &str) -> String {
-    let mut translated = String::new();
-    let mut letters = format.chars().peekable();
-    while let Some(letter) = letters.next() {
-        translated.push(letter);
-        if letter == '%' {
-            letters.next_if(|next| matches!(next, 'E' | 'O'));
-            if letters.next_if_eq(&'%').is_some()
-                || letters.peek().is_some_and(|next| "fNqQ.:".contains(*next))
-            {
-                translated.push('%');
-            }
-        }
-    }
-    translated
 }
 
 /// As in jq, a zone or an offset is read and not applied.

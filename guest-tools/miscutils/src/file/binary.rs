@@ -2,9 +2,9 @@
 
 use jiff::tz::TimeZone;
 use tapebox_toolkit::text;
+use tapebox_zone::{format_time, whole_seconds};
 
 use super::{Label, UNKNOWN_TYPE};
-use crate::cli;
 
 pub const GZIP: &str = "application/gzip";
 
@@ -187,9 +187,9 @@ fn gzip(bytes: Bytes) -> Option<Label> {
         description += &format!(", was \"{}\"", text(name).escape_debug());
     }
     if let seconds @ 1.. = bytes.little(4, 4)? {
-        let time = cli::format_time(
-            seconds.cast_signed(),
-            TimeZone::UTC,
+        let time = format_time(
+            whole_seconds(seconds.cast_signed()),
+            &TimeZone::UTC,
             b"%a %b %e %H:%M:%S %Y",
         );
         description += &format!(", last modified: {time}");

@@ -1,9 +1,8 @@
 //! Kinds of text. A label needs a declaration, content that parses, or a line that only one
 //! language would have.
 
-use super::Label;
 use super::encoding::Text;
-use crate::json;
+use super::{Label, json};
 
 const PLAIN: &str = "text/plain";
 const PYTHON: &str = "text/x-script.python";

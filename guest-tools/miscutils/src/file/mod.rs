@@ -2,6 +2,7 @@
 
 mod binary;
 mod encoding;
+mod json;
 mod languages;
 
 use std::fs::File;
@@ -10,7 +11,7 @@ use std::io::{self, Read, Seek, SeekFrom, Write};
 use tapebox_sys::Status;
 use tapebox_toolkit::Takes::{Nothing, Value};
 use tapebox_toolkit::{
-    Arguments, Failure, FileKind, Input, Options, Spec, Stdout, describe, path, text,
+    Arguments, Failure, FileKind, Input, Options, Spec, Stdout, describe, path, status_at, text,
 };
 use unicode_width::UnicodeWidthStr;
 
@@ -143,11 +144,7 @@ fn identify(name: &[u8], follow: bool) -> io::Result<Label> {
         return identify_content(tapebox_process::duplicate(0)?);
     }
     let file = path(name);
-    let status = if follow {
-        tapebox_sys::status(file)
-    } else {
-        tapebox_sys::link_status(file)
-    }?;
+    let status = status_at(file, follow)?;
     let mut label = match FileKind::of(&status) {
         FileKind::File if status.size == 0 => Label::new("empty", "inode/x-empty"),
         FileKind::File => identify_content(File::open(file)?)?,

@@ -5,10 +5,11 @@ use std::io::{self, Write};
 use jiff::tz::TimeZone;
 use tapebox_sys::Status;
 use tapebox_toolkit::{FileKind, mode_letters, text};
+use tapebox_zone::{format_time, whole_seconds};
 
 use super::Settings;
 use super::scan::Node;
-use crate::{cli, json};
+use crate::json;
 
 /// Before a child, before the last child, and before what lies below each of the two.
 const UNICODE_LINES: [&str; 4] = ["├── ", "└── ", "│\u{a0}\u{a0} ", "    "];
@@ -238,9 +239,9 @@ impl<'a> Printer<'a> {
             } else {
                 "%b %e  %Y"
             };
-            let shown = cli::format_time(
-                seconds,
-                zone.clone(),
+            let shown = format_time(
+                whole_seconds(seconds),
+                zone,
                 settings.value("--timefmt").unwrap_or(usual.as_bytes()),
             );
             facts.push(("time", json::string(&shown), shown));

@@ -1,5 +1,7 @@
 //! Parses arithmetic expressions.
 
+use tapebox_toolkit::take_while;
+
 use crate::ast::Subscript;
 use crate::parser::parse_subscript;
 use crate::text::{MOST_NESTING, is_name_byte, leading_name, stack_is_low};
@@ -162,7 +164,8 @@ struct Parser<'a> {
 
 impl<'a> Parser<'a> {
     fn rest(&mut self) -> &'a [u8] {
-        let rest = self.text[self.at..].trim_ascii_start();
+        let mut rest = &self.text[self.at..];
+        take_while(&mut rest, |byte| matches!(byte, b' ' | b'\t' | b'\n'));
         self.at = self.text.len() - rest.len();
         rest
     }

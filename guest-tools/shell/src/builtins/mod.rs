@@ -4,7 +4,6 @@ mod completion;
 mod control;
 mod declare;
 mod directories;
-mod float;
 mod getopts;
 mod limits;
 mod lookup;
@@ -14,6 +13,7 @@ mod read;
 mod settings;
 mod test;
 mod time;
+mod unset;
 
 use crate::shell::{Flow, Interrupt, Shell, contained};
 use crate::text::{Bytes, integer, show, stack_is_low};
@@ -99,7 +99,7 @@ static BUILTINS: [Builtin; 61] = [
     builtin("ulimit", limits::ulimit, "[-SHacdfnstuv] [limit]"),
     builtin("umask", limits::umask, "[-p] [-S] [mode]"),
     builtin("unalias", lookup::unalias, "[-a] name [name ...]"),
-    builtin("unset", declare::unset, "[-f] [-v] [-n] [name ...]"),
+    builtin("unset", unset::unset, "[-f] [-v] [-n] [name ...]"),
     builtin("wait", processes::wait, "[-fn] [-p var] [id ...]"),
 ];
 

@@ -1,6 +1,7 @@
 //! `echo` and `printf`.
 
-use super::float::Float;
+use tapebox_toolkit::{Float, take_while};
+
 use crate::options::XPG_ECHO;
 use crate::parser::parse_reference;
 use crate::quoting::{self, Escapes};
@@ -372,11 +373,6 @@ impl<'a> Formatter<'a> {
             body[0].is_ascii_digit(),
         );
     }
-}
-
-pub(super) fn take_while<'a>(text: &mut &'a [u8], wanted: impl Fn(&u8) -> bool) -> &'a [u8] {
-    text.split_off(..text.iter().take_while(|byte| wanted(byte)).count())
-        .unwrap_or_default()
 }
 
 /// The number that a quote and a character stand for.

@@ -4,9 +4,11 @@ use std::io;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
+use tapebox_toolkit::is_space;
+
 use super::Flags;
 use crate::descriptors::File;
-use crate::expand::{is_separator, is_space, plain_bytes};
+use crate::expand::{is_separator, plain_bytes};
 use crate::quoting;
 use crate::shell::{Flow, Interrupt, Shell, Status};
 use crate::text::{

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use tapebox_toolkit::is_space;
+
 use crate::quoting::push_escaped;
 use crate::text::{Bytes, characters, first_character};
 
@@ -50,10 +52,6 @@ pub fn plain_bytes(separators: &[u8]) -> impl Fn(&&u8) -> bool + Copy + use<> {
     let lowest = separators.iter().copied().min().unwrap_or(u8::MAX);
     let highest = separators.iter().copied().max().unwrap_or(0);
     move |&&byte| byte.is_ascii() && (byte > highest || byte < lowest)
-}
-
-pub fn is_space(byte: u8) -> bool {
-    matches!(byte, b' ' | b'\t'..=b'\r')
 }
 
 pub fn first_separator(separators: &[u8]) -> &[u8] {

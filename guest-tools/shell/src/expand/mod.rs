@@ -9,7 +9,7 @@ mod prompt;
 mod substitution;
 
 use fields::{Fields, has_wildcard};
-pub use fields::{Purpose, is_separator, is_space, plain_bytes};
+pub use fields::{Purpose, is_separator, plain_bytes};
 
 use crate::ast::{Assigned, Assignment, Part, Word};
 use crate::options::{BRACEEXPAND, EXTGLOB, NOCASEMATCH, NOGLOB};

@@ -82,7 +82,9 @@ impl Shell {
                 |text| (text, 0),
             ));
         }
-        if let Some(captured) = self.capture_in_place(body) {
+        if !self.hands_on_error_trap()
+            && let Some(captured) = self.capture_in_place(body)
+        {
             return Ok(captured);
         }
         let (reader, writer) = self.pipe()?;
@@ -93,6 +95,7 @@ impl Shell {
             let launch = Launch {
                 output: Some(writer),
                 close: vec![reader.raw()],
+                is_substitution: true,
                 ..Launch::default()
             };
             started.push(self.launch(body, launch)?);
@@ -128,6 +131,7 @@ impl Shell {
         };
         launch.close.push(ours.raw());
         launch.needs_process = true;
+        launch.is_substitution = true;
         self.trace_depth += 1;
         let started = self.launch(body, launch);
         self.trace_depth -= 1;

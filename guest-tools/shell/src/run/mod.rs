@@ -4,11 +4,13 @@ mod compound;
 mod conditions;
 mod external;
 mod function;
+mod inert;
 mod launch;
 mod pipeline;
 mod redirect;
 mod script;
 mod simple;
+mod timing;
 
 pub use external::{CommandPaths, STANDARD_PATH};
 pub use launch::{Launch, Started};
@@ -24,6 +26,9 @@ pub enum Then {
     Continue,
     /// Nothing: a program may take the shell's place, and redirections need no undoing.
     Exit,
+    /// The same, for a stage of a pipeline or a background job. The fork that was made for it
+    /// serves a subshell too, and a simple command's failure is left to the parent.
+    ExitStage,
     /// The caller waits for the program that this simple command starts.
     Detach,
 }
@@ -48,10 +53,11 @@ impl Shell {
         if stack_is_low() {
             return Err(self.abort("commands nested too deeply"));
         }
-        let then = if then == Then::Exit && self.traps.any() {
-            Then::Continue
-        } else {
-            then
+        let is_simple_stage = then == Then::ExitStage && matches!(command.kind, Kind::Simple(_));
+        let then = match then {
+            Then::Exit | Then::ExitStage if self.traps.any() => Then::Continue,
+            Then::ExitStage if !matches!(command.kind, Kind::Subshell(_)) => Then::Exit,
+            other => other,
         };
         let mark = self.descriptors.mark();
         let substitutions = self.jobs.substitution_numbers.len();
@@ -64,7 +70,7 @@ impl Shell {
         let (status, checked) = flow?;
         self.status = status;
         self.attend_to_signals()?;
-        if checked && status != 0 && self.tested_depth == 0 {
+        if checked && status != 0 && self.tested_depth == 0 && !is_simple_stage {
             self.failed(command, status, watched)?;
         }
         Ok(status)
@@ -82,7 +88,7 @@ impl Shell {
             if !self.redirect_all(&command.redirects)? {
                 return Ok((1, true));
             }
-            if then == Then::Exit {
+            if matches!(then, Then::Exit | Then::ExitStage) {
                 self.settle_redirections(mark);
             }
         }

@@ -2,15 +2,15 @@
 
 use std::fs::OpenOptions;
 use std::rc::Rc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use super::{Launch, Started, Then};
-use crate::ast::{Command, Kind, Pipeline, Timing};
+use crate::ast::{Command, Kind, Pipeline};
 use crate::descriptors::{File, PIPE_CAPACITY};
 use crate::options::{ERREXIT, LASTPIPE, PIPEFAIL};
 use crate::printer;
 use crate::shell::{Flow, Shell, Status};
-use crate::text::{Bytes, decimal};
+use crate::text::decimal;
 use crate::variables::Value;
 
 impl Shell {
@@ -75,7 +75,8 @@ impl Shell {
             && self.command_text.is_none()
             && command.redirects.is_empty()
             && (self.only_writes(first) || self.starts_without_fork(first))
-            && rest.iter().all(|stage| self.starts_without_fork(stage));
+            && rest.iter().all(|stage| self.starts_without_fork(stage))
+            && (pipeline.stages.iter()).all(|stage| self.ignores_its_parent(stage));
         is_plain.then_some(&pipeline.stages)
     }
 
@@ -141,8 +142,12 @@ impl Shell {
             shell.settle_redirections(0);
             shell.execute(body, Then::Exit)
         };
-        // A subshell that is all that a fork has to do needs no second fork.
-        if then == Then::Exit && self.subshell_depth > 0 && self.jobs.list.is_empty() {
+        // A subshell that is all that a fork has left to do needs no second fork.
+        if matches!(then, Then::Exit | Then::ExitStage)
+            && self.subshell_depth > 0
+            && self.jobs.list.is_empty()
+        {
+            self.subshell_depth += u32::from(then == Then::Exit);
             return child(self);
         }
         let pid = self.fork(&[], child)?;
@@ -183,6 +188,7 @@ impl Shell {
             output: Some(output),
             close,
             needs_process: true,
+            is_substitution: false,
         };
         if let Started::Process(pid) = self.launch(body, launch)? {
             self.jobs.add(
@@ -200,54 +206,5 @@ impl Shell {
         });
         self.variables.define(name, Value::list(numbers), 0);
         Ok(0)
-    }
-
-    /// The sandbox does not count processor time, so user and system time show as zero.
-    fn report_time(&mut self, timing: Timing, real: Duration) {
-        let format = match timing {
-            Timing::Portable => b"real %2R\nuser %2U\nsys %2S".to_vec(),
-            Timing::Default => self
-                .get("TIMEFORMAT")
-                .unwrap_or_else(|| b"\nreal\t%3lR\nuser\t%3lU\nsys\t%3lS".to_vec()),
-        };
-        let mut rest = format.as_slice();
-        let mut text = Bytes::new();
-        while let Some(&byte) = rest.split_off_first() {
-            if byte != b'%' || rest.is_empty() {
-                text.push(byte);
-                continue;
-            }
-            let mut take = |wanted: fn(&u8) -> bool| {
-                rest.first()
-                    .copied()
-                    .filter(wanted)
-                    .inspect(|_| rest = &rest[1..])
-            };
-            let precision =
-                take(u8::is_ascii_digit).map_or(3, |digit| usize::from(digit - b'0').min(3));
-            let long = take(|&byte| byte == b'l').is_some();
-            let seconds = match take(|_| true) {
-                Some(b'R') => real.as_secs_f64(),
-                Some(b'U' | b'S') => 0.0,
-                Some(b'P') => {
-                    text.extend(b"0.00");
-                    continue;
-                }
-                other => {
-                    text.extend(other);
-                    continue;
-                }
-            };
-            let shown = if long {
-                format!("{}m{:.precision$}s", seconds as u64 / 60, seconds % 60.0)
-            } else {
-                format!("{seconds:.precision$}")
-            };
-            text.extend(shown.bytes());
-        }
-        if !format.is_empty() {
-            text.push(b'\n');
-            self.write_error(text);
-        }
     }
 }

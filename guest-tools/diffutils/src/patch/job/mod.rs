@@ -1,10 +1,12 @@
 //! Applies one diff to one file.
 
+mod messages;
+
 use std::fmt::Display;
 use std::io::Write;
 
 use tapebox_sys::Status;
-use tapebox_toolkit::{Failure, text};
+use tapebox_toolkit::{Failure, is_space};
 
 use super::editor::Editor;
 use super::files::{self, Content, FILE, Files, LINK, TYPE_BITS, Update};
@@ -14,7 +16,7 @@ use super::reader::Reader;
 use super::rejects::Rejects;
 use super::settings::Settings;
 use super::{ed, fatal, fatal_io, plural, target, tell};
-use crate::{is_space, split_lines};
+use crate::lines::split_lines;
 
 pub struct Job<'a, 's> {
     pub settings: &'s Settings,
@@ -161,56 +163,6 @@ impl<'a> Job<'a, '_> {
         Ok(complete)
     }
 
-    /// Says what is odd about the diff, and gives up on it if it has no file.
-    fn introduce(&mut self, leading_text: &[&[u8]], has_file: bool) {
-        let (settings, header) = (self.settings, self.header);
-        if self.skipping {
-            return;
-        }
-        if let indent @ 1.. = header.wrapping.indent {
-            self.remark(format_args!(
-                "(Patch is indented {indent} space{}.)\n",
-                plural(indent as i64)
-            ));
-        }
-        if header.wrapping.carriage_returns {
-            self.remark("(Stripping trailing CRs from patch; use --binary to disable.)\n");
-        }
-        if !has_file {
-            self.remark(format_args!(
-                "can't find file to patch at input line {}\n",
-                header.start + 1
-            ));
-            if !matches!(header.format, Format::Ed | Format::Normal) {
-                let advice = if settings.strip.is_some() {
-                    "used the wrong"
-                } else {
-                    "should have used the"
-                };
-                self.remark(format_args!("Perhaps you {advice} -p or --strip option?\n"));
-            }
-        }
-        if (settings.is_verbose() || !has_file) && !leading_text.is_empty() {
-            let quoted: String = leading_text
-                .iter()
-                .map(|line| format!("|{}", text(line)))
-                .collect();
-            let rule = "-".repeat(26);
-            tell(format_args!(
-                "The text leading up to this was:\n{rule}\n{quoted}{rule}\n"
-            ));
-        }
-        if !has_file {
-            self.skipping = true;
-            if settings.force || settings.batch {
-                tell("No file to patch.  Skipping patch.\n");
-            } else {
-                tell("File to patch: \nSkip this patch? [y] \n");
-                self.remark("Skipping patch.\n");
-            }
-        }
-    }
-
     fn escapes(&self, names: &Names) -> bool {
         let from_diff = self.settings.target.is_none() && self.settings.output.is_none();
         from_diff
@@ -290,44 +242,6 @@ impl<'a> Job<'a, '_> {
             return Err(fatal("aborted"));
         }
         Ok(())
-    }
-
-    fn announce(&self, names: &Names) {
-        let (settings, header) = (self.settings, self.header);
-        let verb = if settings.dry_run {
-            "checking"
-        } else {
-            "patching"
-        };
-        let kind = if self.file_type() == LINK {
-            "symbolic link"
-        } else {
-            "file"
-        };
-        let origin = if names.input != names.output {
-            let how = if header.copies {
-                "copied"
-            } else if header.renames {
-                "renamed"
-            } else {
-                "read"
-            };
-            format!(" ({how} from {})", text(&names.input))
-        } else if header.renames {
-            format!(
-                " (already renamed from {})",
-                text(self.versions()[0].name.as_deref().unwrap_or_default())
-            )
-        } else {
-            String::new()
-        };
-        self.remark(format_args!(
-            "{verb} {kind} {}{origin}\n",
-            settings.shown(&names.output)
-        ));
-        if settings.is_verbose() {
-            tell("Using Plan A...\n");
-        }
     }
 
     /// Returns the new text and the number of hunks.

@@ -1,8 +1,8 @@
-//! The floating point numbers of `printf`. Bash reads them as x86's `long double`, which rounds
-//! 1.115 up where a `double` rounds it down, so this works in exact decimals with 64 binary digits.
+//! The floating point numbers of `printf`. Bash and GNU read them as x86's `long double`, which
+//! rounds 1.115 up where a `double` rounds it down, so this works in exact decimals with 64 binary
+//! digits.
 
-use super::printf::take_while;
-use crate::text::{Bytes, integer};
+use crate::take_while;
 
 /// A `long double` cannot hold a power of ten beyond this.
 const MOST_EXPONENT: i64 = 4932;
@@ -29,7 +29,7 @@ impl Float {
         let hexadecimal = rest
             .strip_prefix(b"0x")
             .and_then(|digits| u64::from_str_radix(str::from_utf8(digits).ok()?, 16).ok());
-        let spelled = hexadecimal.map(crate::text::decimal);
+        let spelled = hexadecimal.map(|number| number.to_string().into_bytes());
         rest = spelled.as_deref().unwrap_or(rest);
         if matches!(rest, b"inf" | b"infinity" | b"nan") {
             number.special = Some(if rest == b"nan" { "nan" } else { "inf" });
@@ -49,7 +49,9 @@ impl Float {
         if number.digits.is_empty() {
             return (Self::default(), false);
         }
-        let exponent = rest.strip_prefix(b"e").and_then(integer);
+        let exponent = rest
+            .strip_prefix(b"e")
+            .and_then(|digits| str::from_utf8(digits).ok()?.parse::<i64>().ok());
         number.point = exponent
             .unwrap_or(0)
             .saturating_add(whole.len() as i64)
@@ -138,8 +140,18 @@ impl Float {
         self.trim();
     }
 
+    /// Every digit of a finite number other than zero, in a form that any parser reads.
+    pub fn exact(&self) -> Option<String> {
+        let sign = if self.negative { "-" } else { "" };
+        let digits: String = (self.digits.iter())
+            .map(|digit| char::from(b'0' + digit))
+            .collect();
+        let exponent = self.point - digits.len() as i64;
+        (self.special.is_none() && !digits.is_empty()).then(|| format!("{sign}{digits}e{exponent}"))
+    }
+
     /// The magnitude as `%f`, `%e` or `%g` shows it.
-    pub fn format(&self, letter: u8, precision: usize, alternate: bool) -> Bytes {
+    pub fn format(&self, letter: u8, precision: usize, alternate: bool) -> Vec<u8> {
         if let Some(special) = self.special {
             return special.into();
         }
@@ -162,7 +174,7 @@ impl Float {
             } - point)
                 .max(0);
         }
-        let mut text: Bytes = (point.min(1) - 1..point)
+        let mut text: Vec<u8> = (point.min(1) - 1..point)
             .map(|index| b'0' + number.digit(index))
             .collect();
         text.extend((places > 0 || alternate).then_some(b'.'));

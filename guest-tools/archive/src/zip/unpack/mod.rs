@@ -1,5 +1,7 @@
 //! `unzip`.
 
+mod listing;
+
 use std::fs::{self, File};
 use std::io::{self, BufWriter, ErrorKind, Read, Write};
 use std::os::fd::AsRawFd;
@@ -7,11 +9,13 @@ use std::os::fd::AsRawFd;
 use flate2::CrcReader;
 use flate2::bufread::DeflateDecoder;
 use rawzip::CompressionMethod;
-use tapebox_toolkit::{Arguments, Failure, Stdout, describe, path, text};
+use tapebox_toolkit::{
+    Arguments, Failure, Stdout, describe, path, print_answer, print_error, print_version,
+    split_name, symlink, text,
+};
 
-use super::{Archive, Entry, LINK, TYPE_BITS, pattern, savings};
-use crate::system::{self, BUFFER_BYTES, complain, split_name};
-use crate::{print_help, print_version};
+use super::{Archive, Entry, LINK, TYPE_BITS, pattern};
+use crate::system::{self, BUFFER_BYTES};
 
 const HELP: &str = "\
 Usage: unzip [OPTION]... ARCHIVE[.zip] [GLOB]... [-x GLOB...] [-d DIR]
@@ -52,7 +56,7 @@ pub fn run(arguments: Arguments) -> Result<u8, Failure> {
     let mut arguments = arguments.into_iter();
     while let Some(argument) = arguments.next() {
         match &argument[..] {
-            b"--help" | b"-h" => return print_help(HELP),
+            b"--help" | b"-h" => return print_answer(HELP),
             b"--version" => return print_version("UnZip 6.0"),
             b"-x" => excluding = true,
             [b'-', letters @ ..] if operands.is_empty() || letters.starts_with(b"d") => {
@@ -81,7 +85,7 @@ pub fn run(arguments: Arguments) -> Result<u8, Failure> {
         );
     }
     let Some((name, wanted)) = operands.split_first() else {
-        return print_help(HELP);
+        return print_answer(HELP);
     };
     unzip.run(&text(name), wanted, &exclusions)?;
     Ok(unzip.status)
@@ -104,7 +108,7 @@ impl Unzip {
     }
 
     fn trouble(&mut self, status: u8, message: &str) {
-        complain(message);
+        print_error(message);
         self.status = self.status.max(status);
     }
 
@@ -184,75 +188,6 @@ impl Unzip {
         Ok(())
     }
 
-    fn list(&self, entries: &[Entry]) -> io::Result<()> {
-        let (detailed, framed, zone) =
-            (self.has(b'v'), self.count(b'q') < 2, tapebox_zone::local());
-        if framed && detailed {
-            writeln!(
-                Stdout,
-                " Length   Method    Size  Cmpr    Date    Time   CRC-32   Name"
-            )?;
-            writeln!(
-                Stdout,
-                "--------  ------  ------- ---- ---------- ----- --------  ----"
-            )?;
-        } else if framed {
-            writeln!(
-                Stdout,
-                "  Length      Date    Time    Name\n---------  ---------- -----   ----"
-            )?;
-        }
-        for entry in entries {
-            let Entry {
-                size,
-                packed_size,
-                checksum,
-                ..
-            } = *entry;
-            let (name, time) = (
-                text(&entry.name),
-                system::format_time(entry.modified, &zone, "%Y-%m-%d %H:%M"),
-            );
-            let method = match entry.method {
-                CompressionMethod::STORE => "Stored".into(),
-                CompressionMethod::DEFLATE => format!(
-                    "Defl:{}",
-                    ['N', 'X', 'F', 'S'][usize::from(entry.flags.bits() >> 1 & 3)]
-                ),
-                other => format!("Unk:{:03}", other.as_u16()),
-            };
-            match (detailed, savings(size, packed_size)) {
-                (true, saved) => writeln!(
-                    Stdout,
-                    "{size:8}  {method:7}{packed_size:8} {saved:3}% {time} {checksum:08x}  {name}"
-                )?,
-                (false, _) => writeln!(Stdout, "{size:9}  {time}   {name}")?,
-            }
-        }
-        let total = |size: fn(&Entry) -> u64| entries.iter().map(size).fold(0, u64::saturating_add);
-        let (size, packed, count) = (
-            total(|entry| entry.size),
-            total(|entry| entry.packed_size),
-            files(entries.len()),
-        );
-        if framed && detailed {
-            writeln!(Stdout, "--------          -------  ---{:28}-------", "")?;
-            writeln!(
-                Stdout,
-                "{size:8}         {packed:8} {:3}%{:28}{count}",
-                savings(size, packed),
-                ""
-            )?;
-        } else if framed {
-            writeln!(
-                Stdout,
-                "---------{:21}-------\n{size:9}{:21}{count}",
-                "", ""
-            )?;
-        }
-        Ok(())
-    }
-
     fn unpack(&mut self, archive: &mut Archive, entries: &[Entry]) -> Result<(), Failure> {
         let to_disk = !b"tpc".iter().any(|&letter| self.has(letter));
         if to_disk && !self.directory.is_empty() {
@@ -321,8 +256,7 @@ impl Unzip {
             if !self.is_quiet() {
                 writeln!(Stdout, "  {} -> {}", padded(&name), text(&target))?;
             }
-            if let Err(error) =
-                fs::remove_file(path(&name)).and_then(|()| system::symlink(&target, &name))
+            if let Err(error) = fs::remove_file(path(&name)).and_then(|()| symlink(&target, &name))
             {
                 self.trouble(
                     CANNOT_WRITE,
