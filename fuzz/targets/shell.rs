@@ -6,6 +6,8 @@
 #![no_main]
 #![allow(dead_code, unused_imports, reason = "what only running a script needs")]
 
+extern crate tapebox_fuzz as tapebox_toolkit;
+
 #[path = "../../guest-tools/shell/src"]
 mod shell {
     pub mod arithmetic {
