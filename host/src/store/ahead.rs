@@ -7,6 +7,8 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
+use std::sync::mpsc::{self, SyncSender};
+use std::thread;
 
 use super::db::failure;
 use super::{Block, Db, Ino};
@@ -28,6 +30,8 @@ pub(super) type Place = (Ino, u64);
 pub(super) struct ReadAhead {
     /// The most recent first.
     readers: VecDeque<Reader>,
+    /// To the thread that hashes blocks, and compresses them if they are likely to be new payloads.
+    preparer: Option<SyncSender<(Vec<Arc<Block>>, bool)>>,
 }
 
 #[derive(Default)]
@@ -55,14 +59,37 @@ impl ReadAhead {
             reader.crosses_files |= place.0 != reader.last_read.0;
         }
         reader.last_read = place;
+        let known_chunks = reader.loaded.len();
         match reader.load_more(db) {
             // Damage is an error only for whoever gets that far.
             Ok(()) | Err(Error::Damaged { .. }) => {}
             Err(error) => return Err(error),
         }
+        if reader.loaded.len() > known_chunks {
+            let blocks = (reader.loaded.range(known_chunks..)).map(|(_, block)| block.clone());
+            self.prepare(blocks.collect(), db.last_payload_was_new.get());
+        }
         self.readers.truncate(MOST_READERS - 1);
         self.readers.push_front(reader);
         Ok(block)
+    }
+
+    /// Whatever the thread does not get to is done when the block is saved. It starts from the far
+    /// end, so that the two meet only once.
+    fn prepare(&mut self, blocks: Vec<Arc<Block>>, are_likely_new: bool) {
+        let preparer = self.preparer.get_or_insert_with(|| {
+            let (preparer, loads) = mpsc::sync_channel::<(Vec<Arc<Block>>, _)>(MOST_READERS);
+            let _ = thread::Builder::new().spawn(|| {
+                for (blocks, packs) in loads {
+                    blocks
+                        .iter()
+                        .rev()
+                        .for_each(|block| _ = block.prepare(packs));
+                }
+            });
+            preparer
+        });
+        let _ = preparer.try_send((blocks, are_likely_new));
     }
 
     /// Must be called when a file's rows change.
@@ -114,7 +141,7 @@ impl Reader {
         let mut statement = db.statement(sql)?;
         let bounds = [ino, index, last_ino.unwrap_or(i64::MAX as Ino)];
         let mut rows = statement.query(bounds).map_err(failure)?;
-        let (goal, mut blocks) = (self.loaded_bytes + self.earned_bytes, Vec::new());
+        let goal = self.loaded_bytes + self.earned_bytes;
         while let Some(row) = rows.next().map_err(failure)? {
             let read = || Ok(((row.get(0)?, row.get(1)?), row.get_ref(2)?.as_bytes()?));
             let (place, bytes): (Place, _) = read().map_err(failure)?;
@@ -123,14 +150,12 @@ impl Reader {
             }
             let block = Block::new(bytes.to_vec());
             self.loaded_bytes += weight(&block);
-            self.loaded.push_back((place, block.clone()));
-            blocks.push(block);
+            self.loaded.push_back((place, block));
             if self.loaded_bytes >= goal {
                 self.is_at_end = false;
                 break;
             }
         }
-        db.prepare_blocks(blocks);
         Ok(())
     }
 }

@@ -4,7 +4,6 @@
 //! and an empty blob as its data. No file that a user gets has such a row.
 
 use std::cell::RefCell;
-use std::sync::Arc;
 
 use rusqlite::params;
 use zstd::bulk::Compressor;
@@ -40,17 +39,6 @@ impl Db {
         let (hash, packed) = block.prepare(false);
         let saved = self.save_hashed(block.bytes(), hash, packed.as_ref())?;
         Ok(*block.saved_as.get_or_init(|| saved))
-    }
-
-    /// Has another thread do the work on blocks that are likely to be saved soon. Whoever gets to a
-    /// block first does it, so that thread starts from the far end.
-    pub(super) fn prepare_blocks(&self, blocks: Vec<Arc<Block>>) {
-        let are_likely_new = self.last_payload_was_new.get();
-        rayon::spawn(move || {
-            for block in blocks.iter().rev() {
-                block.prepare(are_likely_new);
-            }
-        });
     }
 
     pub fn save_payload(&self, bytes: &[u8]) -> Result<(PayloadId, Hash)> {
@@ -182,7 +170,7 @@ impl Db {
 }
 
 impl Block {
-    fn prepare(&self, packs: bool) -> &(Hash, Option<Packed>) {
+    pub(super) fn prepare(&self, packs: bool) -> &(Hash, Option<Packed>) {
         let work = |bytes| (blake3::hash(bytes).into(), packs.then(|| compress(bytes)));
         self.prepared.get_or_init(|| work(self.bytes()))
     }
