@@ -94,6 +94,7 @@ fn build(out: &Path) -> Result<Vec<Module>> {
             "--target-dir",
         ])
         .arg(&target_dir)
+        .args(env::var("CARGO_HOME").map(hiding))
         .current_dir(SOURCES)
         .env_remove("CARGO_ENCODED_RUSTFLAGS")
         .env_remove("RUSTFLAGS")
@@ -112,6 +113,12 @@ fn build(out: &Path) -> Result<Vec<Module>> {
             commands: package.join("commands.txt"),
         });
     Ok(modules.filter(|module| module.commands.is_file()).collect())
+}
+
+/// The option that keeps a directory's name out of the wasm, which goes into every store.
+fn hiding(directory: String) -> String {
+    let flag = format!("--remap-path-prefix={directory}=cargo");
+    format!("--config=target.{TARGET}.rustflags=[{flag:?}]")
 }
 
 fn require_target() -> Result<()> {

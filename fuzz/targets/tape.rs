@@ -13,8 +13,12 @@ type Error = String;
 
 #[path = "../../host/src/error.rs"]
 mod error;
+#[path = "../../host/src/file_id.rs"]
+mod file_id;
 #[path = "../../host/src/kernel/mod.rs"]
 mod kernel;
+#[path = "../../host/src/plumbing.rs"]
+mod plumbing;
 #[path = "../../host/src/store/mod.rs"]
 mod store;
 #[path = "../../host/src/tape/mod.rs"]
@@ -31,6 +35,8 @@ mod blocks;
 #[path = "tape/rows.rs"]
 mod rows;
 
+use plumbing::{is_default, lock, to_json};
+
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     match input {
         [b'B', rest @ ..] => blocks::encode_and_damage(rest),
@@ -44,12 +50,4 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
 fn fields(line: &str) -> [Option<&str>; 4] {
     let mut fields = line.splitn(4, '\t');
     std::array::from_fn(|_| fields.next().filter(|field| !field.is_empty()))
-}
-
-fn to_json(value: &impl serde::Serialize) -> String {
-    serde_json::to_string(value).expect("plain data becomes JSON")
-}
-
-fn is_default<T: Default + PartialEq>(value: &T) -> bool {
-    *value == T::default()
 }

@@ -58,6 +58,9 @@ mod store;
 mod error;
 mod event;
 mod file_id;
+mod plumbing;
+
+use plumbing::{is_default, lock, to_json};
 
 #[cfg(feature = "s3")]
 pub use bucket::{Bucket, BucketOptions};
@@ -79,18 +82,3 @@ pub use store::effects::Effect;
 pub use store::history::PathWrite;
 pub use store::upkeep::ArchivePolicy;
 pub use store::{Pool, Selection, SqlValue, State};
-
-fn to_json(value: &impl serde::Serialize) -> String {
-    serde_json::to_string(value).expect("plain data becomes JSON")
-}
-
-fn is_default<T: Default + PartialEq>(value: &T) -> bool {
-    *value == T::default()
-}
-
-/// A panic elsewhere leaves none of our shared state half changed.
-fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex
-        .lock()
-        .unwrap_or_else(std::sync::PoisonError::into_inner)
-}

@@ -115,7 +115,8 @@ impl Budget {
 pub(crate) fn size(bytes: u64) -> String {
     let units = [(30, "GiB"), (20, "MiB"), (10, "KiB")];
     let fits = |&(shift, _): &(u32, &str)| bytes > 0 && bytes.trailing_zeros() >= shift;
-    let (shift, unit) = units.into_iter().find(fits).unwrap_or((0, "bytes"));
+    let plain = (0, if bytes == 1 { "byte" } else { "bytes" });
+    let (shift, unit) = units.into_iter().find(fits).unwrap_or(plain);
     format!("{} {unit}", bytes >> shift)
 }
 

@@ -264,7 +264,7 @@ impl Queue {
 
 impl Output {
     fn lock(&self) -> MutexGuard<'_, Queue> {
-        self.queue.lock().unwrap_or_else(PoisonError::into_inner)
+        crate::lock(&self.queue)
     }
 
     fn deliver(&self, mut sinks: [Sink; 2], scheduler: &Thread) {

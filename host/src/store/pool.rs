@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Mutex, Weak};
 use std::time::{Duration, Instant};
 use std::{fmt, fs, thread};
 
@@ -11,6 +11,7 @@ use foldhash::HashMap;
 use rustix::process::{Resource, getrlimit};
 
 use super::{Db, beside};
+use crate::lock;
 
 const IDLE_TIME: Duration = Duration::from_secs(3);
 const SWEEP_INTERVAL: Duration = Duration::from_millis(250);
@@ -125,8 +126,4 @@ fn files(store: &Path) -> Files {
             file.ctime_nsec(),
         ))
     })
-}
-
-fn lock(shelf: &Mutex<Shelf>) -> MutexGuard<'_, Shelf> {
-    shelf.lock().unwrap_or_else(PoisonError::into_inner)
 }

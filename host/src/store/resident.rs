@@ -156,7 +156,7 @@ impl Resident {
     }
 
     fn desk(&self) -> MutexGuard<'_, Desk> {
-        self.desk.lock().unwrap_or_else(PoisonError::into_inner)
+        crate::lock(&self.desk)
     }
 }
 

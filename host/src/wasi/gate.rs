@@ -1,7 +1,7 @@
 //! A guest's only way out: it leaves a call here and is suspended until the answer arrives.
 
 use std::future::poll_fn;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::task::Poll;
 
 use super::guest::Snapshot;
@@ -45,7 +45,7 @@ pub(super) use ask;
 
 impl Gate {
     pub fn mailbox(&self) -> MutexGuard<'_, Mailbox> {
-        self.mailbox.lock().unwrap_or_else(PoisonError::into_inner)
+        crate::lock(&self.mailbox)
     }
 
     pub async fn call(&mut self, call: Call) -> Answer {

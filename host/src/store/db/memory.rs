@@ -3,7 +3,7 @@
 use std::io::Read;
 use std::ops::Range;
 use std::path::Path;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use rusqlite::backup::{Backup, StepResult};
 use rusqlite::{Connection, MAIN_DB, OpenFlags};
@@ -36,7 +36,7 @@ impl Db {
         // Copying its pages takes a fraction of the time that making its tables does.
         static TEMPLATE: Mutex<Option<Db>> = Mutex::new(None);
         let mut db = Self::in_memory()?;
-        match &mut *TEMPLATE.lock().unwrap_or_else(PoisonError::into_inner) {
+        match &mut *crate::lock(&TEMPLATE) {
             Some(template) => template.copy_into(&mut db)?,
             empty => {
                 let template = Self::in_memory()?;
