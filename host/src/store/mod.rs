@@ -204,7 +204,10 @@ impl Store {
         let is_whole = self.db.checkpoint()?;
         // A log that stayed would be applied to whatever file took the store's place.
         let pooled = self.pooled.take().filter(|(pool, _)| {
-            is_whole && pool.wants_more() && self.db.empty_log().unwrap_or(false)
+            is_whole
+                && pool.wants_more()
+                && self.db.empty_log().unwrap_or(false)
+                && self.db.shrink_cache().is_ok()
         });
         if let Some(commits) = self.explained_at.get() {
             stamp::apply(&self.path);

@@ -4,7 +4,7 @@ use foldhash::HashMap;
 
 use super::{Entry, Ino};
 
-const MOST_NAMES: usize = 32_768;
+const MOST_NAMES: usize = 1 << 17;
 
 #[derive(Default)]
 pub(super) struct Names {

@@ -13,7 +13,7 @@ use super::names::Names;
 use super::{Db, Ino, Inode, Journal, Kind, Time};
 use crate::error::{Error, Result};
 
-const CACHED_INODES: usize = 32_768;
+const CACHED_INODES: usize = 1 << 17;
 
 /// A name in a directory, with its inode and that inode's kind.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -223,7 +223,7 @@ impl<'db> Tree<'db> {
             let (name, ino): (String, Ino) = (row.get(12)?, row.get(13)?);
             // A damaged inode is an error only for whoever goes on to use it.
             let inode = read_inode(row).ok();
-            if let Some(inode) = inode.filter(|_| self.inodes.len() < CACHED_INODES / 2) {
+            if let Some(inode) = inode.filter(|_| self.inodes.len() < CACHED_INODES / 4 * 3) {
                 self.inodes.insert(ino, inode);
             }
             Ok(Entry(

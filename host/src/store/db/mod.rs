@@ -1,5 +1,6 @@
 //! The connection: its settings, statements and errors.
 
+mod cache;
 mod commit;
 mod create;
 mod effort;
@@ -41,6 +42,8 @@ pub(crate) struct Db {
     file: Option<PathBuf>,
     /// Whether the next transaction starts a log where there was none.
     starts_log: Cell<bool>,
+    /// Since the cache was last small.
+    statements: Cell<u64>,
     pub(super) last_payload_was_new: Cell<bool>,
 }
 
@@ -114,6 +117,7 @@ impl Db {
             tools: None,
             file,
             starts_log: Cell::new(false),
+            statements: Cell::new(0),
             last_payload_was_new: Cell::new(false),
         })
     }
@@ -139,7 +143,7 @@ impl Db {
         if !self.connection.is_autocommit() {
             self.execute("ROLLBACK", [])?;
         }
-        Ok(())
+        self.shrink_cache()
     }
 
     /// The store's file and those that may stand beside it while it is open.
@@ -159,6 +163,7 @@ impl Db {
     pub(super) fn ready(&self) -> Result<&Connection> {
         self.connection.require_no_failure()?;
         self.effort.restart(&self.connection);
+        self.count_statement()?;
         Ok(&self.connection)
     }
 

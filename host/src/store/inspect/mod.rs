@@ -65,7 +65,7 @@ pub(super) fn inspect(db: &Db, path: &Path) -> Result<Vec<String>> {
         return Err(not_a_store(path, "it is not a SQLite database"));
     }
     // The file's header would otherwise choose how much memory its pages take.
-    db.batch("PRAGMA cache_size = -2000")?;
+    db.start_with_small_cache()?;
     if db.value::<String>("PRAGMA encoding", [])?.as_deref() != Some("UTF-8") {
         return Err(not_a_store(path, "its text is not UTF-8"));
     }
