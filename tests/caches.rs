@@ -89,3 +89,19 @@ fn a_long_run_has_its_rows_in_order_and_its_replay_names_the_one_that_differs() 
     let replay = store.tapebox(&["replay", "1"]);
     replay.exits(1).says(&format!("differs at call {call}\n"));
 }
+
+#[test]
+fn a_process_that_can_start_no_thread_does_the_work_itself() {
+    let store = Store::new();
+    store.shell("seq 200000 > large");
+    let without_threads = |arguments: &[&str]| {
+        let mut command = store.command(arguments);
+        // No stack of this size can be mapped.
+        command.env("RUST_MIN_STACK", (1u64 << 60).to_string());
+        Outcome::of(&mut command, b"")
+    };
+    let script = "grep -c 7 large > count; for ((i = 0; i < 2000; i++)); do : < /dev/null; done";
+    without_threads(&["sh", "-c", script]).ok();
+    assert_eq!(store.read("/count"), b"81902\n");
+    without_threads(&["replay", "2"]).says("identical").ok();
+}

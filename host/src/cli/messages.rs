@@ -20,27 +20,35 @@ static BACKLOG: Mutex<Backlog> = Mutex::new(Backlog {
     deadline: None,
 });
 static WRITTEN: Condvar = Condvar::new();
-static WRITER: LazyLock<Sender<String>> = LazyLock::new(|| {
+/// None if no thread was to be had.
+static WRITER: LazyLock<Option<Sender<String>>> = LazyLock::new(|| {
     let (writer, messages) = mpsc::channel::<String>();
-    thread::spawn(move || {
+    let work = move || {
         for message in messages {
-            // If this cannot be printed, nothing can.
-            let _ = io::stderr().write_all(message.as_bytes());
+            write(&message);
             backlog().messages -= 1;
             WRITTEN.notify_all();
         }
-    });
-    writer
+    };
+    thread::Builder::new().spawn(work).ok().map(|_| writer)
 });
+
+fn write(message: &str) {
+    // If this cannot be printed, nothing can.
+    let _ = io::stderr().write_all(message.as_bytes());
+}
 
 fn backlog() -> MutexGuard<'static, Backlog> {
     BACKLOG.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 pub fn send(message: String) {
+    let Some(writer) = &*WRITER else {
+        return write(&message);
+    };
     let mut backlog = backlog();
     backlog.messages += 1;
-    WRITER.send(message).expect("the thread never ends");
+    writer.send(message).expect("the thread never ends");
     // Behind a message that is stuck, there is no use in waiting.
     if backlog.messages == 1 {
         wait(backlog, WAIT);

@@ -1,7 +1,7 @@
 //! Ctrl-C, `SIGTERM` and `SIGHUP`. The first stops a run that has started, and keeps it. A later
 //! one, or one that finds no run, ends tapebox at once.
 
-use std::sync::{Mutex, MutexGuard, Once, PoisonError};
+use std::sync::{Mutex, MutexGuard, Once, PoisonError, mpsc};
 use std::time::{Duration, Instant};
 use std::{mem, process, ptr, thread};
 
@@ -35,9 +35,14 @@ pub fn cancellation() -> Cancellation {
     static HANDLER: Once = Once::new();
     HANDLER.call_once(|| {
         let wanted = [SIGINT, SIGTERM, SIGHUP].into_iter();
+        // The thread comes first, since a handler cannot be taken back.
+        let (hand_over, handed) = mpsc::channel::<Signals>();
+        let listen = move || (handed.recv()).map(|mut signals| signals.forever().for_each(receive));
         // Without handlers, a signal ends tapebox as `kill -9` would, which is safe too.
-        if let Ok(mut signals) = Signals::new(wanted.filter(|&signal| !is_ignored(signal))) {
-            thread::spawn(move || signals.forever().for_each(receive));
+        if thread::Builder::new().spawn(listen).is_ok()
+            && let Ok(signals) = Signals::new(wanted.filter(|&signal| !is_ignored(signal)))
+        {
+            hand_over.send(signals).expect("the thread waits for them");
         }
     });
     let mut current = current();

@@ -159,12 +159,13 @@ impl Sandbox {
 /// Reads on another thread, so that a source that stalls is subject to the run's alarm.
 fn read_whole(source: Source, alarm: &Alarm) -> Result<Vec<u8>> {
     let (sender, receiver) = mpsc::channel();
-    thread::spawn(move || {
+    let read = move || {
         let mut bytes = Vec::new();
         let outcome = source.take(MAX_INPUT + 1).read_to_end(&mut bytes);
         // The run may have given up meanwhile.
         let _ = sender.send(outcome.map(|_| bytes));
-    });
+    };
+    (thread::Builder::new().spawn(read)).on_host("the thread for standard input")?;
     let outcome = loop {
         match receiver.recv_timeout(POLL) {
             Ok(outcome) => break outcome,

@@ -41,8 +41,8 @@ pub fn mcp(runtime: &Runtime, sandbox: Sandbox, options: McpOptions) -> anyhow::
     // From here on, a signal between calls ends the server with the usual status.
     signals::cancellation();
     let runtime = runtime.clone();
-    // If this fails, so will the first call, which can tell the agent.
-    std::thread::spawn(move || runtime.load_tools());
+    // The first call loads what this has not, and can tell the agent of a failure.
+    let _ = std::thread::Builder::new().spawn(move || runtime.load_tools());
     // On one thread, calls start in the order in which they arrive.
     let executor = tokio::runtime::Builder::new_current_thread()
         .enable_all()
