@@ -5,7 +5,7 @@ use std::os::unix::fs::{FileExt, MetadataExt, PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use crate::support::{Outcome, Store, component, module, names_in};
+use crate::support::{Outcome, RUNTIME, Store, code_cache, component, module, names_in};
 
 /// A store with a cache of its own.
 struct Scene(Store);
@@ -181,4 +181,18 @@ fn no_program_evicts_a_bundled_tool() {
     File::create(&entry).unwrap().set_len(2 << 20).unwrap();
     assert!((2..=6).all(|status| scene.compiles(status)));
     assert!(entry.exists());
+}
+
+#[test]
+fn a_bundled_tool_that_only_seems_cached_is_compiled_in_the_open() {
+    let scene = Scene::new();
+    RUNTIME.load_tools().unwrap();
+    assert!(scene.compiles(7));
+    let shared = code_cache().join(scene.directory().file_name().unwrap());
+    for name in names_in(&shared) {
+        fs::write(scene.directory().join(name), "").unwrap();
+    }
+    set_mode(&scene.directory(), 0o777);
+    let outcome = Outcome::of(&mut scene.command(&["run", "grep", "a"]), b"");
+    outcome.exits(1).says("others can write");
 }

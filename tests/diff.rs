@@ -426,3 +426,14 @@ fn an_export_has_the_same_diffs() {
     let fork = store.tapebox(&["--db", "out.db", "fork", "new.db", "--at", "4"]);
     fork.exits(125).says("exported without the store's files");
 }
+
+#[test]
+fn a_write_to_a_device_is_no_written_path_under_a_root() {
+    let store = Store::new();
+    store.write("/repo/dev/notes", "a");
+    (store.sh(&["--root", "/repo"], "echo b > /dev/null > /dev/notes")).ok();
+    assert_eq!(
+        store.column::<String>("SELECT DISTINCT path FROM tape_writes WHERE run = 2"),
+        ["/repo/dev/notes"]
+    );
+}

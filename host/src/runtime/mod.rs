@@ -161,9 +161,18 @@ impl Runtime {
     }
 
     pub(crate) fn bundled(&self, module: &Bundled, observer: &Observer) -> Result<Program> {
+        let compile = || self.compile_bundled(module, observer);
+        self.load_bundled(module, compile, observer)
+    }
+
+    fn load_bundled(
+        &self,
+        module: &Bundled,
+        compile: impl FnOnce() -> Result<Compiled>,
+        observer: &Observer,
+    ) -> Result<Program> {
         let index = BUNDLED.iter().position(|other| other.hash == module.hash);
         let _loading = index.map(|index| self.0.loading[index].lock());
-        let compile = || self.compile_bundled(module, observer);
         let program = self.load(module.name, &module.hash, compile, &|| false, observer)?;
         Ok(Program {
             code_bytes: None,
@@ -185,7 +194,10 @@ impl Runtime {
         let named = words.filter_map(|word| Bundled::serving(str::from_utf8(word).ok()?));
         let (runtime, modules) = (self.clone(), Vec::from_iter(once(first).chain(named)));
         let load = move || {
-            (modules.into_iter()).try_for_each(|module| runtime.bundled(module, &|_| {}).map(drop))
+            // Compiling is left to the run, which can say why it takes so long.
+            let refuse = || Err(Error::Cancelled);
+            (modules.into_iter())
+                .try_for_each(|module| runtime.load_bundled(module, refuse, &|_| {}).map(drop))
         };
         // Whatever fails here fails again for the run that needs it, which says so.
         std::thread::Builder::new().spawn(load).is_ok()

@@ -75,6 +75,11 @@ impl<'db> Recorder<'db> {
         }
     }
 
+    /// Says that the guests have the built-in devices, in the directory that is their root.
+    pub fn expect_devices_in(&mut self, root: &str) {
+        self.writers.root_of_devices = Some(root.to_owned());
+    }
+
     /// Whether a guest has made a call or ended.
     pub fn has_rows(&self) -> bool {
         self.rows > 0

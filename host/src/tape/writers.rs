@@ -17,6 +17,8 @@ pub(crate) struct Writers<'db> {
     db: &'db Db,
     run: u64,
     first_program: Rc<str>,
+    /// What stands before `/dev` in the paths of the built-in devices, if the run has them.
+    pub(super) root_of_devices: Option<String>,
     processes: HashMap<Pid, Writer>,
 }
 
@@ -38,6 +40,7 @@ impl<'db> Writers<'db> {
             db,
             run,
             first_program: file_name(&header.command()).into(),
+            root_of_devices: None,
             processes: HashMap::default(),
         }
     }
@@ -73,8 +76,9 @@ impl<'db> Writers<'db> {
     }
 
     fn note_path(&mut self, pid: Pid, path: &str) -> Result<()> {
+        let inside = (self.root_of_devices.as_ref()).and_then(|root| path.strip_prefix(root));
         let (db, run, writer) = (self.db, self.run, self.writer(pid));
-        if Device::is_at(path) || writer.recent.contains(path) {
+        if inside.is_some_and(Device::is_at) || writer.recent.contains(path) {
             return Ok(());
         }
         if writer.recent.len() == RECENT_PATHS {

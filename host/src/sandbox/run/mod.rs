@@ -70,7 +70,12 @@ impl Sandbox {
             ..Header::new(&argv.collect::<Vec<_>>())
         };
         let (run, (ending, alarm)) = self.record(store, header, |_, journal, recorder| {
-            let (alarm, observer) = (command.cancellation.alarm(budget.time), &*self.observer);
+            let observer = &*self.observer;
+            // Damage in the cache shows only now, and mending it is not the guests' time.
+            if let Some(module) = Bundled::with_hash(&program) {
+                self.runtime.bundled(module, observer)?;
+            }
+            let alarm = command.cancellation.alarm(budget.time);
             let programs = Programs::new(&self.runtime, journal.db, observer, budget, alarm);
             if let Some(request) = &request {
                 request.claim(journal)?;
@@ -173,6 +178,9 @@ impl Sandbox {
         let growth =
             Growth::from_now(journal.db, &tree, programs.bundled_bytes(), command.dry_run)?;
         let mut vfs = self.view(command, tree, journal, programs)?;
+        if vfs.builtins().is_some() {
+            recorder.expect_devices_in(&vfs.root().path);
+        }
         // Any other program could read the shell's variables, or plant a function for the next one.
         let mut session = (command.session.as_ref().filter(|_| command.is_shell()))
             .map(|name| Session::load(journal.db, name))
