@@ -227,3 +227,17 @@ fn a_large_file_is_emptied_only_if_it_really_goes() {
     );
     store.assert_sound();
 }
+
+#[test]
+fn a_small_limit_holds_where_several_tables_begin_a_page_at_once() {
+    let original = Store::new();
+    original.shell("mkdir z; head -c1 /dev/urandom >y");
+    let script = "n=$(printf %0200d 1); while :; do mkdir -p $n/$n/$n/$n; cd $n; done";
+    for limit in (128 << 10..=256 << 10).step_by(16 << 10) {
+        let store = original.copy();
+        (store.sh(&["--max-store", &limit.to_string()], script)).exits(137);
+        let grown = store.size() - original.size();
+        assert!(grown <= limit, "{grown} of {limit}");
+    }
+    assert_eq!(original.sh(&["--max-store", "40K"], "echo a").ok(), "a\n");
+}

@@ -13,7 +13,8 @@ const CALL_BYTES: u64 = 16 << 10;
 /// The same for a chunk, beyond its bytes and their earlier state.
 const CHUNK_BYTES: u64 = 1 << 10;
 /// Kept free for the row that ends the run, and for the pages that tables have begun.
-const CLOSING_BYTES: u64 = 48 << 10;
+const CLOSING_PAGES: u64 = 8;
+const LEAST_CLOSING_BYTES: u64 = 32 << 10;
 const EXIT_ROW_BYTES: u64 = 128;
 /// What JSON puts around each element of a list in a row.
 pub(super) const ELEMENT_BYTES: usize = 32;
@@ -22,6 +23,7 @@ pub(crate) struct Growth {
     /// The file's size when the run began, without the bundled wasm that it has added.
     start: u64,
     pub(super) chunk_size: u64,
+    page_size: u64,
     is_dry_run: bool,
     /// No less than the growth so far.
     at_most: u64,
@@ -34,6 +36,7 @@ impl Growth {
         Ok(Self {
             start: db.file_size()? - bundled_bytes,
             chunk_size: tree.rest_of_chunk(0) as u64,
+            page_size: db.page_size()?,
             is_dry_run,
             at_most: 0,
             unwritten: 0,
@@ -100,9 +103,12 @@ impl Kernel<'_> {
     }
 
     fn store_has_room(&mut self, bytes: u64) -> Result<bool> {
-        let closing = CLOSING_BYTES + EXIT_ROW_BYTES * self.others.len() as u64;
+        let limit = self.account.budget().store;
+        // Large pages must not take all of a small limit.
+        let pages = (CLOSING_PAGES * self.growth.page_size).min(limit / 2);
+        let closing = pages.max(LEAST_CLOSING_BYTES) + EXIT_ROW_BYTES * self.others.len() as u64;
         let wanted = bytes.saturating_add(closing + self.growth.unwritten);
-        let room = self.account.budget().store.checked_sub(wanted);
+        let room = limit.checked_sub(wanted);
         if Some(self.growth.at_most) > room {
             self.growth.at_most = self.measure_growth()?;
             if Some(self.growth.at_most) > room {

@@ -8,8 +8,12 @@ use crate::error::Result;
 impl Db {
     /// The size that the file would have if the transaction committed now.
     pub fn file_size(&self) -> Result<u64> {
-        let pragma = |sql| self.value::<u64>(sql, []).map(Option::unwrap_or_default);
-        Ok(pragma("PRAGMA page_count")? * pragma("PRAGMA page_size")?)
+        let pages: u64 = self.value("PRAGMA page_count", [])?.unwrap_or_default();
+        Ok(pages * self.page_size()?)
+    }
+
+    pub fn page_size(&self) -> Result<u64> {
+        Ok(self.value("PRAGMA page_size", [])?.unwrap_or_default())
     }
 
     /// The size of a payload's bytes, or 0 if there is no such payload.

@@ -6,8 +6,8 @@ use super::{Db, OTHER_PROGRAM_WAIT, failure};
 use crate::error::Result;
 
 const READER_WAIT: Duration = Duration::from_millis(250);
-/// A log of more frames takes long enough to delete that a reader would notice.
-const LONG_LOG: i64 = 4096;
+/// A longer log takes long enough to delete that a reader would notice.
+const LONG_LOG_BYTES: u64 = 16 << 20;
 
 /// Whether a commit must survive the loss of power, or only the death of the process.
 #[derive(Clone, Copy)]
@@ -54,7 +54,9 @@ impl Db {
             Ok((row.get::<_, i64>(1)?, row.get::<_, i64>(2)?))
         })?;
         let moved = frames.filter(|&(logged, moved)| logged == moved && moved >= 0);
-        if moved.is_some_and(|(frames, _)| frames > LONG_LOG) {
+        if let Some((frames, _)) = moved
+            && frames.unsigned_abs() * self.page_size()? > LONG_LOG_BYTES
+        {
             // Closing would free its space too, but with readers locked out.
             self.empty_log()?;
         }
