@@ -246,3 +246,13 @@ fn the_library_lists_a_runs_tools_and_replaces_only_those() {
         Err(Error::Invalid { .. })
     ));
 }
+
+#[test]
+fn runs_that_did_not_start_the_tool_are_held_against_the_chain() {
+    let store = with_greet();
+    store.shell("greet");
+    store.shell("echo none");
+    replay(&store, "--all", "greet=same.wasm").ok();
+    store.execute(r#"UPDATE tape_runs SET argv = '["sh"]' WHERE id = 3"#);
+    (replay(&store, "--all", "greet=same.wasm").exits(1)).says("run 3 differs");
+}

@@ -69,7 +69,11 @@ pub fn replay(sandbox: &Sandbox, options: &ReplayOptions) -> anyhow::Result<u8> 
         let used: Vec<_> = (builds.iter())
             .filter(|build| started.contains(&build.name))
             .collect();
-        if used.is_empty() && !builds.is_empty() {
+        if let ([], [unused, ..]) = (&used[..], &builds[..]) {
+            let refused = Replay::new(run.id).tool(&unused.name, []);
+            if let Some(difference) = broken_seal(sandbox, refused)? {
+                return Ok(show(&difference));
+            }
             tally.unconcerned += 1;
             continue;
         }
@@ -81,7 +85,7 @@ pub fn replay(sandbox: &Sandbox, options: &ReplayOptions) -> anyhow::Result<u8> 
         tally.replayed += 1;
     }
     for run in skipped {
-        if let Some(difference) = broken_seal(sandbox, run.id)? {
+        if let Some(difference) = broken_seal(sandbox, Replay::new(run.id))? {
             return Ok(show(&difference));
         }
         tally.unreplayable += 1;
@@ -90,12 +94,13 @@ pub fn replay(sandbox: &Sandbox, options: &ReplayOptions) -> anyhow::Result<u8> 
     Ok(0)
 }
 
-/// Holds a run that cannot be replayed against the hash chain. One that was going on when it was
-/// listed may have ended or been withdrawn since.
-fn broken_seal(sandbox: &Sandbox, run: u64) -> tapebox::Result<Option<Difference>> {
-    match sandbox.replay(Replay::new(run)) {
+/// A replay that is refused still holds its run against the hash chain. A run that was going on when
+/// it was listed may have ended or been withdrawn since.
+fn broken_seal(sandbox: &Sandbox, refused: Replay) -> tapebox::Result<Option<Difference>> {
+    use Error::{Invalid, NoSuchRun, NotReplayable};
+    match sandbox.replay(refused) {
         Ok(Verdict::Different(difference)) => Ok(Some(difference)),
-        Ok(_) | Err(Error::NotReplayable { .. } | Error::NoSuchRun { .. }) => Ok(None),
+        Ok(_) | Err(Invalid { .. } | NotReplayable { .. } | NoSuchRun { .. }) => Ok(None),
         Err(error) => Err(error),
     }
 }

@@ -82,16 +82,17 @@ impl Sandbox {
     ///
     /// A run that is not [replayable](crate::RunInfo::replayable) is still held against the hash
     /// chain. It is different if that fails, and otherwise the error is [`Error::NotReplayable`].
+    /// So is one that did not start a [tool](Replay::tool), whose error is [`Error::Invalid`].
     pub fn replay(&self, replay: Replay) -> Result<Verdict> {
         let store = self.read()?;
         let run = store.db.run(replay.run)?;
+        let refuse = |refusal| {
+            let difference = broken_seal(&store.db, &run)?;
+            difference.map(Verdict::Different).ok_or(refusal)
+        };
         let (program, seal) = match replayable(&run) {
             Ok(parts) => parts,
-            Err(refusal) => {
-                return broken_seal(&store.db, &run)?
-                    .map(Verdict::Different)
-                    .ok_or(refusal);
-            }
+            Err(refusal) => return refuse(refusal),
         };
         let budget = (replay.limits).for_replay(Duration::from_millis(seal.duration_ms))?;
         let started = match replay.tools.is_empty() {
@@ -102,7 +103,7 @@ impl Sandbox {
         let mut substitutes = Vec::new();
         for (name, wasm) in replay.tools {
             if !started.contains(&name) {
-                return Err(Error::invalid(format!(
+                return refuse(Error::invalid(format!(
                     "run {} did not start {name}, only {}",
                     run.id,
                     started.join(", ")
