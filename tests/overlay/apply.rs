@@ -122,6 +122,8 @@ fn refuses_what_the_host_has_changed_and_writes_nothing() {
         store.on_host(change);
         store.snapshot("before");
         store.apply(&["--dry-run"]).exits(1).says(path);
+        let listed = store.apply(&["--dry-run", "--name-status"]);
+        assert!(listed.exits(1).says(path).text().contains("\tb.txt\n"));
         store.apply(&[]).exits(1).says(&format!("  {path}\n"));
         store.assert_host_is("before");
         assert_eq!(store.log().len(), 1);

@@ -46,7 +46,7 @@ pub fn apply(sandbox: &Sandbox, options: ApplyOptions) -> anyhow::Result<u8> {
     let outcome = match options {
         ApplyOptions {
             name_status: true, ..
-        } => return list(&sandbox.pending(&overlay)?),
+        } => list_pending(sandbox, &overlay),
         ApplyOptions { dry_run: true, .. } => {
             console::patch(|out| sandbox.pending_patch(&overlay, out))
         }
@@ -63,6 +63,16 @@ pub fn apply(sandbox: &Sandbox, options: ApplyOptions) -> anyhow::Result<u8> {
             Ok(HOST_CHANGED)
         }
         _ => outcome,
+    }
+}
+
+fn list_pending(sandbox: &Sandbox, overlay: &Overlay) -> anyhow::Result<u8> {
+    let status = list(&sandbox.pending(overlay)?)?;
+    // The warnings have been given, and a sink without room spares the work of the patch.
+    let quiet = sandbox.clone().on_event(|_| {});
+    match quiet.pending_patch(overlay, &mut [][..]) {
+        Err(conflict @ Error::HostChanged { .. }) => Err(conflict.into()),
+        _ => Ok(status),
     }
 }
 

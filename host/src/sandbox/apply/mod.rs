@@ -110,7 +110,7 @@ impl Sandbox {
     /// Writes those changes as a patch for `git apply` in the host's directory.
     ///
     /// If `apply` would refuse, the patch is still written, against the files as the host has them
-    /// now, and then the error is [`Error::HostChanged`].
+    /// now, and then the error is [`Error::HostChanged`], even if `out` has failed.
     pub fn pending_patch(&self, overlay: &Overlay, mut out: impl Write) -> Result<()> {
         self.inspect(overlay, |db, vfs, plan| {
             let vfs = RefCell::new(vfs);
@@ -125,8 +125,10 @@ impl Sandbox {
                 bytes.map_err(|fault| fault.at(path))
             };
             let diff = Diff::new(Selection::default()).relative_to(shown(&plan.mount));
-            patch::write(Source::present(db, &read), &plan.changes(), &diff, &mut out)?;
-            Ok(plan.require_no_conflict()?)
+            let written =
+                patch::write(Source::present(db, &read), &plan.changes(), &diff, &mut out);
+            plan.require_no_conflict()?;
+            Ok(written?)
         })
     }
 
