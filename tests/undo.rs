@@ -71,6 +71,7 @@ fn later_work_on_the_same_things_is_named_and_nothing_changes() {
             .map(str::trim)
             .collect();
         assert_eq!(named, names, "{run}; then {later}");
+        refusal.says("(see run 3)");
         assert_eq!((store.file_tables(), store.log()), (files, log));
         store.tapebox(&["undo", "2..3"]).ok();
         assert_eq!(store.tapebox(&["diff", "2.."]).ok(), "");
@@ -152,4 +153,23 @@ fn a_session_a_put_and_a_dry_run_can_be_undone() {
     );
     store.tapebox(&["undo", "1"]).ok();
     assert_eq!(store.shell("ls -p | grep -v /"), "g\n");
+}
+
+#[test]
+fn a_conflict_names_only_the_runs_that_stand_in_the_way() {
+    let store = store_after(&[
+        "mkdir d",
+        "echo 1 > d/f; kv set k 1",
+        "echo 2 > d/f",
+        "echo > d/other; chmod 700 d; kv set other 1",
+        "kv set k 2",
+        "mv d e",
+    ]);
+    store.sh(&["--dry-run"], "kv set k 3").ok();
+    let undo = |runs| store.tapebox(&["undo", runs]);
+    undo("2").exits(1).says("(see runs 3,4,5,6)");
+    undo("2..3")
+        .exits(1)
+        .says("since run 3")
+        .says("(see run 6)");
 }

@@ -90,7 +90,12 @@ pub enum Error {
     /// Later work has touched these paths, keys or tools, so nothing was undone.
     #[error("run {run} cannot be undone, because later work touched {}", names.join(", "))]
     #[non_exhaustive]
-    Conflict { run: u64, names: Vec<String> },
+    Conflict {
+        run: u64,
+        names: Vec<String>,
+        /// The later runs that wrote to them, oldest first. An outside writer has none.
+        later: Vec<u64>,
+    },
 
     /// The run is on the tape with its changes, but not all of its output reached the sink.
     #[error(

@@ -23,7 +23,8 @@ fn history_lists_the_changes_and_undo_reverts_them_or_names_the_conflict() {
     assert_eq!(pages, [history[0].to_owned(), history[1..].concat()]);
 
     let mut undo = |run: u64| client.call("undo", json!({ "run": run }));
-    let conflict = "Nothing was undone: since run 1, later work has touched\n  /a\n  /b\n";
+    let conflict = "Nothing was undone: since run 1, later work has touched\n  /a\n  /b\n\
+        That work includes your runs 2,3.\n";
     assert_eq!(undo(1).error(), conflict);
     assert_eq!(undo(2).ok(), "Undid run 2, as run 4.\n  M /a\n");
     assert_eq!(store.read("/a"), b"1\n");

@@ -12,7 +12,7 @@ use crate::select::{Select, SelectWithPaths};
 use crate::values::{self, Point};
 
 const CONFLICT: u8 = 1;
-/// More runs than this are counted in `files`. `--json` has them all.
+/// More runs than this are counted, not listed.
 const LISTED_RUNS: usize = 4;
 
 #[derive(Args)]
@@ -102,9 +102,15 @@ pub fn undo(sandbox: &Sandbox, select: &Select) -> anyhow::Result<u8> {
             name_effects(&undone.effects);
             Ok(0)
         }
-        Err(Error::Conflict { run, names, .. }) => {
+        Err(Error::Conflict {
+            run, names, later, ..
+        }) => {
+            let authors = match later.is_empty() {
+                true => String::new(),
+                false => format!(" these (see {})", named_runs(&later)),
+            };
             console::say(format_args!(
-                "nothing was undone: since run {run}, later work has touched"
+                "nothing was undone: since run {run}, later work has touched{authors}"
             ));
             for name in names {
                 console::say_indented(format_args!("  {name}"));
@@ -112,6 +118,16 @@ pub fn undo(sandbox: &Sandbox, select: &Select) -> anyhow::Result<u8> {
             Ok(CONFLICT)
         }
         Err(error) => Err(error.into()),
+    }
+}
+
+/// The newest of some runs, by their ids.
+pub fn named_runs(runs: &[u64]) -> String {
+    let (older, newest) = runs.split_at(runs.len().saturating_sub(LISTED_RUNS));
+    match (older.len(), newest) {
+        (0, [one]) => format!("run {one}"),
+        (0, _) => format!("runs {}", ids(newest)),
+        (more, _) => format!("runs {} and {more} before them", ids(newest)),
     }
 }
 

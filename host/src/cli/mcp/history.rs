@@ -14,6 +14,7 @@ use tapebox::{Diff, Error, RunInfo, Selection, State};
 use super::agent::Agent;
 use super::text::PAGE;
 use super::tools::{Call, answer, with_notices};
+use crate::changes::named_runs;
 use crate::console::{printable, shortened};
 
 const DEFAULT_RUNS: usize = 20;
@@ -116,8 +117,14 @@ impl Call for Undo {
         let RunInfo { id, dry_run, .. } = agent.own_run(self.run)?;
         ensure!(!dry_run, "the changes of run {id} were discarded already");
         let undone = match agent.undo(id) {
-            Err(Error::Conflict { names, .. }) => {
-                let names = indented(conflicts(agent, id, &names)?, NAMES_IN_AN_UNDO);
+            Err(Error::Conflict {
+                names, mut later, ..
+            }) => {
+                let mut names = indented(conflicts(agent, id, &names)?, NAMES_IN_AN_UNDO);
+                later.retain(|&run| agent.own_run(run).is_ok());
+                if !later.is_empty() {
+                    writeln!(names, "That work includes your {}.", named_runs(&later))?;
+                }
                 return Err(anyhow!(
                     "Nothing was undone: since run {id}, later work has touched\n{names}"
                 ));

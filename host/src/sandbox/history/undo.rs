@@ -1,6 +1,6 @@
 //! Reverting runs.
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::sandbox::Sandbox;
 use crate::store::effects::Effect;
 use crate::store::{Run, Selection};
@@ -22,7 +22,7 @@ impl Sandbox {
     /// Reverts what the selected runs did to files, keys and tools, newest first, as one new run.
     ///
     /// Later work stays. If it touched the same things, nothing changes, and the error is
-    /// [`Error::Conflict`](crate::Error::Conflict).
+    /// [`Error::Conflict`].
     pub fn undo(&self, selection: &Selection) -> Result<Undone> {
         let runs = self.read()?.db.finished_runs(selection)?;
         let stretches = runs.chunk_by(|run, next| run.id + 1 == next.id);
@@ -31,14 +31,18 @@ impl Sandbox {
             .into_iter()
             .chain(words.iter().map(String::as_str))
             .collect();
-        let (run, effects) = self.edit(&argv, |store, journal| {
+        let reverted = Vec::from_iter(runs.iter().map(|run| run.id));
+        let mut outcome = self.edit(&argv, |store, journal| {
             // Read again under the lock, since gc may have come first.
             (runs.iter().rev())
                 .try_for_each(|run| journal.undo(&store.db.run(run.id)?, is_builtin_directory))?;
             let effects = runs.iter().map(|run| store.db.effects_of(run.id));
             Ok(effects.collect::<Result<Vec<_>>>()?.concat())
-        })?;
-        let reverted = runs.iter().map(|run| run.id).collect();
+        });
+        if let Err(Error::Conflict { later, .. }) = &mut outcome {
+            later.retain(|run| reverted.binary_search(run).is_err());
+        }
+        let (run, effects) = outcome?;
         Ok(Undone {
             run,
             reverted,

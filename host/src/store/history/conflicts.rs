@@ -50,6 +50,8 @@ pub(super) struct Survey<'a> {
     carried: BTreeSet<Ino>,
     /// The names of what has changed since.
     touched: BTreeSet<String>,
+    /// The keys and tools among them.
+    touched_items: Vec<Item>,
     /// Inodes that have been moved or removed since.
     displaced: BTreeSet<Ino>,
 }
@@ -70,6 +72,7 @@ impl<'a> Survey<'a> {
             checked: BTreeSet::new(),
             carried: BTreeSet::new(),
             touched: BTreeSet::new(),
+            touched_items: Vec::new(),
             displaced: BTreeSet::new(),
         })
     }
@@ -80,6 +83,7 @@ impl<'a> Survey<'a> {
             Item::Key(ref name) | Item::Tool(ref name) if !is_as_left()? => {
                 let kind = item.columns().0;
                 self.touched.insert(format!("the {kind} {name}"));
+                self.touched_items.push(item.clone());
             }
             // Whiteouts and bases follow the names, which are checked.
             Item::Key(_) | Item::Tool(_) | Item::Whiteout(_) | Item::Base(_) => {}
@@ -242,5 +246,26 @@ impl<'a> Survey<'a> {
             names.insert(name.unwrap_or_else(|| format!("inode {ino}")));
         }
         Ok(names.into_iter().collect())
+    }
+
+    /// The finished runs since that changed any of the [`conflicts`](Self::conflicts), and were kept.
+    pub fn later_runs(&self, conflicts: &[String]) -> Result<Vec<u64>> {
+        let (db, undone) = (self.undone.db, self.undone.run);
+        let mut runs = BTreeSet::new();
+        for path in conflicts.iter().filter(|name| name.starts_with('/')) {
+            db.add_later_writers(path, undone, &mut runs)?;
+        }
+        for item in &self.touched_items {
+            let (kind, ino, item) = item.columns();
+            let sql = "SELECT run FROM tape_journal
+                       WHERE kind = ? AND ino = ? AND item = ? AND run > ?";
+            runs.extend(db.rows(sql, (kind, ino, item, undone), |row| row.get::<_, u64>(0))?);
+        }
+        let mut kept = Vec::new();
+        for id in runs {
+            let run = db.run(id)?;
+            kept.extend((run.seal.is_some() && !run.header.dry_run).then_some(id));
+        }
+        Ok(kept)
     }
 }

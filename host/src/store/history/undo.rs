@@ -22,7 +22,12 @@ impl Journal<'_> {
         undone.edits(|edit| survey.check(&edit))?;
         let names = survey.conflicts()?;
         if !names.is_empty() {
-            return Err(Error::Conflict { run: run.id, names });
+            let later = survey.later_runs(&names)?;
+            return Err(Error::Conflict {
+                run: run.id,
+                names,
+                later,
+            });
         }
         undone.edits(|Edit { item, old, new }| match item {
             Item::Inode(ino) if survey.staying.contains(&ino) => Ok(()),

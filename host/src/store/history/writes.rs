@@ -69,10 +69,9 @@ impl Db {
         let inside = between(&format!("{top}/\0"), &format!("{top}0"))?;
         writes.extend((inside.into_iter()).filter(|write| is_at_or_below(&write.path, path)));
         let direct: BTreeSet<_> = writes.iter().map(|write| write.run).collect();
-        let above = path.match_indices('/').skip(1).map(|(end, _)| &path[..end]);
-        for cover in above.chain([UNLISTED]) {
+        for cover in covers(path) {
             for write in between(cover, cover)? {
-                if !direct.contains(&write.run) && self.reaches(&write, path)? {
+                if !direct.contains(&write.run) && self.reaches(write.run, cover, path)? {
                     writes.push(write);
                 }
             }
@@ -81,9 +80,29 @@ impl Db {
         Ok(writes)
     }
 
-    /// Whether a write to a directory above `path` changed what that leads to.
-    fn reaches(&self, write: &PathWrite, path: &str) -> Result<bool> {
-        let run = self.run(write.run)?;
+    /// Adds the runs after `run` that wrote to `path`, or moved or removed a directory above it.
+    pub(super) fn add_later_writers(
+        &self,
+        path: &str,
+        run: u64,
+        runs: &mut BTreeSet<u64>,
+    ) -> Result<()> {
+        let sql = "SELECT DISTINCT run FROM tape_writes WHERE path = ? AND run > ?";
+        for written in covers(path).chain([path]) {
+            for later in self.rows(sql, (written, run), |row| row.get(0))? {
+                if !runs.contains(&later)
+                    && (written == path || self.reaches(later, written, path)?)
+                {
+                    runs.insert(later);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether a run's write to a directory above `path` changed what that leads to.
+    fn reaches(&self, run: u64, cover: &str, path: &str) -> Result<bool> {
+        let run = self.run(run)?;
         let Some(seal) = run.seal.filter(|_| run.collected) else {
             return Ok(!path_changes(Past::before(self, run.id), &[path.into()])?.is_empty());
         };
@@ -92,12 +111,10 @@ impl Db {
             let is_move = row.name == "sys.rename" && row.error.is_none();
             let parameters = (row.parameters.filter(|_| is_move))
                 .and_then(|json| serde_json::from_str::<serde_json::Value>(json).ok());
-            let names_it = |call: &serde_json::Value| {
-                call["path"] == write.path.as_str() || call["to"] == write.path.as_str()
-            };
+            let names_it = |call: &serde_json::Value| call["path"] == cover || call["to"] == cover;
             Ok(parameters.filter(names_it))
         })?;
-        Ok(moved.is_some() || write.path == UNLISTED)
+        Ok(moved.is_some() || cover == UNLISTED)
     }
 
     /// Each directory and name that leads to an inode now.
@@ -142,6 +159,12 @@ impl Journal<'_> {
         }
         Ok(())
     }
+}
+
+/// The other paths under which a change to `path` may have been noted.
+fn covers(path: &str) -> impl Iterator<Item = &str> {
+    let above = path.match_indices('/').skip(1).map(|(end, _)| &path[..end]);
+    above.chain([UNLISTED])
 }
 
 /// A directory's times follow its entries, and a file's `ctime` and `nlink` follow its names.
