@@ -21,10 +21,9 @@ impl Journal<'_> {
         self.note_changed_paths(true)?;
         seal()?;
 
-        let outside_commits = || self.db.value::<i64>("PRAGMA data_version", []);
-        let before = outside_commits()?;
+        let before = self.db.outside_commits()?;
         self.db.batch("COMMIT; BEGIN IMMEDIATE")?;
-        if outside_commits()? != before {
+        if self.db.outside_commits()? != before {
             return Err(Error::Locked);
         }
 
