@@ -85,17 +85,12 @@ class RunList {
     const changed = run.changes.list.length + run.changes.left_out;
     const matches = this.matches?.get(run);
     const { day, time } = moment(run.started_ms);
+    const parts = lines(runCommand(run)).map((line) => line.trim());
     const row = el(
       "div",
       `run ${ending.tone}`,
       el("span", "id", String(run.id)),
-      excerpt(
-        runCommand(run)
-          .trim()
-          .replace(/\s*\n\s*/g, " ↵ "),
-        null,
-        100,
-      ),
+      excerpt(parts.filter(Boolean).join(" ↵ "), null, 100),
       el(
         "span",
         "about",
