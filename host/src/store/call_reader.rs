@@ -5,7 +5,7 @@ use std::sync::mpsc;
 
 use rusqlite::Connection;
 
-use super::calls::scan_merged;
+use super::calls::{hold, scan_merged};
 use super::upkeep::Unpacker;
 use super::{Db, Row};
 use crate::error::Result;
@@ -104,12 +104,8 @@ impl Cursor {
 
 impl HeldRow {
     fn new(row: &Row, text: &mut String) -> Self {
-        let mut hold = |part: &str| {
-            text.push_str(part);
-            text.len() - part.len()..text.len()
-        };
         Self {
-            texts: row.texts().map(|part| part.map(&mut hold)),
+            texts: row.texts().map(|part| part.map(|part| hold(text, part))),
             started_at: row.started_at,
             completed_at: row.completed_at,
             duration_ms: row.duration_ms,

@@ -8,6 +8,7 @@ use std::sync::{Arc, LazyLock};
 
 use rusqlite::{Connection, Statement, ToSql};
 
+use super::calls::hold;
 use super::db::{Lent, failure};
 use super::{Db, Row};
 use crate::error::Result;
@@ -73,14 +74,10 @@ impl<'db> CallWriter<'db> {
         seconds: RangeInclusive<i64>,
     ) -> Result<()> {
         let Batch { text, rows } = &mut self.waiting;
-        let mut hold = |part: &str| {
-            text.push_str(part);
-            text.len() - part.len()..text.len()
-        };
         rows.push(WaitingRow {
             name,
-            parameters: hold(parameters),
-            outcome: outcome.map(hold),
+            parameters: hold(text, parameters),
+            outcome: outcome.map(|result| hold(text, result)),
             seconds,
         });
         self.count += 1;

@@ -1,6 +1,6 @@
 //! `tool_calls`: one row for each call, ours and the application's.
 
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
 
 use rusqlite::{Connection, ToSql};
 
@@ -62,6 +62,12 @@ impl<'a> Row<'a> {
             &self.duration_ms,
         ]
     }
+}
+
+/// Adds to the text of many rows, and returns where.
+pub(super) fn hold(text: &mut String, part: &str) -> Range<usize> {
+    text.push_str(part);
+    text.len() - part.len()..text.len()
 }
 
 /// The SDKs store whatever number an application gives them as a time.
