@@ -2,6 +2,8 @@
 
 use std::process::Command;
 
+use tapebox::Pool;
+
 use crate::support::{Outcome, Row, Store, noise};
 
 /// Runs the script on the directory `tree` in tapebox and then in bash.
@@ -104,4 +106,18 @@ fn a_process_that_can_start_no_thread_does_the_work_itself() {
     without_threads(&["sh", "-c", script]).ok();
     assert_eq!(store.read("/count"), b"81902\n");
     without_threads(&["replay", "2"]).says("identical").ok();
+}
+
+#[test]
+fn a_store_that_is_made_for_short_runs_has_small_pages() {
+    let (plain, pooled) = (Store::new(), Store::new());
+    let sandboxes = [plain.sandbox(), pooled.sandbox().pool(&Pool::default())];
+    for sandbox in sandboxes {
+        sandbox.run(tapebox::Command::new("true")).unwrap();
+    }
+    plain.tapebox(&["export", "1", "export.db"]).ok();
+    let exported = plain.tapebox(&["--db", "export.db", "sql", "PRAGMA page_size"]);
+    assert_eq!(exported.ok(), "4096\n");
+    let sizes = [plain, pooled].map(|store| store.value::<u32>("PRAGMA page_size"));
+    assert_eq!(sizes, [16_384, 4096]);
 }

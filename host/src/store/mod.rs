@@ -113,6 +113,10 @@ impl Store {
         let (db, commits) = match kept {
             Some((db, commits)) => (db, Some(commits)),
             None => {
+                // A pool is for many short runs, each of which would write large pages for little.
+                if created && pool.is_some() && !real_path.is_symlink() {
+                    Db::create_small(&real_path)?;
+                }
                 let db = Db::open_for_writing(&real_path)?;
                 // If this fails, the inspection says why.
                 let commits = pool.and_then(|_| db.outside_commits().ok());

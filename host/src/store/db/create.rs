@@ -14,7 +14,7 @@ use crate::store::{beside, schema};
 
 /// SQLite makes a system call or two for each page that it reads, logs or moves from the log.
 const PAGE_BYTES: usize = 16 << 10;
-/// Each table and index takes a page, even if it is empty.
+/// Each table and index takes a page, even if it is empty, and any change writes whole pages.
 const SMALL_PAGE_BYTES: usize = 4 << 10;
 const DRAFT_SUFFIX: &str = "-tapebox-draft";
 const SQLITE_SUFFIXES: [&str; 3] = ["-wal", "-shm", "-journal"];
@@ -24,7 +24,7 @@ impl Db {
         Self::create_with(path, PAGE_BYTES)
     }
 
-    /// For a store whose size matters more than its speed. Nobody else may know of `path`.
+    /// For an export, or a store of short runs. Nobody else may be creating it.
     pub fn create_small(path: &Path) -> Result<()> {
         Self::create_with(path, SMALL_PAGE_BYTES)
     }
