@@ -14,6 +14,8 @@ use crate::support::{Outcome, Store, names_in, noise};
 /// The largest is more than SQLite's cache, so that it is on the disk before its commit.
 const SIZES: [usize; 4] = [100, 70_000, 600_000, 2_500_000];
 const ROUNDS_PER_STORE: usize = 6;
+/// Of a new store.
+const PAGE: usize = 16 << 10;
 
 /// Replaces everything in `/slot`, so that any mixture of two shows.
 #[derive(Clone, Copy)]
@@ -63,7 +65,7 @@ impl Trial {
         let is_due = || match aim {
             0 => true,
             1 => self.size_of("agent.db-lock").is_some(),
-            2 => self.size_of("agent.db-wal") > Some(40_000),
+            2 => self.size_of("agent.db-wal") > Some(10 * PAGE as u64),
             _ => self.size_of("agent.db") > size,
         };
         while !is_due() && child.try_wait().unwrap().is_none() {
@@ -81,7 +83,7 @@ impl Trial {
         };
         let log = fs::read(self.store.host("agent.db-wal")).unwrap_or_default();
         let (mut commits, mut first_page) = (0, None);
-        for frame in log.get(32..).unwrap_or_default().chunks_exact(24 + 4096) {
+        for frame in log.get(32..).unwrap_or_default().chunks_exact(24 + PAGE) {
             if frame[..4] == [0, 0, 0, 1] && commits > 0 {
                 first_page = Some(&frame[24..]);
             }
