@@ -1,7 +1,7 @@
 //! The SQLite file: AgentFS's tables as its SDKs write them, and the `tape_*` tables beside them.
 //!
-//! This layer knows rows, not rules: it resolves no paths and has no errnos. Every change to files, keys
-//! or tools goes through a [`Journal`].
+//! This layer knows rows, not rules: it resolves no paths and has no errnos. Every change to
+//! files, keys or tools goes through a [`Journal`].
 
 mod ahead;
 mod audit;
@@ -45,7 +45,7 @@ use std::time::Duration;
 pub(crate) use self::block::{Block, Data, length_through};
 pub(crate) use self::call_writer::CallWriter;
 pub(crate) use self::calls::Row;
-pub(crate) use self::db::Db;
+pub(crate) use self::db::{Db, Pages};
 pub(crate) use self::inode::{Ino, Inode, Kind, ROOT, Time};
 pub(crate) use self::journal::Journal;
 use self::lock::WriterLock;
@@ -114,10 +114,8 @@ impl Store {
             Some((db, commits)) => (db, Some(commits)),
             None => {
                 // A pool is for many short runs, each of which would write large pages for little.
-                if created && pool.is_some() && !real_path.is_symlink() {
-                    Db::create_small(&real_path)?;
-                }
-                let db = Db::open_for_writing(&real_path)?;
+                let pages = pool.map_or(Pages::Large, |_| Pages::Small);
+                let db = Db::open_for_writing(&real_path, pages)?;
                 // If this fails, the inspection says why.
                 let commits = pool.and_then(|_| db.outside_commits().ok());
                 (db, commits)

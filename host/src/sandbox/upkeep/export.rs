@@ -7,7 +7,7 @@ use std::time::Duration;
 use crate::error::{Error, Result};
 use crate::sandbox::Sandbox;
 use crate::sandbox::new_file::create_whole;
-use crate::store::{Db, Run, Selection, Store};
+use crate::store::{Db, Pages, Run, Selection, Store};
 use crate::tape;
 
 /// What [`Sandbox::export`] wrote.
@@ -38,7 +38,7 @@ impl Sandbox {
             });
         }
         create_whole(file.as_ref(), |draft| {
-            Db::create_small(draft)?;
+            Db::create(draft, Pages::Small)?;
             let target = Store::write(draft, Duration::ZERO)?;
             let exported = Exported {
                 runs: runs.len() as u64,

@@ -20,6 +20,7 @@ use rusqlite::{CachedStatement, Connection, ErrorCode, OpenFlags, OptionalExtens
 use rustix::fs::{Access, access};
 
 pub(super) use self::commit::Durability;
+pub(crate) use self::create::Pages;
 use self::effort::Effort;
 use self::handle::Handle;
 pub(super) use self::lent::Lent;
@@ -48,12 +49,12 @@ pub(crate) struct Db {
 }
 
 impl Db {
-    /// The caller holds the writer lock.
-    pub(super) fn open_for_writing(path: &Path) -> Result<Self> {
+    /// The caller holds the writer lock. `pages` counts only if there is no store yet.
+    pub(super) fn open_for_writing(path: &Path, pages: Pages) -> Result<Self> {
         if path.exists() {
             check_file(path, Access::READ_OK | Access::WRITE_OK)?;
         } else if !path.is_symlink() {
-            Self::create(path)?;
+            Self::create(path, pages)?;
         }
         let has_log = beside(path, "-wal").exists();
         let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_CREATE;
