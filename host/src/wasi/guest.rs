@@ -19,7 +19,6 @@ pub(super) const FUEL_PER_SLICE: u64 = 2_000_000;
 /// must never shrink, or a recorded run could trap in its replay.
 const MAX_BYTES_OF_A_CALL: usize = 128 << 20;
 pub(super) const MAX_HANDLES: usize = 100_000;
-const PAGE_BYTES: usize = 4096;
 pub(super) const STACK_POINTER: &str = "__stack_pointer";
 
 /// A program that is linked and ready to start.
@@ -194,17 +193,7 @@ async fn resume(
     let missing = (stack_pointer as usize + image.len()).saturating_sub(memory.data_size(&*store));
     let pages = missing as u64 / memory.page_size(&*store);
     memory.grow(&mut *store, pages)?;
-    let target = &mut memory.data_mut(&mut *store)[stack_pointer as usize..][..image.len()];
-    let (initial, grown) = target.split_at_mut(image.len() - missing.min(image.len()));
-    initial.copy_from_slice(&image[..initial.len()]);
-    for (page, wanted) in
-        (grown.chunks_mut(PAGE_BYTES)).zip(image[initial.len()..].chunks(PAGE_BYTES))
-    {
-        // Each page that is touched costs a fault, and much of a heap has never been used.
-        if wanted != &[0; PAGE_BYTES][..wanted.len()] {
-            page.copy_from_slice(wanted);
-        }
-    }
+    memory.write(&mut *store, stack_pointer as usize, &image)?;
     drop(image);
     global.set(&mut *store, Val::I32(stack_pointer as i32))?;
     let resume = instance.get_typed_func::<u32, u32>(&mut *store, "resume")?;
