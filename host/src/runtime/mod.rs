@@ -13,7 +13,7 @@ use std::iter::once;
 use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
 use foldhash::HashMap;
 use wasmtime::component::{self, Component};
@@ -182,7 +182,7 @@ impl Runtime {
     }
 
     /// Starts loading a bundled module, and those of the commands that a script seems to use, on
-    /// another thread. Returns false if some tool must be compiled first.
+    /// another thread. Returns false if `first` is loaded already, or some tool must be compiled.
     pub(crate) fn anticipate(&self, first: &'static Bundled, script: &[u8]) -> bool {
         let has = |module: &Bundled| self.0.cache.has(&module.hash);
         if self.programs().contains_key(&first.hash) || !BUNDLED.iter().all(has) {
@@ -240,10 +240,7 @@ impl Runtime {
     }
 
     fn programs(&self) -> MutexGuard<'_, HashMap<Hash, Program>> {
-        self.0
-            .programs
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
+        crate::lock(&self.0.programs)
     }
 
     /// Fails with the reason why the program is not a command that can run here.
