@@ -125,11 +125,11 @@ impl Decorator {
                     continue;
                 }
                 self.follows_empty_line = is_empty;
-                if if options.number_nonblank {
-                    !is_empty
-                } else {
-                    options.number
-                } {
+                let is_numbered = match options.number_nonblank {
+                    true => !is_empty,
+                    false => options.number,
+                };
+                if is_numbered {
                     self.line_number += 1;
                     text.extend(format!("{:6}\t", self.line_number).bytes());
                 }

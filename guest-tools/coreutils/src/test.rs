@@ -11,13 +11,15 @@ use crate::cli::{self, Result};
 const MAX_DEPTH: usize = 500;
 
 pub fn test(arguments: Arguments) -> Result {
-    let words: Vec<_> = arguments
-        .iter()
-        .map(|word| tapebox_toolkit::text(word))
-        .collect();
+    let words: Vec<_> = arguments.iter().map(|word| distinct_text(word)).collect();
     let words: Vec<&str> = words.iter().map(AsRef::as_ref).collect();
     cli::raise_status(u8::from(!evaluate(&words, 0)?));
     Ok(())
+}
+
+/// Keeps words apart that are not UTF-8. No other word, and no file's name, holds a NUL.
+fn distinct_text(word: &[u8]) -> String {
+    str::from_utf8(word).map_or_else(|_| format!("\0{}", word.escape_ascii()), String::from)
 }
 
 pub fn bracket(mut arguments: Arguments) -> Result {

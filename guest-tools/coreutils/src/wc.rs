@@ -5,7 +5,7 @@ use std::os::fd::AsRawFd;
 use std::path::{Path, PathBuf};
 
 use tapebox_sys::{Status, status, status_of};
-use tapebox_toolkit::{Arguments, is_space};
+use tapebox_toolkit::{Arguments, is_printable, is_space};
 use unicode_width::UnicodeWidthChar;
 
 use crate::cli::{self, Context, Opt, Result, Syntax, label, quoted};
@@ -133,14 +133,7 @@ impl Options {
         let columns = [
             (self.lines, counts.lines),
             (self.words, counts.words),
-            (
-                self.chars,
-                if self.chars && cli::is_c_locale() {
-                    counts.bytes
-                } else {
-                    counts.chars
-                },
-            ),
+            (self.chars, counts.chars),
             (self.bytes, counts.bytes),
             (self.max_line_length, counts.widest),
         ];
@@ -184,6 +177,11 @@ impl Counts {
             let mut carried = 0;
             if decodes && !options.max_line_length && block.is_ascii() {
                 self.count_ascii(block);
+            } else if decodes && cli::is_c_locale() {
+                for &byte in &*block {
+                    // There, a byte beyond ASCII is as unprintable as NUL.
+                    self.count(if byte.is_ascii() { byte.into() } else { '\0' });
+                }
             } else if decodes {
                 for chunk in block.utf8_chunks() {
                     chunk
@@ -232,7 +230,7 @@ impl Counts {
                 true
             }
             '\x0b' => true,
-            _ if character.is_control() => return,
+            _ if !is_printable(character) => return,
             _ => {
                 self.column += character.width().unwrap_or(0) as u64;
                 character.is_whitespace() || character == '\u{2060}'

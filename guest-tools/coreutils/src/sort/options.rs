@@ -134,8 +134,11 @@ pub const SYNTAX: Syntax<Options> = Syntax {
             "-o --output=FILE",
             "write to FILE, which may be an input",
             |s, path| {
-                s.output = Some(path.into());
-                Ok(())
+                set_once(
+                    &mut s.output,
+                    path.into(),
+                    "multiple output files specified",
+                )
             },
         ),
         Opt::flag(
@@ -184,12 +187,7 @@ pub const SYNTAX: Syntax<Options> = Syntax {
 
 impl Options {
     fn set_check(&mut self, check: Check) -> Result {
-        match self.check.replace(check) {
-            Some(earlier) if earlier != check => {
-                Err(Failure::new("options '-cC' are incompatible"))
-            }
-            _ => Ok(()),
-        }
+        set_once(&mut self.check, check, "options '-cC' are incompatible")
     }
 
     /// A bare number counts KiB. A share of the machine's memory leaves the default.
@@ -209,7 +207,7 @@ impl Options {
     }
 
     fn set_separator(&mut self, text: Vec<u8>) -> Result {
-        self.field_separator = Some(match &text[..] {
+        let separator = match &text[..] {
             [] => return Err(Failure::new("empty tab")),
             [byte] => *byte,
             br"\0" => 0,
@@ -219,7 +217,16 @@ impl Options {
                     quote(&text)
                 )));
             }
-        });
-        Ok(())
+        };
+        set_once(&mut self.field_separator, separator, "incompatible tabs")
     }
+}
+
+/// An option may be repeated only with the same value.
+fn set_once<T: PartialEq>(slot: &mut Option<T>, value: T, conflict: &str) -> Result {
+    if slot.as_ref().is_some_and(|earlier| *earlier != value) {
+        return Err(Failure::new(conflict));
+    }
+    *slot = Some(value);
+    Ok(())
 }

@@ -246,7 +246,7 @@ impl<'a> Decimal<'a> {
             _ => byte,
         });
         let power = (1..)
-            .zip(b"KMGTPEZYRQ")
+            .zip(b"KMGTPEZY")
             .find(|&(_, &unit)| Some(unit) == suffix);
         power.map_or(0, |(power, _)| power * self.sign)
     }

@@ -91,6 +91,7 @@ pub fn run(arguments: Arguments) -> Outcome {
                 }
             });
     match target {
+        Some(_) if converter.output.is_empty() && !matches!(outcome, Ok(0)) => {}
         // Written last, since it may be the input too.
         Some(name) => std::fs::write(path(name), &converter.output)
             .map_err(|error| Failure::io("cannot open output file", &error))?,
