@@ -50,6 +50,7 @@ const OWN_COMMANDS: &[Tool] = &[
     tool!("tac", tac::run, 1),
     tool!("tail", ends::tail::run, 1),
     tool!("test", test::test, 2),
+    tool!("touch", touch::run, 1),
     tool!("uname", uname::uname, 1),
     tool!("wc", wc::run, 1),
 ];
@@ -59,7 +60,8 @@ fn main() {
 }
 
 /// Respells the arguments that uutils would misread, and refuses those that it cannot serve.
-fn adapt(name: &str, args: &mut [OsString]) -> cli::Result {
+#[expect(clippy::ptr_arg, reason = "other modules add arguments")]
+fn adapt(name: &str, args: &mut Vec<OsString>) -> cli::Result {
     match name {
         // It would answer with the working directory, and a script might then remove that.
         "readlink" if args.iter().any(|word| word.is_empty()) => {
@@ -69,10 +71,6 @@ fn adapt(name: &str, args: &mut [OsString]) -> cli::Result {
             args.iter()
                 .rfind(|word| word.as_encoded_bytes().contains(&b'%')),
         ),
-        "touch" => {
-            touch::respell_date(args);
-            Ok(())
-        }
         _ => Ok(()),
     }
 }

@@ -1,8 +1,10 @@
-//! The commands of uutils that are larger or less used, with what makes each agree with GNU's.
+//! The core utilities that are larger or less used, and what makes uutils' agree with GNU's.
 //!
 //! They are apart from `coreutils` so that most runs need not load them, nor most stores keep them.
 
 mod checklists;
+mod comm;
+mod date;
 mod floats;
 mod patterns;
 mod wording;
@@ -12,24 +14,28 @@ use std::io::{self, BufRead};
 
 use clap::parser::ValueSource;
 use tapebox_fileutils::common::console::Result;
-use tapebox_fileutils::common::date;
 use tapebox_fileutils::common::size::parse_size;
-use tapebox_toolkit::Failure;
-use tapebox_uutils::{refuse_huge_precision, replace_value, streams};
+use tapebox_fileutils::tool;
+use tapebox_toolkit::{Failure, Tool};
+use tapebox_uutils::{refuse_huge_precision, streams};
+
+const OWN_COMMANDS: &[Tool] = &[tool!("comm", comm::run, 1), tool!("date", date::run, 1)];
 
 fn main() {
-    tapebox_uutils::module!(&[], adapt).run()
+    tapebox_uutils::module!(&[OWN_COMMANDS], adapt).run()
 }
 
 /// Respells the arguments that uutils would misread, and refuses those that it cannot serve.
-fn adapt(name: &str, args: &mut [OsString]) -> Result {
+fn adapt(name: &str, args: &mut Vec<OsString>) -> Result {
     wording::mend(name, args);
     match name {
         "csplit" => patterns::respell_for_csplit(args),
-        "date" => {
-            respell_date(args);
-            // It would panic.
-            refuse(uu_date::uu_app(), args, &["set", "resolution"])
+        // GNU's count a column for each byte.
+        "expand" | "unexpand" => {
+            if !args.iter().any(|word| word == "-U" || word == "--no-utf8") {
+                args.insert(1, "--no-utf8".into());
+            }
+            Ok(())
         }
         "expr" => refuse_deep_expression(args),
         "nl" => patterns::respell_for_nl(args),
@@ -92,13 +98,6 @@ fn refuse(parser: clap::Command, args: &[OsString], options: &[&str]) -> Result 
         Some(option) => Err(Failure::unsupported(format_args!("--{option}"))),
         None => Ok(()),
     }
-}
-
-fn respell_date(args: &mut [OsString]) -> Option<()> {
-    let matches = uu_date::uu_app().try_get_matches_from(&*args).ok()?;
-    let given = matches.get_raw("date")?.next_back()?.to_str()?;
-    replace_value(args, given, &date::respell(given));
-    Some(())
 }
 
 /// `od -N` must leave the rest of standard input to the next command.

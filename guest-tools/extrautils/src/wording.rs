@@ -14,13 +14,6 @@ pub fn mend(name: &str, args: &[OsString]) {
             let line = String::from_utf8_lossy(line);
             line.replacen(": error: invalid", ": invalid", 1).into()
         }),
-        "date" => rewrite_lines(STDERR, |line| {
-            let date = line.strip_prefix(b"date: invalid date '");
-            match date.and_then(|date| date.strip_suffix(b"'")) {
-                Some(date) => ["date: invalid date ‘".as_bytes(), date, "’".as_bytes()].concat(),
-                None => line.into(),
-            }
-        }),
         "numfmt" => _ = capitalize_thousands(args),
         _ if name.ends_with("sum") && args.iter().any(asks_to_check) => {
             rewrite_lines(STDOUT, |line| verdict(line).unwrap_or_else(|| line.into()));

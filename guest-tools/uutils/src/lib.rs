@@ -3,6 +3,7 @@
 //! A module of them has `link_uutils.rs` as its build script, and runs a [`module!`].
 
 pub mod streams;
+mod values;
 
 use std::env;
 use std::ffi::OsString;
@@ -22,7 +23,7 @@ pub struct Module {
     pub own: &'static [&'static [Tool]],
     pub uutils: &'static [(&'static str, Main)],
     /// Respells the arguments that uutils would misread, and refuses those that it cannot serve.
-    pub adapt: fn(&str, &mut [OsString]) -> Result,
+    pub adapt: fn(&str, &mut Vec<OsString>) -> Result,
 }
 
 /// The [`Module`] of the calling package, whose `uu_*` dependencies are commands too.
@@ -92,6 +93,7 @@ impl Module {
         if name != "printenv" {
             choose_locale(name);
         }
+        values::protect(name, &mut args);
         let ready = uucore::locale::setup_localization(name).map_err(Failure::new);
         match ready.and_then(|()| (self.adapt)(name, &mut args)) {
             Ok(()) => main(args),
@@ -127,7 +129,7 @@ pub fn is_c_locale() -> bool {
     wanted.is_some_and(|locale| locale == "C" || locale == "POSIX")
 }
 
-/// Leaves two locales, C and C.UTF-8, so that `comm` and `join` always agree with `sort`.
+/// Leaves two locales, C and C.UTF-8, so that `join` always agrees with `sort`.
 fn choose_locale(name: &str) {
     // GNU's `cut` and `uniq` count bytes in any locale.
     let is_c = matches!(name, "cut" | "uniq") || is_c_locale();

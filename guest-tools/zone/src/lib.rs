@@ -1,13 +1,21 @@
-//! The local time zone, and times as text. They are apart from the toolkit because they bring in
-//! the calendar and the zone database.
+//! The local time zone, and times to and from text. They are apart from the toolkit because they
+//! bring in the calendar and the zone database.
+
+mod calendar;
+mod format;
+mod parse;
 
 use std::sync::LazyLock;
+use std::time::SystemTime;
 
-use jiff::fmt::strtime::{self, BrokenDownTime, Config, PosixCustom};
+use jiff::fmt::strtime::{BrokenDownTime, Config, PosixCustom};
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, Zoned};
 use tapebox_sys::Time;
 use tapebox_toolkit::{quote, warn};
+
+pub use format::format_date;
+pub use parse::parse_date;
 
 /// The zone that `TZ` gives, by name or as a POSIX rule, and UTC without it.
 ///
@@ -31,20 +39,32 @@ pub fn local() -> TimeZone {
 
 /// The zone that a value of `TZ` names. As in C, an unknown one is UTC.
 pub fn named(name: &[u8]) -> TimeZone {
+    known(name).unwrap_or(TimeZone::UTC)
+}
+
+fn known(name: &[u8]) -> Option<TimeZone> {
     let name = String::from_utf8_lossy(name);
     let name = name.trim_start_matches(':');
     if matches!(name, "" | "UTC") {
-        return TimeZone::UTC;
+        return Some(TimeZone::UTC);
     }
-    TimeZone::get(name)
-        .or_else(|_| TimeZone::posix(name))
-        .unwrap_or(TimeZone::UTC)
+    TimeZone::get(name).or_else(|_| TimeZone::posix(name)).ok()
+}
+
+pub fn now() -> Time {
+    let elapsed = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+    Time {
+        seconds: elapsed.as_secs().cast_signed(),
+        nanoseconds: elapsed.subsec_nanos(),
+    }
 }
 
 /// A file's time by jiff's `strftime`, or its plain seconds if that cannot be done.
 pub fn format_time(time: Time, zone: &TimeZone, layout: impl AsRef<[u8]>) -> String {
+    let config = Config::new().custom(PosixCustom::new());
     Timestamp::new(time.seconds, time.nanoseconds.cast_signed())
-        .and_then(|moment| strtime::format(layout, &moment.to_zoned(zone.clone())))
+        .map(|moment| BrokenDownTime::from(&moment.to_zoned(zone.clone())))
+        .and_then(|parts| parts.to_string_with_config(&config, layout))
         .unwrap_or_else(|_| time.seconds.to_string())
 }
 

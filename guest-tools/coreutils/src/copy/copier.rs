@@ -2,12 +2,11 @@
 
 use std::collections::HashMap;
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io::Write;
 use std::os::fd::AsRawFd;
 use std::path::{Path, PathBuf};
 
-use rustix::fs::{AtFlags, CWD, Timespec, Timestamps};
-use tapebox_sys::{Status, Time, link_status, status, umask};
+use tapebox_sys::{Status, link_status, status, umask};
 use tapebox_toolkit::{Failure, status_at};
 
 use super::ln::{hard_link, symlink};
@@ -15,6 +14,7 @@ use super::placement::{Placement, expect_same_kind, is_entry_of, present_at, sam
 use crate::cli::{self, Context, Result, quoted};
 use crate::input::is_fifo;
 use crate::paths;
+use crate::touch::set_times;
 
 const READ_SIZE: usize = 1 << 20;
 
@@ -351,7 +351,8 @@ impl Settings {
                 .context(|| format!("cannot set the mode of {}", quoted(path)))?;
         }
         if self.preserves_times {
-            copy_times(original, path)
+            let times = [Some(original.accessed), Some(original.modified)];
+            set_times(path, times, !original.is_symlink())
                 .context(|| format!("cannot set the times of {}", quoted(path)))?;
         }
         Ok(())
@@ -368,21 +369,4 @@ fn expect_reachable(source: &Path, link: &Path) -> Result {
         "{}: can make relative symbolic links only in current directory",
         link.display()
     )))
-}
-
-fn copy_times(original: &Status, path: &Path) -> io::Result<()> {
-    let timespec = |time: Time| Timespec {
-        tv_sec: time.seconds,
-        tv_nsec: time.nanoseconds as _,
-    };
-    let times = Timestamps {
-        last_access: timespec(original.accessed),
-        last_modification: timespec(original.modified),
-    };
-    let flags = if original.is_symlink() {
-        AtFlags::SYMLINK_NOFOLLOW
-    } else {
-        AtFlags::empty()
-    };
-    Ok(rustix::fs::utimensat(CWD, path, &times, flags)?)
 }

@@ -4,10 +4,8 @@ mod options;
 mod row;
 
 use std::path::Path;
-use std::time::{SystemTime, UNIX_EPOCH};
 
 use tapebox_fileutils::common::time::{LONG_ISO, TimeFormat};
-use tapebox_sys::Time;
 use tapebox_toolkit::{Arguments, Failure, Input};
 use unicode_width::UnicodeWidthStr;
 
@@ -151,12 +149,7 @@ fn date_and_title(settings: &Settings, path: &Path) -> Result<(String, String)> 
     let time = if is_named {
         tapebox_sys::status(path).context(|| label(path))?.modified
     } else {
-        let now = SystemTime::now().duration_since(UNIX_EPOCH);
-        let now = now.unwrap_or_default();
-        Time {
-            seconds: now.as_secs().cast_signed(),
-            nanoseconds: now.subsec_nanos(),
-        }
+        tapebox_zone::now()
     };
     let format = TimeFormat::new(settings.date_format.as_deref().unwrap_or(LONG_ISO))?;
     let name = is_named.then(|| path.display().to_string());
