@@ -62,12 +62,13 @@ impl Shell {
         } else if !request.stdin
             && let Some(file) = arguments.split_off_first()
         {
-            text = self.read_script(file)?;
+            let source;
+            (source, text) = self.read_script(file)?;
             self.input = Input::File;
             self.name.clone_from(file);
             self.frames.push(Frame {
                 function: None,
-                source: file[..].into(),
+                source: source.into(),
                 call_line: 0,
             });
         }
@@ -155,10 +156,15 @@ impl Shell {
         Ok(())
     }
 
-    fn read_script(&mut self, file: &[u8]) -> Flow<Bytes> {
+    /// Where the script was found, and its text.
+    fn read_script(&mut self, file: &[u8]) -> Flow<(Bytes, Bytes)> {
+        let mut source = file.to_vec();
         let read = self.descriptors.read_file(file).or_else(|error| {
             match self.files_on_path(file, None).next() {
-                Some((found, _)) => self.descriptors.read_file(&found),
+                Some((found, _)) => {
+                    source = found;
+                    self.descriptors.read_file(&source)
+                }
                 None => Err(error),
             }
         });
@@ -185,7 +191,7 @@ impl Shell {
             ));
         }
         text.retain(|&byte| byte != 0);
-        Ok(text)
+        Ok((source, text))
     }
 
     fn read_start_up_files(&mut self, no_profile: bool) -> Flow<()> {

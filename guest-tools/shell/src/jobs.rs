@@ -5,7 +5,7 @@ use std::time::Duration;
 use rustc_hash::FxHashMap;
 use tapebox_process::{Ending, Event, Pid};
 
-use crate::shell::{Flow, Shell};
+use crate::shell::{Flow, Input, Shell};
 use crate::text::{Bytes, digits};
 
 pub struct Job {
@@ -89,7 +89,15 @@ impl Jobs {
         !self.filters.is_empty()
     }
 
-    pub fn enter_subshell(&mut self) {
+    pub fn any_running(&self) -> bool {
+        (self.list.iter().rev()).any(|job| !job.inherited && !self.ended.contains_key(&job.pid))
+    }
+
+    pub fn enter_subshell(&mut self, input: Input) {
+        // Under `-c`, bash does not keep a job that has ended until it has been listed.
+        if input == Input::Argument {
+            self.list.retain(|job| !self.ended.contains_key(&job.pid));
+        }
         self.list.iter_mut().for_each(|job| job.inherited = true);
         self.filters.clear();
     }

@@ -155,7 +155,7 @@ fn parse(mut text: &[u8], extended: bool, depth: usize) -> Option<Vec<Token>> {
 }
 
 /// Each position from `start` on at which a character starts, and the end.
-pub fn boundaries(text: &[u8], start: usize) -> impl Iterator<Item = usize> {
+fn boundaries(text: &[u8], start: usize) -> impl Iterator<Item = usize> {
     std::iter::successors(Some(start), |&at| {
         (at < text.len()).then(|| at + first_character(&text[at..]).1)
     })

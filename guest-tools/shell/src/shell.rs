@@ -211,6 +211,14 @@ impl Shell {
         }
     }
 
+    /// For the errors after which bash gives up all that it has read, which under `-c` is everything.
+    pub fn discarding(&self, interrupt: Interrupt) -> Interrupt {
+        match interrupt {
+            Interrupt::Abort if self.input == Input::Argument => Interrupt::Exit(1),
+            other => other,
+        }
+    }
+
     /// An error that ends a shell that is not interactive.
     pub fn fatal(&mut self, message: impl Display) -> Interrupt {
         self.report(message);

@@ -16,7 +16,10 @@ pub type Trap = u8;
 pub const EXIT: Trap = 0;
 pub const SIGHUP: Trap = 1;
 pub const SIGINT: Trap = 2;
+const SIGUSR1: Trap = 10;
+const SIGUSR2: Trap = 12;
 pub const SIGPIPE: Trap = 13;
+const SIGALRM: Trap = 14;
 pub const SIGTERM: Trap = 15;
 pub const DEBUG: Trap = 32;
 pub const ERR: Trap = 33;
@@ -32,7 +35,7 @@ pub const COMMANDS_BETWEEN_CHECKS: u32 = 1024;
 const TIME_BETWEEN_CHECKS: Duration = Duration::from_millis(100);
 
 /// The signals that the EXIT trap runs for before they end the shell.
-const ENDING_SIGNALS: [Trap; 3] = [SIGHUP, SIGINT, SIGTERM];
+const ENDING_SIGNALS: [Trap; 7] = [SIGHUP, SIGINT, SIGUSR1, SIGUSR2, SIGPIPE, SIGALRM, SIGTERM];
 
 pub struct Traps {
     actions: [Option<Rc<[u8]>>; RETURN as usize + 1],

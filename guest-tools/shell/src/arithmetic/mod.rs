@@ -6,7 +6,7 @@ pub use parse::Expression;
 use parse::{Binary, Mistake, Place, Step};
 
 use crate::ast::{Arithmetic, Part};
-use crate::options::NOUNSET;
+use crate::options::{NOUNSET, POSIX};
 use crate::quoting::push_escaped;
 use crate::shell::{Flow, Interrupt, Shell};
 use crate::text::{Bytes, decimal, is_name_byte, show, stack_is_low};
@@ -32,7 +32,7 @@ fn plain_number(text: &[u8]) -> Option<i64> {
 impl Shell {
     pub fn arithmetic(&mut self, arithmetic: &Arithmetic) -> Flow<i64> {
         let [Part::Quoted(text) | Part::Literal(text)] = arithmetic.parts.as_slice() else {
-            let text = self.expand_arithmetic(arithmetic)?;
+            let text = self.expand_arithmetic(&arithmetic.parts)?;
             return self.evaluate(&text);
         };
         let expression = match arithmetic.compiled.get() {
@@ -47,28 +47,30 @@ impl Shell {
     }
 
     /// The text to evaluate. What is expanded inside a subscript is quoted, to stay one key.
-    pub fn expand_arithmetic(&mut self, arithmetic: &Arithmetic) -> Flow<Bytes> {
+    pub fn expand_arithmetic(&mut self, parts: &[Part]) -> Flow<Bytes> {
         let mut text = Vec::new();
         let mut depth = 0;
-        for part in &arithmetic.parts {
-            if let Part::Quoted(literal) | Part::Literal(literal) = part {
-                for byte in literal {
-                    depth += i32::from(*byte == b'[') - i32::from(*byte == b']');
+        for part in parts {
+            match part {
+                Part::Quoted(literal) | Part::Literal(literal) => {
+                    for byte in literal {
+                        depth += i32::from(*byte == b'[') - i32::from(*byte == b']');
+                    }
+                    text.extend_from_slice(literal);
                 }
-                text.extend_from_slice(literal);
-                continue;
+                Part::DoubleQuoted(inner) if depth == 0 => {
+                    text.extend(self.expand_arithmetic(inner)?)
+                }
+                _ => {
+                    let expanded = self.expand_text(std::slice::from_ref(part))?;
+                    let is_key = depth > 0 && !text.ends_with(b"['");
+                    push_escaped(
+                        &mut text,
+                        &expanded,
+                        if is_key { b"[]$`'\"\\" } else { b"" },
+                    );
+                }
             }
-            let expanded = self.expand_text(std::slice::from_ref(part))?;
-            let in_apostrophes = text.ends_with(b"['");
-            push_escaped(
-                &mut text,
-                &expanded,
-                if depth > 0 && !in_apostrophes {
-                    b"[]$`'\"\\"
-                } else {
-                    b""
-                },
-            );
         }
         Ok(text)
     }
@@ -92,9 +94,11 @@ impl Shell {
                     .count();
         }
         let (whole, token) = (show(text[..end].trim_ascii_start()), show(&text[at..end]));
-        self.complain(format_args!(
-            "{whole}: {message} (error token is \"{token}\")"
-        ));
+        let message = format!("{whole}: {message} (error token is \"{token}\")");
+        if self.options.has(POSIX) && self.builtin.is_empty() {
+            return self.fatal(message);
+        }
+        self.complain(message);
         Interrupt::Abort
     }
 

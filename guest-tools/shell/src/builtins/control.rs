@@ -18,11 +18,7 @@ pub(super) fn numeric_argument(shell: &mut Shell, arguments: &[Bytes]) -> Flow<O
     })?;
     if !rest.is_empty() {
         shell.complain("too many arguments");
-        return Err(if shell.input == Input::Argument {
-            Interrupt::Exit(1)
-        } else {
-            Interrupt::Abort
-        });
+        return Err(shell.discarding(Interrupt::Abort));
     }
     Ok(Some(number))
 }

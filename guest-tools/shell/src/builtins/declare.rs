@@ -223,7 +223,10 @@ fn declare_variable(shell: &mut Shell, request: &Request, operand: &Operand) -> 
     } else {
         shell.final_name(operand.name)
     };
-    if request.remove == EXPORTED && operand.value.is_none() && shell.variables.get(&name).is_none()
+    if shell.builtin == "export"
+        && request.remove == EXPORTED
+        && operand.value.is_none()
+        && shell.variables.get(&name).is_none()
     {
         return Ok(0);
     }

@@ -184,13 +184,16 @@ impl Shell {
 
     /// Writes to standard output, and succeeds.
     pub fn print(&mut self, text: impl AsRef<[u8]>) -> Flow {
-        match self.descriptors.write(1, text.as_ref()) {
-            Ok(()) => Ok(0),
-            Err(error) => Err(self.fail(
-                1,
-                format_args!("write error: {}", tapebox_sys::describe(&error)),
-            )),
-        }
+        let Err(error) = self.descriptors.write(1, text.as_ref()) else {
+            return Ok(0);
+        };
+        // A broken pipe comes with a signal.
+        self.traps.check_soon();
+        self.collect_signals()?;
+        Err(self.fail(
+            1,
+            format_args!("write error: {}", tapebox_sys::describe(&error)),
+        ))
     }
 
     fn print_line(&mut self, text: impl AsRef<[u8]>) -> Flow {

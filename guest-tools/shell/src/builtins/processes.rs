@@ -6,7 +6,7 @@ use super::without_dashes;
 use crate::jobs::describe_signal;
 use crate::quoting;
 use crate::shell::{Flow, Interrupt, Shell, Status};
-use crate::text::{Bytes, decimal, digits, integer, show};
+use crate::text::{Bytes, as_name, decimal, digits, integer, show};
 use crate::traps::{DEBUG, RETURN, SIGPIPE, SIGTERM, trap_name, trap_named};
 
 pub fn no_job_control(shell: &mut Shell, _: &[Bytes]) -> Flow {
@@ -67,7 +67,18 @@ pub fn wait(shell: &mut Shell, arguments: &[Bytes]) -> Flow {
         );
     }
     let mut last = None;
+    if let Some(name) = flags.value(b'p').and_then(as_name) {
+        shell.unset(name, None)?;
+    }
     if flags.has(b'n') {
+        // One that has been waited for must not be the next to end again.
+        pids.retain(|&pid| {
+            let is_job = shell.jobs.list.iter().any(|job| job.pid == pid);
+            if !is_job {
+                shell.complain(format_args!("{pid}: no such job"));
+            }
+            is_job
+        });
         last = wait_for_any(shell, &pids)?;
     } else if flags.operands.is_empty() {
         for pid in pids.into_iter().chain(shell.jobs.last_substitution()) {
@@ -201,7 +212,11 @@ pub fn kill(shell: &mut Shell, arguments: &[Bytes]) -> Flow {
             (Some(&name[..]), targets)
         }
         [option, targets @ ..] if option.starts_with(b"-") && option != b"--" => {
-            (Some(&option[1..]), targets)
+            let name = match &option[1..] {
+                [b's', name @ ..] | [b'n', name @ ..] if trap_named(name).is_some() => name,
+                name => name,
+            };
+            (Some(name), targets)
         }
         targets => (None, targets),
     };
@@ -216,6 +231,7 @@ pub fn kill(shell: &mut Shell, arguments: &[Bytes]) -> Flow {
     // A child that has ended must not answer.
     shell.reap()?;
     shell.traps.check_soon();
+    let mut reached_any = false;
     shell.for_each(without_dashes(targets), |shell, target| {
         let (pid, group) = match integer(target).and_then(|number| i32::try_from(number).ok()) {
             Some(0) => (shell.pid, true),
@@ -238,13 +254,15 @@ pub fn kill(shell: &mut Shell, arguments: &[Bytes]) -> Flow {
                 .iter()
                 .any(|job| job.pid == pid && job.is_pipeline);
         let sent = tapebox_process::kill(pid, signal, descendants);
+        reached_any |= sent.is_ok();
         sent.map(|()| 0).map_err(|error| {
             shell.fail(
                 1,
                 format_args!("({}) - {}", show(target), tapebox_sys::describe(&error)),
             )
         })
-    })
+    })?;
+    Ok(Status::from(!reached_any))
 }
 
 fn print_trap(shell: &mut Shell, trap: u8) -> Flow {

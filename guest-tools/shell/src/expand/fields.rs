@@ -7,7 +7,7 @@ use tapebox_toolkit::is_space;
 use crate::quoting::push_escaped;
 use crate::text::{Bytes, characters, first_character};
 
-const PATTERN_SPECIAL: &[u8] = b"\\*?[]-!^+@()|:";
+const PATTERN_SPECIAL: &[u8] = b"\\*?[]-!^+@()|:#%";
 
 /// What the result is for, which decides what becomes of quoted text.
 #[derive(Clone, Copy, PartialEq)]

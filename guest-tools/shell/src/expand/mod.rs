@@ -138,11 +138,16 @@ impl Shell {
         Ok(fields.text)
     }
 
-    /// The pattern of a `case` arm or of a replacement.
+    /// The pattern of a `case` arm.
     pub fn expand_pattern(&mut self, parts: &[Part]) -> Flow<Pattern> {
         let text = self.expand_for(Purpose::Pattern, parts)?;
+        self.matching_pattern(&text)
+    }
+
+    /// A pattern that heeds `nocasematch`.
+    fn matching_pattern(&mut self, text: &[u8]) -> Flow<Pattern> {
         self.pattern(
-            &text,
+            text,
             self.options.has(EXTGLOB),
             self.options.has(NOCASEMATCH),
         )

@@ -50,7 +50,14 @@ impl Shell {
                 pattern,
                 replacement,
             } => {
-                let pattern = self.expand_pattern(pattern)?;
+                let text = self.expand_for(Purpose::Pattern, pattern)?;
+                // An anchor counts even if it comes from an expansion.
+                let (scope, text) = match (*scope, &text[..]) {
+                    (Scope::First, [b'#', rest @ ..]) => (Scope::Prefix, rest),
+                    (Scope::First, [b'%', rest @ ..]) => (Scope::Suffix, rest),
+                    unanchored => unanchored,
+                };
+                let pattern = self.matching_pattern(text)?;
                 let template = if self.options.has(PATSUB_REPLACEMENT) {
                     self.expand_for(Purpose::Replacement, replacement)?
                 } else {
@@ -58,7 +65,7 @@ impl Shell {
                     quoting::push_escaped(&mut escaped, &self.expand_text(replacement)?, b"\\&");
                     escaped
                 };
-                value.map(|text| replace(text, &pattern, &template, *scope))
+                value.map(|text| replace(text, &pattern, &template, scope))
             }
             Operation::Case { sign, all, pattern } => {
                 let text = if pattern.is_empty() {

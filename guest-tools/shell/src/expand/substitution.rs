@@ -14,7 +14,7 @@ fn lone_input(command: &Command) -> Option<&Redirect> {
             Kind::Simple(simple),
             [
                 redirect @ Redirect {
-                    subject: Subject::Default,
+                    subject: Subject::Default | Subject::Number(0),
                     operator: Operator::Read,
                     ..
                 },

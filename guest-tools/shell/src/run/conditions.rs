@@ -40,7 +40,7 @@ impl Shell {
                 !decisive
             }
             Condition::Unary(letter, word) => {
-                let operand = self.expand_text(&word.parts)?;
+                let operand = self.expand_operand(word, *letter == b'v')?;
                 self.trace_test(negated, &[&[b'-', *letter], &operand]);
                 self.unary_test(*letter, &operand)?
             }
@@ -49,6 +49,15 @@ impl Shell {
             }
         };
         Ok(holds != negated)
+    }
+
+    /// In an operand that `names_variables`, a subscript is not expanded a second time.
+    fn expand_operand(&mut self, word: &Word, names_variables: bool) -> Flow<Bytes> {
+        if names_variables && word.source.contains(&b'[') {
+            self.expand_arithmetic(&word.parts)
+        } else {
+            self.expand_text(&word.parts)
+        }
     }
 
     fn trace_test(&mut self, negated: bool, words: &[&[u8]]) {
@@ -81,8 +90,15 @@ impl Shell {
             b"=~" => Purpose::Regex,
             _ => Purpose::Text,
         };
-        let left = self.expand_text(&left.parts)?;
-        let right = self.expand_for(purpose, &right.parts)?;
+        let is_numeric = matches!(
+            operator,
+            b"-eq" | b"-ne" | b"-lt" | b"-le" | b"-gt" | b"-ge"
+        );
+        let left = self.expand_operand(left, is_numeric)?;
+        let right = match purpose {
+            Purpose::Text => self.expand_operand(right, is_numeric)?,
+            _ => self.expand_for(purpose, &right.parts)?,
+        };
         self.trace_test(negated, &[&left, operator, &right]);
         match purpose {
             Purpose::Pattern | Purpose::TracedPattern => {

@@ -16,19 +16,28 @@ pub const STANDARD_PATH: &[u8] = b"/bin:/usr/bin";
 /// What `hash` shows.
 #[derive(Default)]
 pub struct CommandPaths {
-    /// The `$PATH` that the entries were found with.
-    search_path: Option<Bytes>,
+    /// How often `$PATH` had changed when the entries were found.
+    path_changes: u32,
     /// Each command's file, and how often it has run.
     pub entries: BTreeMap<Bytes, (Bytes, u32)>,
+    /// What was found on behalf of subshells, which would have searched again each time. It is kept
+    /// only until the shell forks or runs a program of its own, either of which may install another.
+    unlisted: BTreeMap<Bytes, Bytes>,
+}
+
+impl CommandPaths {
+    pub fn forget_unlisted(&mut self) {
+        self.unlisted.clear();
+    }
 }
 
 impl Shell {
     pub fn command_paths(&mut self) -> &mut BTreeMap<Bytes, (Bytes, u32)> {
-        let search_path = self.get("PATH");
-        if search_path != self.paths.search_path {
+        let path_changes = self.variables.path_changes;
+        if path_changes != self.paths.path_changes {
             self.paths = CommandPaths {
-                search_path,
-                entries: BTreeMap::new(),
+                path_changes,
+                ..CommandPaths::default()
             };
         }
         &mut self.paths.entries
@@ -106,8 +115,31 @@ impl Shell {
         fallback
     }
 
+    /// What a subshell would find, leaving this shell's table as it is.
+    pub(super) fn find_program_aside(&mut self, name: &[u8]) -> Option<Bytes> {
+        let listed = self.command_paths().get(name).cloned();
+        if let Some(file) = self.paths.unlisted.get(name).filter(|_| listed.is_none()) {
+            return Some(file.clone());
+        }
+        let found = self.find_program(name);
+        if let Some(entry) = listed {
+            self.paths.entries.insert(name.to_vec(), entry);
+        } else if let Some((name, (file, _))) = self.paths.entries.remove_entry(name)
+            && file.starts_with(b"/")
+        {
+            self.paths.unlisted.insert(name, file);
+        }
+        found
+    }
+
     pub(super) fn run_program(&mut self, words: &[Bytes], then: Then) -> Flow {
-        match self.find_program(&words[0]) {
+        let found = if then == Then::Detach {
+            self.find_program_aside(&words[0])
+        } else {
+            self.paths.forget_unlisted();
+            self.find_program(&words[0])
+        };
+        match found {
             Some(file) => self.run_file(&file, words, then),
             None if self.get("PATH").is_none_or(|path| path.is_empty()) => {
                 self.run_file(&words[0], words, then)

@@ -9,6 +9,44 @@ use crate::shell::Shell;
 use crate::text::Bytes;
 use crate::variables::{COMPUTED, NAMEREF};
 
+/// Bundled tools that pipelines often have, and that run no other program in their own place.
+const COMMON_TOOLS: &[&[u8]] = &[
+    b"grep",
+    b"sed",
+    b"awk",
+    b"cut",
+    b"tr",
+    b"wc",
+    b"head",
+    b"tail",
+    b"sort",
+    b"uniq",
+    b"cat",
+    b"jq",
+    b"find",
+    b"xargs",
+    b"ls",
+    b"seq",
+    b"paste",
+    b"tee",
+    b"rev",
+    b"tac",
+    b"basename",
+    b"dirname",
+    b"date",
+    b"md5sum",
+    b"sha256sum",
+    b"base64",
+    b"bc",
+    b"rg",
+    b"diff",
+    b"comm",
+    b"nl",
+    b"od",
+    b"du",
+    b"stat",
+];
+
 impl Shell {
     /// Whether the command is a program that the shell can start itself, and show no trace of it.
     pub(super) fn starts_without_fork(&mut self, command: &Command) -> bool {
@@ -17,10 +55,9 @@ impl Shell {
             && !(command.redirects.iter()).any(|redirect| self.may_wait_to_open(redirect))
     }
 
-    /// Whether an inert command is a builtin or a bundled tool that runs no script in its own place.
-    /// A script could read `$PPID`, or signal it.
+    /// Whether an inert command is a builtin or a common bundled tool. Anything else may be a script,
+    /// even in `/bin`, and could read `$PPID` or signal it.
     pub(super) fn ignores_its_parent(&mut self, command: &Command) -> bool {
-        const RUN_SCRIPTS: [&[u8]; 6] = [b"bash", b"env", b"nice", b"nohup", b"sh", b"stdbuf"];
         let Some((simple, name)) = self.inert_command(command) else {
             return false;
         };
@@ -29,10 +66,10 @@ impl Shell {
         }
         let sets_path = (simple.assignments.iter()).any(|assignment| &*assignment.name == "PATH");
         !sets_path
-            && self.find_program(name).is_some_and(|file| {
+            && self.find_program_aside(name).is_some_and(|file| {
                 let file = file.strip_prefix(b"/usr").unwrap_or(&file);
                 file.strip_prefix(b"/bin/")
-                    .is_some_and(|tool| !RUN_SCRIPTS.contains(&tool))
+                    .is_some_and(|tool| COMMON_TOOLS.contains(&tool))
             })
     }
 

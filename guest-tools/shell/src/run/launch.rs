@@ -66,6 +66,11 @@ impl Shell {
     /// Runs `child` in a subshell.
     pub fn fork(&mut self, close: &[RawFd], child: impl FnOnce(&mut Self) -> Flow) -> Flow<Pid> {
         self.descriptors.flush();
+        // The subshell may list the jobs, and cannot ask after them.
+        if self.jobs.any_running() {
+            self.reap()?;
+        }
+        self.paths.forget_unlisted();
         let mut child = Some(child);
         let forked = tapebox_process::fork(close, || {
             self.subshell_depth += 1;
@@ -73,7 +78,7 @@ impl Shell {
             self.builtin = "";
             self.clocks.random.set(None);
             self.descriptors.enter_subshell();
-            self.jobs.enter_subshell();
+            self.jobs.enter_subshell(self.input);
             self.traps.enter_subshell(self.options);
             let flow = child.take().map_or(Ok(0), |child| child(self));
             self.finish(flow)

@@ -9,6 +9,7 @@ mod launch;
 mod pipeline;
 mod redirect;
 mod script;
+mod select;
 mod simple;
 mod timing;
 

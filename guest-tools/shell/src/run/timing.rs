@@ -32,7 +32,7 @@ impl Shell {
                 take(u8::is_ascii_digit).map_or(3, |digit| usize::from(digit - b'0').min(3));
             let long = take(|&byte| byte == b'l').is_some();
             let seconds = match take(|_| true) {
-                Some(b'R') => real.as_secs_f64(),
+                Some(b'R') => truncated(real, precision),
                 Some(b'U' | b'S') => 0.0,
                 Some(b'P') => {
                     text.extend(b"0.00");
@@ -55,4 +55,10 @@ impl Shell {
             self.write_error(text);
         }
     }
+}
+
+/// Bash cuts the other digits off, and does not round.
+fn truncated(time: Duration, digits: usize) -> f64 {
+    let scale = [1.0, 10.0, 100.0, 1000.0][digits];
+    (time.as_secs_f64() * scale).trunc() / scale
 }

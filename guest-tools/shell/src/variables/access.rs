@@ -143,7 +143,10 @@ impl Shell {
         Ok(match subscript.source[..] {
             [sign @ (b'@' | b'*')] => Key::All { star: sign == b'*' },
             _ if self.is_associative(name) => Key::Name(self.expand_text(&subscript.parts)?),
-            _ => Key::Index(self.arithmetic(subscript)?),
+            _ => Key::Index(
+                self.arithmetic(subscript)
+                    .map_err(|error| self.discarding(error))?,
+            ),
         })
     }
 

@@ -73,7 +73,10 @@ impl Shell {
                     .filter(|_| append)
                     .unwrap_or_default()
                     .into_owned();
-                text = decimal(self.evaluate(&old)?.wrapping_add(self.evaluate(&text)?));
+                text = decimal(
+                    self.number_to_store(&old)?
+                        .wrapping_add(self.number_to_store(&text)?),
+                );
                 append = false;
             }
             if attributes & COMPUTED != 0 {
@@ -110,6 +113,10 @@ impl Shell {
         variable.attributes = variable.attributes & !UNASSIGNED | export;
         self.variables.changed(name);
         Ok(())
+    }
+
+    fn number_to_store(&mut self, text: &[u8]) -> Flow<i64> {
+        self.evaluate(text).map_err(|error| self.discarding(error))
     }
 
     pub fn assign(&mut self, assignment: &Assignment) -> Flow<()> {
@@ -234,7 +241,7 @@ impl Shell {
                     continue;
                 }
                 _ => {
-                    let index = key.map_or(Ok(next), |key| self.evaluate(&key))?;
+                    let index = key.map_or(Ok(next), |key| self.number_to_store(&key))?;
                     next = self
                         .value(name)
                         .absolute(index)

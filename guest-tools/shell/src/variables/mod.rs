@@ -154,6 +154,8 @@ pub struct Variables {
     pub foreign: Vec<Bytes>,
     /// How far `getopts` is into a group of options. Any change of `OPTIND` resets it.
     pub option_offset: usize,
+    /// Counts assignments to `PATH`. Each makes the shell forget where commands are.
+    pub path_changes: u32,
 }
 
 impl Variables {
@@ -198,7 +200,7 @@ impl Variables {
         variable.attributes = variable.attributes & !UNASSIGNED | attributes;
     }
 
-    /// Takes the variables that hide the global `name` away, until `uncover`.
+    /// Takes the variables that hide the global `name` away, until `cover_global`.
     pub fn expose_global(&mut self, name: &str) -> Vec<Variable> {
         let stack = self.by_name.get_mut(name);
         stack.map_or_else(Vec::new, |stack| {
@@ -305,6 +307,7 @@ impl Variables {
     pub fn changed(&mut self, name: &str) {
         match name {
             "OPTIND" => self.option_offset = 0,
+            "PATH" => self.path_changes = self.path_changes.wrapping_add(1),
             "LC_ALL" | "LC_CTYPE" | "LANG" => {
                 let value = |name| self.get(name)?.scalar().filter(|value| !value.is_empty());
                 let locale = ["LC_ALL", "LC_CTYPE", "LANG"].into_iter().find_map(value);

@@ -246,6 +246,7 @@ impl Shell {
             ("SECONDS", _) => {
                 self.clocks.origin = now().as_secs().cast_signed().wrapping_sub(number)
             }
+            ("_", _) => self.last_argument = text,
             ("BASH_ARGV0", _) => self.name = text,
             ("BASH_ALIASES", Some(key)) => {
                 drop(Rc::make_mut(&mut self.aliases).insert(key.text(), text))

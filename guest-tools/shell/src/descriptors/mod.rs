@@ -3,14 +3,14 @@
 //! The table lives here, not in the kernel, so that redirecting a builtin costs no calls. Children
 //! are handed it as a map.
 
-use std::cell::{Cell, OnceCell};
-use std::fs::{self, OpenOptions};
-use std::io::{self, IsTerminal, Read, Seek, Write};
-use std::mem::ManuallyDrop;
-use std::os::fd::{AsRawFd, FromRawFd, RawFd};
-use std::rc::Rc;
-use std::time::Duration;
+mod file;
 
+use std::fs::{self, OpenOptions};
+use std::io;
+use std::os::fd::FromRawFd;
+use std::rc::Rc;
+
+pub use file::{File, os_error, path, pipe};
 use tapebox_process::Passed;
 use tapebox_sys::Status;
 
@@ -21,125 +21,6 @@ pub const PIPE_CAPACITY: usize = 64 << 10;
 
 /// A loop's first writes go out at once, since its rounds may be few and slow.
 const PROMPT_WRITES: u32 = 64;
-
-pub struct File {
-    file: ManuallyDrop<fs::File>,
-    /// Whether the shell opened it by name, and so may be the last to close it.
-    is_named: bool,
-    /// Whether a write has succeeded. Until then writes are not buffered, so that errors show.
-    writable: Cell<bool>,
-    /// The device and inode of a regular file, once somebody has asked.
-    identity: OnceCell<Option<(u64, u64)>>,
-}
-
-pub fn os_error(errno: i32) -> io::Error {
-    io::Error::from_raw_os_error(errno)
-}
-
-pub fn path(bytes: &[u8]) -> io::Result<&str> {
-    match bytes {
-        [] => Err(os_error(libc::ENOENT)),
-        _ => str::from_utf8(bytes).map_err(|_| os_error(libc::EILSEQ)),
-    }
-}
-
-/// The end to read from, then the end to write to.
-pub fn pipe() -> io::Result<(Rc<File>, Rc<File>)> {
-    let (reader, writer) = tapebox_process::pipe()?;
-    let writer = File::new(writer);
-    writer.writable.set(true);
-    Ok((File::new(reader), writer))
-}
-
-impl File {
-    fn new(file: fs::File) -> Rc<Self> {
-        Self::with(file, false)
-    }
-
-    fn with(file: fs::File, is_named: bool) -> Rc<Self> {
-        Rc::new(Self {
-            file: ManuallyDrop::new(file),
-            is_named,
-            writable: Cell::new(false),
-            identity: OnceCell::new(),
-        })
-    }
-
-    pub fn raw(&self) -> RawFd {
-        self.file.as_raw_fd()
-    }
-
-    fn identity(&self) -> Option<(u64, u64)> {
-        *self.identity.get_or_init(|| {
-            let status = tapebox_sys::status_of(self.raw())
-                .ok()
-                .filter(Status::is_file)?;
-            Some((status.device, status.inode))
-        })
-    }
-
-    pub fn may_block(&self) -> bool {
-        self.identity().is_none()
-    }
-
-    pub fn is_terminal(&self) -> bool {
-        self.file.is_terminal()
-    }
-
-    pub fn read_until(&self, delimiter: u8, limit: usize) -> io::Result<Bytes> {
-        tapebox_process::read_until(self.raw(), delimiter, limit)
-    }
-
-    pub fn read_to_end(&self) -> io::Result<Bytes> {
-        let mut text = Vec::new();
-        while self.read_more(&mut text)? {}
-        Ok(text)
-    }
-
-    /// Adds one read to `text`, and tells whether there may be more.
-    pub fn read_more(&self, text: &mut Bytes) -> io::Result<bool> {
-        let start = text.len();
-        // A small first read keeps the heap, which every fork copies, small.
-        let most = if start < PIPE_CAPACITY * 4 || self.may_block() {
-            PIPE_CAPACITY
-        } else {
-            1 << 20
-        };
-        text.resize(start + (start * 3).clamp(4096, most), 0);
-        let count = (&*self.file).read(&mut text[start..]);
-        text.truncate(start + count.as_ref().unwrap_or(&0));
-        Ok(count? > 0)
-    }
-
-    pub fn write(&self, text: &[u8]) -> io::Result<()> {
-        (&*self.file).write_all(text)
-    }
-
-    pub fn rewind(&self) -> io::Result<()> {
-        (&*self.file).rewind()
-    }
-
-    /// Whether there is input, or its end, before `timeout` passes.
-    pub fn is_readable_within(&self, timeout: Duration) -> bool {
-        let mut request = libc::pollfd {
-            fd: self.raw(),
-            events: libc::POLLIN,
-            revents: 0,
-        };
-        let milliseconds = i32::try_from(timeout.as_millis()).unwrap_or(i32::MAX);
-        // SAFETY: the pointer is to one valid `pollfd`.
-        unsafe { libc::poll(&raw mut request, 1, milliseconds) != 0 }
-    }
-}
-
-impl Drop for File {
-    fn drop(&mut self) {
-        // SAFETY: the descriptor is this file's, and `ManuallyDrop` keeps it from a second close.
-        if unsafe { libc::close(self.raw()) } != 0 {
-            refusals::collect();
-        }
-    }
-}
 
 #[derive(Default)]
 pub struct Descriptors {
@@ -322,17 +203,19 @@ impl Descriptors {
     }
 
     fn try_flush(&mut self) -> io::Result<()> {
-        let written = self
-            .buffered_for
-            .take()
-            .map_or(Ok(()), |file| file.write(&self.buffer));
+        let written = self.buffered_for.take().map_or(Ok(()), |file| {
+            file.write(&self.buffer)
+                .inspect_err(|_| file.writable.set(false))
+        });
         self.buffer.clear();
         written
     }
 
     /// Call this before anything that could tell that output was held back.
     pub fn flush(&mut self) {
+        // A broken pipe is left to its signal, or to the next write.
         if let Err(error) = self.try_flush()
+            && error.kind() != io::ErrorKind::BrokenPipe
             && let Ok(errors) = self.get(2)
         {
             // The builtin that wrote has returned, so a message is all that is left to give.
