@@ -21,6 +21,8 @@ const WRAPS: &[&str] = &[
     "memcmp",
     // paths.rs
     "__wasilibc_find_relpath_alloc",
+    "rename",
+    "rmdir",
 ];
 
 fn main() {

@@ -1,6 +1,6 @@
-//! Refuses the empty path, which wasi-libc takes for the working directory.
+//! Refuses the paths that wasi-libc would take for the working directory, where Linux does not.
 
-use std::ffi::{c_char, c_int};
+use std::ffi::{CStr, c_char, c_int};
 
 unsafe extern "C" {
     fn __real___wasilibc_find_relpath_alloc(
@@ -10,6 +10,8 @@ unsafe extern "C" {
         capacity: *mut usize,
         may_grow: c_int,
     ) -> c_int;
+    fn __real_rmdir(path: *const c_char) -> c_int;
+    fn __real_rename(from: *const c_char, to: *const c_char) -> c_int;
 }
 
 /// wasi-libc has the real function, and with it a working directory, only in a program that uses
@@ -32,5 +34,35 @@ unsafe extern "C" fn __wrap___wasilibc_find_relpath_alloc(
             return -1;
         }
         __real___wasilibc_find_relpath_alloc(path, prefix, relative, capacity, may_grow)
+    }
+}
+
+/// wasi-libc puts the working directory's name in the place of `.` and `./`, which hides the dot
+/// from the host.
+fn is_dot(path: &CStr) -> bool {
+    matches!(path.to_bytes(), [b'.', rest @ ..] if rest.iter().all(|&byte| byte == b'/'))
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn __wrap_rmdir(path: *const c_char) -> c_int {
+    // SAFETY: the caller passes a C string.
+    unsafe {
+        if is_dot(CStr::from_ptr(path)) {
+            *libc::__errno_location() = libc::EINVAL;
+            return -1;
+        }
+        __real_rmdir(path)
+    }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn __wrap_rename(from: *const c_char, to: *const c_char) -> c_int {
+    // SAFETY: the caller passes two C strings.
+    unsafe {
+        if is_dot(CStr::from_ptr(from)) || is_dot(CStr::from_ptr(to)) {
+            *libc::__errno_location() = libc::EBUSY;
+            return -1;
+        }
+        __real_rename(from, to)
     }
 }
