@@ -5,7 +5,7 @@ use std::io::{self, BufRead, ErrorKind, Read, Write};
 use lzma_rust2::{XzOptions, XzReader, XzWriter};
 use ruzstd::decoding::StreamingDecoder;
 use ruzstd::encoding::CompressionLevel;
-use tapebox_toolkit::Input;
+use tapebox_toolkit::{Input, warn};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Codec {
@@ -78,7 +78,15 @@ impl Codec {
     pub fn decompress(self, input: &mut Input, output: &mut dyn Write) -> io::Result<()> {
         match self {
             Self::Bzip2 => {
-                io::copy(&mut bzip2::bufread::MultiBzDecoder::new(input), output).map(drop)
+                while self.recognizes(input)? {
+                    io::copy(&mut bzip2::bufread::BzDecoder::new(&mut *input), output)?;
+                }
+                match input.buffered() {
+                    [] => {}
+                    b"B" | b"BZ" => return Err(ErrorKind::UnexpectedEof.into()),
+                    _ => warn("trailing garbage after EOF ignored"),
+                }
+                Ok(())
             }
             Self::Xz => io::copy(&mut XzReader::new(input, true), output).map(drop),
             Self::Zstd => {

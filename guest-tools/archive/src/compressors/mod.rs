@@ -82,7 +82,7 @@ pub fn run(arguments: Arguments) -> Result<u8, Failure> {
         test: false,
         to_stdout: name.ends_with("cat"),
         keep: codec == Codec::Zstd,
-        force: false,
+        force: name == "zstdcat",
         verbose: false,
         level: None,
         output: None,
@@ -91,12 +91,15 @@ pub fn run(arguments: Arguments) -> Result<u8, Failure> {
     for given in options.by_ref() {
         let given = given?;
         match given.name {
-            "-c" => settings.to_stdout = true,
+            "-c" => (settings.to_stdout, settings.output) = (true, None),
             "-d" | "-z" => settings.decompress = given.name == "-d",
             "-f" => settings.force = true,
             "-h" => return print_answer(HELP),
             "-k" | "--rm" => settings.keep = given.name == "-k",
-            "-o" if codec == Codec::Zstd => settings.output = given.value,
+            "-o" if codec == Codec::Zstd => match given.value.as_deref() {
+                Some([b'-', ..]) => return Err(Failure::usage("-o needs the name of a file")),
+                _ => (settings.to_stdout, settings.output) = (false, given.value),
+            },
             "-l" | "-o" => return Err(Failure::unsupported(given.name)),
             "-t" => (settings.test, settings.decompress) = (true, true),
             "-q" | "-v" => settings.verbose = given.name == "-v",
@@ -118,7 +121,11 @@ pub fn run(arguments: Arguments) -> Result<u8, Failure> {
         .filter_map(|name| settings.convert(name).err())
     {
         warn(&failure.message);
-        status = status.max(failure.status.unwrap_or(1));
+        status = match (codec, status, failure.status.unwrap_or(1)) {
+            // The 2 of xz is only a warning, which must not hide an error.
+            (Codec::Xz, 1, _) | (Codec::Xz, _, 1) => 1,
+            (_, earlier, this) => earlier.max(this),
+        };
     }
     Ok(status)
 }
@@ -151,9 +158,9 @@ impl Settings {
 
     fn convert(&self, name: &[u8]) -> Result<(), Failure> {
         let in_place = name != b"-" && !self.to_stdout && !self.test;
-
+        let follows = !in_place || self.force || self.keep && self.codec == Codec::Xz;
         let status = (name != b"-")
-            .then(|| status_at(path(name), !in_place || self.force))
+            .then(|| status_at(path(name), follows))
             .transpose()
             .map_err(|error| Failure::io(name, &error))?;
         match &status {
@@ -200,6 +207,12 @@ impl Settings {
         match target {
             _ if self.test => transcode(&mut io::sink())?,
             None => transcode(&mut Stdout)?,
+            // A device or a pipe, such as /dev/null, is neither replaced nor given a mode.
+            Some(target) if self.output.is_some() && is_stream(&target) => {
+                let file =
+                    File::create(path(&target)).map_err(|error| Failure::io(&target, &error))?;
+                transcode(&mut BufWriter::with_capacity(BUFFER_BYTES, file))?;
+            }
             Some(target) => {
                 let file = self
                     .create(&target, status.as_ref())
@@ -229,4 +242,8 @@ impl Settings {
         }
         File::create_new(path(name))
     }
+}
+
+fn is_stream(name: &[u8]) -> bool {
+    tapebox_sys::status(path(name)).is_ok_and(|status| !status.is_file() && !status.is_dir())
 }

@@ -11,7 +11,7 @@ use tapebox_toolkit::{Failure, FileKind, describe, list_directory, path, status_
 use super::member::{Kind, Member, Owner};
 use super::names::{Renamed, in_message};
 use super::select::{Name, Spared, Tag};
-use super::settings::Sort;
+use super::settings::{Format, Sort};
 use super::transform::Scope;
 use super::values::{self, Account};
 use super::writer::Writer;
@@ -154,10 +154,13 @@ impl Walk<'_, '_> {
         let is_older = |(limit, or_changed): (Time, bool)| {
             status.modified < limit && !(or_changed && status.changed >= limit)
         };
-        let is_archived = self
-            .archived
-            .get(&stored_name)
-            .is_some_and(|time| status.modified.seconds <= time.seconds);
+        let is_archived = self.archived.get(&stored_name).is_some_and(|time| {
+            match (settings.format, time.nanoseconds) {
+                // Only pax keeps a fraction of a second.
+                (Format::Gnu | Format::Ustar, 0) => status.modified.seconds <= time.seconds,
+                _ => status.modified <= *time,
+            }
+        });
         let shown = in_message(name);
         if status.is_dir() {
             let tag = settings

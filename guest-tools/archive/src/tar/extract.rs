@@ -144,6 +144,15 @@ fn with_room<T>(
     create().map(Some)
 }
 
+fn fifo(tar: &Tar, member: &Member, name: &[u8], mode: u32) -> Result<(), Trouble> {
+    let made = with_room(tar, member, name, || tapebox_sys::make_fifo(path(name)));
+    if made.map_err(during("mkfifo"))?.is_none() {
+        return Ok(());
+    }
+    tapebox_sys::set_mode(path(name), mode).map_err(during("change mode"))?;
+    set_time(tar, name, member.modified)
+}
+
 impl<'a> Extraction<'a> {
     fn member(
         &mut self,
@@ -190,7 +199,7 @@ impl<'a> Extraction<'a> {
             Kind::Directory => self.directory(tar, member, name, mode),
             Kind::Symlink => self.symlink(tar, member, name, &renamed.link),
             Kind::HardLink => self.hard_link(tar, member, &renamed),
-            Kind::Fifo => unsupported("mkfifo"),
+            Kind::Fifo => fifo(tar, member, name, mode),
             Kind::Character | Kind::Block => unsupported("mknod"),
         };
         if let Err((action, error)) = outcome {
