@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::{self, BufRead, Read, Seek, SeekFrom, Write};
 use std::os::fd::AsRawFd;
 
+use tapebox_posix_regex::locale_is_utf8;
 use tapebox_sys::Status;
 use tapebox_toolkit::Takes::{Nothing, Value};
 use tapebox_toolkit::{
@@ -102,10 +103,19 @@ pub fn run(arguments: Arguments) -> Result<u8, Failure> {
         }
     }
     let (second, first) = (sides.remove(1), sides.remove(0));
-    if first.status.is_same_file(&second.status) && settings.skips[0] == settings.skips[1] {
+    let names = [first.name, second.name];
+    if is_same_input(names, [&first.status, &second.status])
+        && settings.skips[0] == settings.skips[1]
+    {
         return Ok(0);
     }
     settings.compare([first, second])
+}
+
+/// Whether both would read the same bytes. Standard input may be part of the way through its file.
+pub fn is_same_input(names: [&[u8]; 2], [first, second]: [&Status; 2]) -> bool {
+    let starts_agree = (names[0] == b"-") == (names[1] == b"-") || !first.is_file();
+    first.is_same_file(second) && starts_agree
 }
 
 impl<'a> Side<'a> {
@@ -189,7 +199,13 @@ impl Settings {
                 } else if !self.list_all {
                     let line = newlines + count_newlines(&left[..at]) + 1;
                     say(&[sides[0].name, b" ", sides[1].name])?;
-                    write!(Stdout, " differ: byte {number}, line {line}")?;
+                    // POSIX prescribes the word for its own locale.
+                    let unit = if self.show_bytes || locale_is_utf8() {
+                        "byte"
+                    } else {
+                        "char"
+                    };
+                    write!(Stdout, " differ: {unit} {number}, line {line}")?;
                     if self.show_bytes {
                         write!(Stdout, " is {a:3o} {} {b:3o} {}", visible(a), visible(b))?;
                     }

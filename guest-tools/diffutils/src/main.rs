@@ -5,7 +5,6 @@ mod diff;
 mod lines;
 mod patch;
 mod quote;
-mod time;
 
 use std::io::Write;
 

@@ -321,7 +321,7 @@ impl Parser {
     }
 }
 
-/// The escape sequence for each [`Color`], or none if `given` is malformed.
+/// The escape sequence for each `Color`, or none if `given` is malformed.
 fn palette(given: &str) -> Option<[String; 5]> {
     let mut codes = ["0", "1", "32", "31", "36"];
     for entry in given.split(':').filter(|entry| !entry.is_empty()) {

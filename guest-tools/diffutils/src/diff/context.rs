@@ -4,13 +4,14 @@ use std::io::{self, Write};
 use std::ops::Range;
 
 use tapebox_toolkit::Stdout;
+use tapebox_zone::format_time;
 
 use super::changes::Change;
 use super::printer::{Printer, span};
 use super::settings::{Color, Format, Kind};
 use super::walk::Pair;
 use crate::lines::{trim_end, trim_start, without_newline};
-use crate::{quote, say, time};
+use crate::{quote, say};
 
 /// How much of a function's line a hunk's header shows.
 const FUNCTION_BYTES: usize = 40;
@@ -93,7 +94,7 @@ impl Printer<'_> {
         };
         for (index, side) in pair.sides.iter().enumerate() {
             let label = self.settings.labels.get(index).cloned().unwrap_or_else(|| {
-                let time = time::format(side.modified(), layout);
+                let time = format_time(side.modified(), &tapebox_zone::local(), layout);
                 [&quote::for_header(&side.name)[..], b"\t", time.as_bytes()].concat()
             });
             self.colored(Color::Header, &[&marks[index][..], &label].concat())?;

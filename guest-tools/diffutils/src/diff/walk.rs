@@ -5,10 +5,13 @@ use std::time::SystemTime;
 use std::{fs, io};
 
 use tapebox_sys::{Status, Time};
-use tapebox_toolkit::{DirectoryEntry, Failure, list_directory, path, status_at, text, warn};
+use tapebox_toolkit::{
+    DirectoryEntry, Failure, list_directory, path, split_name, status_at, text, warn,
+};
 
 use super::contents;
 use super::settings::{Format, Settings};
+use crate::cmp::is_same_input;
 use crate::say;
 
 const SAME: u8 = 0;
@@ -53,7 +56,8 @@ impl Side {
     }
 
     fn is_same_file(&self, other: &Side) -> bool {
-        matches!((&self.status, &other.status), (Some(one), Some(other)) if one.is_same_file(other))
+        let names = [&self.name[..], &other.name];
+        matches!((&self.status, &other.status), (Some(one), Some(other)) if is_same_input(names, [one, other]))
     }
 }
 
@@ -90,10 +94,7 @@ pub fn compare_operands(settings: &Settings, names: [&[u8]; 2]) -> Result<u8, Fa
         if names[file] == b"-" {
             return Err(Failure::new("cannot compare '-' to a directory"));
         }
-        let base = names[file]
-            .rsplit(|&byte| byte == b'/')
-            .next()
-            .unwrap_or_default();
+        let base = split_name(&names[file]).1;
         names[directory] = join(&names[directory], base);
         found[directory] = look_up(settings, &names[directory]);
     }
@@ -184,12 +185,7 @@ fn compare(
     {
         contents::compare(settings, &pair)?
     } else if let (Some(absent), Some(parent), false) = (absent, parent, any_link) {
-        let base = first
-            .name
-            .rsplit(|&byte| byte == b'/')
-            .next()
-            .unwrap_or_default();
-        only_in(&parent.sides[1 - absent], base)?
+        only_in(&parent.sides[1 - absent], split_name(&first.name).1)?
     } else {
         let [first_kind, second_kind] = [(first, second), (second, first)].map(|(side, other)| {
             side.status

@@ -7,8 +7,9 @@ use tapebox_toolkit::{is_space, take_number, take_prefix};
 use super::hunk;
 use super::reader::{Reader, Wrapping, unindent};
 use super::settings::Settings;
+use super::time;
 use crate::lines::{trim_end, trim_start};
-use crate::{quote, time};
+use crate::quote;
 
 #[derive(Clone, Copy, Default, PartialEq)]
 pub enum Format {

@@ -13,6 +13,7 @@ mod reader;
 mod rejects;
 mod settings;
 mod target;
+mod time;
 
 use std::fmt::Display;
 use std::fs::File;
@@ -70,8 +71,10 @@ fn apply_all<'s>(
         wrapping: Wrapping::default(),
     };
     let (mut status, mut is_first) = (0, true);
-    while reader.position < lines.len() {
-        let header = header::find(&reader, settings);
+    // With `-o`, even an empty patch has a result: a copy of the file.
+    let only_copies = lines.is_empty() && settings.target.is_some() && redirect.is_some();
+    while reader.position < lines.len() || only_copies && is_first {
+        let header = header::find(&reader, settings).or_else(|| only_copies.then(Header::default));
         if settings.is_verbose() {
             tell(format_args!(
                 "Hmm...  {}\n",

@@ -6,14 +6,14 @@ use std::collections::HashSet;
 use std::io::BufRead;
 
 use tapebox_sys::{Status, Time};
-use tapebox_toolkit::{Arguments, Failure, quote_label, quote_name, quote_value, status_at};
+use tapebox_toolkit::{Arguments, Failure, Input, quote_label, quote_name, quote_value, status_at};
 
 use crate::common::console::{self, Context, Result, explain};
 use crate::common::file::allocated_size;
 use crate::common::size::Scale;
 use crate::common::time::TimeFormat;
 use crate::common::walk::{Node, Step, Walk};
-use options::{Follow, SYNTAX, Settings, open_list};
+use options::{Follow, SYNTAX, Settings};
 
 pub fn run(arguments: Arguments) -> Result {
     let mut settings = Settings::default();
@@ -80,8 +80,8 @@ struct Du<'a> {
 impl Du<'_> {
     fn measure_listed(&mut self, list: &str) -> Result {
         let label = quote_label(list);
-        let names =
-            open_list(list).context(|| format!("cannot open {} for reading", quote_name(list)))?;
+        let names = Input::open(list.as_bytes())
+            .context(|| format!("cannot open {} for reading", quote_name(list)))?;
         for (number, name) in (1..).zip(names.split(0)) {
             match String::from_utf8(name.context(|| format!("{label}: read error"))?).as_deref() {
                 Ok("") => console::fail(format!("{label}:{number}: invalid zero-length file name")),

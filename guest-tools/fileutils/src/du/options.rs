@@ -169,16 +169,12 @@ Space is counted as if files lay in 4 KiB blocks, without holes.
 ",
 };
 
-pub fn open_list(file: &str) -> io::Result<Input> {
-    Input::open(file.as_bytes())
-}
-
 fn path_pattern(text: &str) -> Glob {
     Glob::new(text.as_bytes(), GlobOptions::default())
 }
 
 fn read_patterns(settings: &mut Settings, file: &str) -> Result {
-    let text = open_list(file).and_then(io::read_to_string);
+    let text = Input::open(file.as_bytes()).and_then(io::read_to_string);
     let text = text.map_err(|error| Failure::usage(explain(quote_label(file), &error)))?;
     let patterns = text
         .lines()

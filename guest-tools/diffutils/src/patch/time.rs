@@ -1,19 +1,8 @@
-//! The times in a diff's headers.
+//! Reads the times in a diff's headers.
 
 use jiff::Timestamp;
 use jiff::fmt::strtime;
 use jiff::tz::TimeZone;
-use tapebox_sys::Time;
-
-pub fn format(time: Time, layout: &str) -> String {
-    match Timestamp::new(time.seconds, time.nanoseconds.cast_signed()) {
-        Ok(moment) => moment
-            .to_zoned(tapebox_zone::local())
-            .strftime(layout)
-            .to_string(),
-        Err(_) => format!("{}.{:09}", time.seconds, time.nanoseconds),
-    }
-}
 
 /// Reads either of the layouts that diff writes. `zone` applies if the text has no offset.
 pub fn parse(text: &[u8], zone: TimeZone) -> Option<Timestamp> {
