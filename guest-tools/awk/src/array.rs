@@ -12,9 +12,11 @@ use crate::value::Value;
 
 #[derive(Clone)]
 pub enum Key {
-    /// A number from 0 to [`Key::LARGEST`], however it was written.
+    /// A number from 0 to [`Key::LARGEST`].
     Index(usize),
     Text(Rc<[u8]>),
+    /// Text from outside the program. As in gawk, it is listed as a [`Value::Input`] again.
+    Input(Rc<[u8]>),
 }
 
 impl Key {
@@ -28,11 +30,20 @@ impl Key {
                 return Self::Index(index as usize);
             }
         }
-        Self::from_text(value.into_text(number_format))
+        match value {
+            Value::Input(text) => Self::Input(text),
+            _ => Self::Text(value.into_text(number_format)),
+        }
     }
 
-    pub fn from_text(text: Rc<[u8]>) -> Self {
-        let index = match *text {
+    /// The index that it stands for, however it was written.
+    #[inline]
+    fn index(&self) -> Option<usize> {
+        let text = match self {
+            Self::Index(index) => return Some(*index),
+            Self::Text(text) | Self::Input(text) => text,
+        };
+        let index = match **text {
             [b'0'] => Some(0),
             [b'1'..=b'9', ..] => text.iter().try_fold(0usize, |index, &byte| {
                 index
@@ -41,14 +52,12 @@ impl Key {
             }),
             _ => None,
         };
-        index
-            .filter(|&index| index <= Self::LARGEST)
-            .map_or(Self::Text(text), Self::Index)
+        index.filter(|&index| index <= Self::LARGEST)
     }
 
     pub fn text(&self) -> Rc<[u8]> {
         match self {
-            Self::Text(text) => text.clone(),
+            Self::Text(text) | Self::Input(text) => text.clone(),
             Self::Index(index) => {
                 let mut digits = Vec::new();
                 format::push_integer(&mut digits, *index as i64);
@@ -56,11 +65,27 @@ impl Key {
             }
         }
     }
+
+    /// The same key, with an index written out.
+    pub fn spelled(&self) -> Self {
+        match self {
+            Self::Index(_) => Self::Text(self.text()),
+            _ => self.clone(),
+        }
+    }
+
+    pub fn into_value(self) -> Value {
+        match self {
+            Self::Index(_) => Value::Index(self.text()),
+            Self::Text(text) => Value::String(text),
+            Self::Input(text) => Value::Input(text),
+        }
+    }
 }
 
 impl From<&str> for Key {
     fn from(text: &str) -> Self {
-        Self::from_text(text.as_bytes().into())
+        Self::Text(text.as_bytes().into())
     }
 }
 
@@ -106,23 +131,23 @@ impl Array {
 
     pub fn get(&self, key: &Key) -> Option<Value> {
         let elements = self.elements.borrow();
-        match key {
-            Key::Index(index) if !elements.all_text => {
-                let dense = elements.dense.get(*index).and_then(Option::as_ref);
-                dense.or_else(|| elements.sparse.get(index)).cloned()
+        match elements.index_of(key) {
+            Some(index) => {
+                let dense = elements.dense.get(index).and_then(Option::as_ref);
+                dense.or_else(|| elements.sparse.get(&index)).cloned()
             }
-            _ => elements.strings.get(&key.text()).cloned(),
+            None => elements.strings.get(&key.text()).cloned(),
         }
     }
 
     pub fn remove(&self, key: &Key) {
         let elements = &mut *self.elements.borrow_mut();
-        let removed = match key {
-            Key::Index(index) if !elements.all_text => {
-                let dense = elements.dense.get_mut(*index).and_then(Option::take);
-                dense.or_else(|| elements.sparse.remove(index))
+        let removed = match elements.index_of(key) {
+            Some(index) => {
+                let dense = elements.dense.get_mut(index).and_then(Option::take);
+                dense.or_else(|| elements.sparse.remove(&index))
             }
-            _ => elements.strings.remove(&key.text()),
+            None => elements.strings.remove(&key.text()),
         };
         elements.count -= usize::from(removed.is_some());
         if elements.count == 0 {
@@ -156,20 +181,32 @@ impl Array {
             .filter_map(|(index, value)| value.as_ref().map(|_| index));
         let mut indices: Vec<usize> = dense.chain(elements.sparse.keys().copied()).collect();
         indices.sort_unstable();
-        let strings = elements.strings.keys().cloned().map(Key::from_text);
+        let strings = elements
+            .strings
+            .keys()
+            .map(|(text, is_input)| match is_input {
+                true => Key::Input(text.clone()),
+                false => Key::Text(text.clone()),
+            });
         strings.chain(indices.into_iter().map(Key::Index)).collect()
     }
 }
 
 impl Elements {
+    /// None for a key that is kept as text.
+    #[inline]
+    fn index_of(&self, key: &Key) -> Option<usize> {
+        if self.all_text { None } else { key.index() }
+    }
+
     #[inline]
     fn entry(&mut self, key: &Key) -> &mut Value {
-        match *key {
-            Key::Index(index) if matches!(self.dense.get(index), Some(Some(_))) => {
+        match self.index_of(key) {
+            Some(index) if matches!(self.dense.get(index), Some(Some(_))) => {
                 self.dense[index].get_or_insert_default()
             }
-            Key::Index(index) if !self.all_text => self.index_entry(index),
-            _ => self.text_entry(key),
+            Some(index) => self.index_entry(index),
+            None => self.text_entry(key),
         }
     }
 
@@ -190,7 +227,7 @@ impl Elements {
 
     fn text_entry(&mut self, key: &Key) -> &mut Value {
         self.all_text |= self.count == 0;
-        let (value, is_new) = self.strings.entry(key.text());
+        let (value, is_new) = self.strings.entry(key.text(), matches!(key, Key::Input(_)));
         self.count += usize::from(is_new);
         value
     }

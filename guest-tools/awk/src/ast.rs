@@ -8,6 +8,8 @@ use crate::value::Value;
 
 /// Either names the suffix of the backups that an edit in place keeps.
 pub const SUFFIX_VARIABLES: [&str; 2] = ["inplace::suffix", "INPLACE_SUFFIX"];
+/// While it is false, the files that are opened are only read.
+pub const IN_PLACE_SWITCH: &str = "inplace::enable";
 
 #[derive(Default)]
 pub struct Program {
@@ -26,6 +28,13 @@ pub struct Program {
     pub edits_in_place: bool,
     /// Some of `PROCINFO` costs a host call, which other programs are spared.
     pub names_procinfo: bool,
+}
+
+impl Program {
+    /// The slot of a global variable, if the program has it.
+    pub fn global(&self, name: &str) -> Option<usize> {
+        self.globals.iter().position(|global| global == name)
+    }
 }
 
 #[derive(Default)]

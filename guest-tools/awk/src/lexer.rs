@@ -2,6 +2,8 @@
 
 use std::cell::RefCell;
 
+use tapebox_toolkit::{take_escaped_byte, unescape_letter};
+
 use crate::number;
 
 #[derive(Clone, PartialEq)]
@@ -219,31 +221,17 @@ pub fn is_keyword(name: &str) -> bool {
 
 /// The byte that `text`, which follows a backslash, stands for, and the length of the escape.
 fn escape(text: &[u8]) -> Option<(u8, usize)> {
-    let digits = |text: &[u8], radix, most| {
-        let digits = text
-            .iter()
-            .take(most)
-            .map_while(|&byte| char::from(byte).to_digit(radix));
-        digits.fold((0, 0), |(value, count), digit| {
-            (value * radix + digit, count + 1)
-        })
-    };
-    let (value, length) = match text {
-        [b'a', ..] => (7, 1),
-        [b'b', ..] => (8, 1),
-        [b't', ..] => (9, 1),
-        [b'n', ..] => (10, 1),
-        [b'v', ..] => (11, 1),
-        [b'f', ..] => (12, 1),
-        [b'r', ..] => (13, 1),
-        [b'0'..=b'7', ..] => digits(text, 8, 3),
-        [b'x', first, ..] if first.is_ascii_hexdigit() => {
-            let (value, count) = digits(&text[1..], 16, 2);
-            (value, count + 1)
+    let mut rest = text;
+    let byte = match rest.split_off_first()? {
+        b'0'..=b'7' => {
+            rest = text;
+            take_escaped_byte(&mut rest, 8, 3)
         }
-        _ => return None,
+        b'x' => take_escaped_byte(&mut rest, 16, 2),
+        b'"' => Some(b'"'),
+        &letter => unescape_letter(letter),
     };
-    Some((value as u8, length))
+    Some((byte?, text.len() - rest.len()))
 }
 
 /// Replaces a string's escapes. `warn` hears of each unknown one, once in a run.
@@ -257,9 +245,7 @@ pub fn unescape(mut text: &[u8], warn: impl Fn(&str)) -> Vec<u8> {
             [b'\\', rest @ ..] if !rest.is_empty() => {
                 let (byte, length) = escape(rest).unwrap_or_else(|| {
                     let plain = rest[0];
-                    if !b"\\\"".contains(&plain)
-                        && !REPORTED.with_borrow(|seen| seen.contains(&plain))
-                    {
+                    if !REPORTED.with_borrow(|seen| seen.contains(&plain)) {
                         REPORTED.with_borrow_mut(|seen| seen.push(plain));
                         let shown = char::from(plain);
                         warn(&format!(

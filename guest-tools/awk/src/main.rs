@@ -21,10 +21,8 @@ mod string_table;
 mod time;
 mod value;
 
-use std::io::Write;
-
 use tapebox_toolkit::Takes::{Nothing, OptionalValue, Value};
-use tapebox_toolkit::{Arguments, Failure, Options, Spec, Stdout, Tool, text};
+use tapebox_toolkit::{Arguments, Failure, Options, Spec, Tool, print_answer, text};
 
 const HELP: &str = "\
 Usage: awk [OPTION]... 'PROGRAM' [FILE | NAME=VALUE]...
@@ -77,11 +75,6 @@ const OPTIONS: &[Spec] = &[
     ("--traditional -c", Nothing),
 ];
 
-fn show(text: &str) -> Result<u8, Failure> {
-    Stdout.write_all(text.as_bytes())?;
-    Ok(0)
-}
-
 fn misuse(message: impl std::fmt::Display) -> Failure {
     Failure::usage(message).with_status(1)
 }
@@ -131,9 +124,9 @@ fn awk(arguments: Arguments) -> Result<u8, Failure> {
                 invocation.operands_assign = false;
             }
             "-b" => characters::use_bytes(),
-            "-h" => return show(HELP),
-            "-V" => return show(VERSION),
-            "-W" if b"version".starts_with(&value) => return show(VERSION),
+            "-h" => return print_answer(HELP),
+            "-V" => return print_answer(VERSION),
+            "-W" if b"version".starts_with(&value) => return print_answer(VERSION),
             "-W" => return Err(Failure::unsupported(format_args!("-W {}", text(&value)))),
             "-r" => {}
             name => return Err(Failure::unsupported(name)),

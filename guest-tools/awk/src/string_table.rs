@@ -33,6 +33,8 @@ struct Entry {
     hash: u32,
     next: usize,
     key: Rc<[u8]>,
+    /// Whether the key came from outside the program, when it was new.
+    is_input: bool,
     value: Value,
 }
 
@@ -49,7 +51,7 @@ impl StringTable {
     }
 
     /// The key's value, and whether it is new.
-    pub fn entry(&mut self, key: Rc<[u8]>) -> (&mut Value, bool) {
+    pub fn entry(&mut self, key: Rc<[u8]>, is_input: bool) -> (&mut Value, bool) {
         let hash = hash(&key);
         if let Some(at) = self.find(hash, &key) {
             return (&mut self.entries[at].value, false);
@@ -62,6 +64,7 @@ impl StringTable {
             hash,
             next: END,
             key,
+            is_input,
             value: Value::Unset,
         });
         self.link(at);
@@ -78,8 +81,10 @@ impl StringTable {
         Some(self.entries.swap_remove(at).value)
     }
 
-    pub fn keys(&self) -> impl Iterator<Item = &Rc<[u8]>> {
-        self.positions().map(|at| &self.entries[at].key)
+    /// Each key, and whether it is input.
+    pub fn keys(&self) -> impl Iterator<Item = (&Rc<[u8]>, bool)> {
+        self.positions()
+            .map(|at| (&self.entries[at].key, self.entries[at].is_input))
     }
 
     pub fn values_mut(&mut self) -> impl Iterator<Item = &mut Value> {

@@ -3,6 +3,7 @@
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
 use jiff::{Span, Timestamp};
+use tapebox_toolkit::{is_space, take_number, take_prefix, take_while};
 
 pub const DEFAULT_FORMAT: &[u8] = b"%a %b %e %H:%M:%S %Z %Y";
 
@@ -16,14 +17,10 @@ pub fn format(format: &[u8], seconds: f64, zone: TimeZone) -> Result<String, jif
 }
 
 /// The moment of "YYYY MM DD HH MM SS", whose parts may lie outside their usual ranges.
-pub fn parse(text: &[u8], zone: TimeZone) -> Option<f64> {
-    let mut words = str::from_utf8(text).ok()?.split_ascii_whitespace();
-    let mut whole = || words.next()?.parse::<i64>().ok();
-    let (year, month, day, hour, minute) = (whole()?, whole()?, whole()?, whole()?, whole()?);
-    let second = words
-        .next()
-        .filter(|word| word.starts_with(|first: char| first.is_ascii_digit() || first == '-'))?;
-    let second = crate::number::leading(second.as_bytes()) as i64;
+pub fn parse(mut text: &[u8], zone: TimeZone) -> Option<f64> {
+    let mut next = || take_integer(&mut text);
+    let (year, month, day) = (next()?, next()?, next()?);
+    let (hour, minute, second) = (next()?, next()?, next()?);
     let mut time = Date::new(year.try_into().ok()?, 1, 1).ok()?.at(0, 0, 0, 0);
     let span = Span::new();
     let steps = [
@@ -37,4 +34,12 @@ pub fn parse(text: &[u8], zone: TimeZone) -> Option<f64> {
         time = time.checked_add(step.ok()?).ok()?;
     }
     Some(zone.to_timestamp(time).ok()?.as_second() as f64)
+}
+
+/// As `scanf` reads `%d`.
+fn take_integer(rest: &mut &[u8]) -> Option<i64> {
+    take_while(rest, |&byte| is_space(byte));
+    let is_negative = !take_prefix(rest, b"+") && take_prefix(rest, b"-");
+    let magnitude = i64::try_from(take_number(rest)?).ok()?;
+    Some(if is_negative { -magnitude } else { magnitude })
 }

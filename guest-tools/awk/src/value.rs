@@ -16,6 +16,9 @@ pub enum Value {
     String(Rc<[u8]>),
     /// Text from outside the program, which counts as a number if it looks like one.
     Input(Rc<[u8]>),
+    /// An integer key from `for (key in array)`: a string, except that it compares with numbers
+    /// as a number.
+    Index(Rc<[u8]>),
     /// A string with room to grow.
     Buffer(Rc<Vec<u8>>),
     /// `@/pattern/`.
@@ -36,7 +39,7 @@ impl Value {
     #[inline]
     pub fn stored_text(&self) -> &[u8] {
         match self {
-            Self::String(text) | Self::Input(text) => text,
+            Self::String(text) | Self::Input(text) | Self::Index(text) => text,
             Self::Buffer(text) => text,
             Self::Regex(pattern) => &pattern.source,
             Self::Unset | Self::Number(_) | Self::Array(_) => b"",
@@ -64,7 +67,7 @@ impl Value {
 
     pub fn into_text(self, number_format: &[u8]) -> Rc<[u8]> {
         match self {
-            Self::String(text) | Self::Input(text) => text,
+            Self::String(text) | Self::Input(text) | Self::Index(text) => text,
             _ => self.text(number_format).into(),
         }
     }
@@ -77,7 +80,16 @@ impl Value {
         }
     }
 
-    /// The number, if the value compares as one.
+    /// The number, if the value compares as one with another that does.
+    #[inline]
+    pub fn comparable(&self) -> Option<f64> {
+        match self {
+            Self::Index(_) => Some(self.number()),
+            _ => self.numeric(),
+        }
+    }
+
+    /// The number, if the value counts as one.
     #[inline]
     pub fn numeric(&self) -> Option<f64> {
         match self {

@@ -13,7 +13,7 @@ use crate::splitter::{Spans, Splitter};
 use crate::value::Value;
 
 struct Entry {
-    key: Rc<[u8]>,
+    key: Key,
     value: Value,
     /// The key or the value as a number, whichever the order goes by.
     number: Option<f64>,
@@ -127,7 +127,7 @@ impl Interpreter<'_> {
         let entries = self.sorted(&source, if order.is_empty() { default } else { &order })?;
         let is_copy = !Rc::ptr_eq(&source, &destination);
         let sorted = entries.into_iter().map(|entry| match entry.value {
-            _ if wants_keys => Ok(Value::String(entry.key)),
+            _ if wants_keys => Ok(entry.key.spelled().into_value()),
             value if is_copy => self.deep_copy(value),
             value => Ok(value),
         });
@@ -160,17 +160,14 @@ impl Interpreter<'_> {
         if order.is_empty() {
             return Ok(array.keys());
         }
-        Ok(self
-            .sorted(array, &order)?
-            .into_iter()
-            .map(|entry| Key::from_text(entry.key))
-            .collect())
+        let entries = self.sorted(array, &order)?;
+        Ok(entries.into_iter().map(|entry| entry.key).collect())
     }
 
     fn sorted(&mut self, array: &Array, order: &[u8]) -> Outcome<Vec<Entry>> {
         let entry = |key: Key| Entry {
             value: array.get(&key).unwrap_or_default(),
-            key: key.text(),
+            key,
             number: None,
         };
         let mut entries: Vec<Entry> = array.keys().into_iter().map(entry).collect();
@@ -194,8 +191,11 @@ impl Interpreter<'_> {
             }
         };
         for entry in &mut entries {
+            if let Criterion::KeyText | Criterion::Function(_) = criterion {
+                entry.key = entry.key.spelled();
+            }
             entry.number = match criterion {
-                Criterion::KeyNumber => Some(crate::number::leading(&entry.key)),
+                Criterion::KeyNumber => Some(crate::number::leading(&entry.key.text())),
                 Criterion::ValueNumber => Some(entry.value.number()),
                 Criterion::ValueType => entry.value.numeric(),
                 _ => None,
@@ -218,7 +218,7 @@ impl Interpreter<'_> {
             let frame = self.slots.len();
             for entry in [left, right] {
                 self.slots
-                    .extend([Value::String(entry.key.clone()), entry.value.clone()]);
+                    .extend([entry.key.clone().into_value(), entry.value.clone()]);
             }
             self.slots
                 .truncate(frame + self.program.functions[function].parameters.len());
@@ -234,7 +234,15 @@ impl Interpreter<'_> {
                 .unwrap_or_else(|| left.is_nan().cmp(&right.is_nan())),
             (left, right) => right.is_some().cmp(&left.is_some()),
         };
-        let by_key = || self.order_texts(&left.key, &right.key);
+        // In gawk an index has no text to settle a tie with.
+        let key_text = |entry: &Entry| match &entry.key {
+            Key::Index(_) => None,
+            key => Some(key.text()),
+        };
+        let by_key = || match (key_text(left), key_text(right)) {
+            (Some(left), Some(right)) => self.order_texts(&left, &right),
+            (left, right) => left.is_some().cmp(&right.is_some()),
+        };
         let by_text = || {
             self.order_texts(
                 &left.value.text(self.number_format()),

@@ -174,7 +174,8 @@ impl Interpreter<'_> {
 
     fn zone(&mut self, wants_utc: Option<&Expr>) -> Outcome<TimeZone> {
         if wants_utc.map_or(Ok(false), |flag| self.test(flag))? {
-            return Ok(TimeZone::UTC);
+            // C's `gmtime` has this name for it.
+            return Ok(tapebox_zone::named(b"GMT0"));
         }
         Ok(tapebox_zone::named(
             &self.special_element(special::ENVIRON, &"TZ".into()),

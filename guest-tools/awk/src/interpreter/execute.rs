@@ -95,7 +95,7 @@ impl Interpreter<'_> {
     fn for_in(&mut self, variable: &Place, array: &Place, body: &Block) -> Outcome {
         let (target, array) = (self.locate(variable)?, self.array(array)?);
         for key in self.keys_in_order(&array)? {
-            self.store(&target, Value::String(key.text()))?;
+            self.store(&target, key.into_value())?;
             if !self.iteration(body)? {
                 break;
             }

@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use super::places::Target;
 use super::{Interpreter, Outcome};
-use crate::ast::{Comparison, Expr, Operator, Place, Variable, special};
+use crate::ast::{Expr, Operator, Place, Variable, special};
 use crate::regex::Pattern;
 use crate::value::Value;
 use crate::{characters, number};
@@ -24,59 +24,6 @@ impl Expr {
                 | Self::PostIncrement(..)
                 | Self::Negate(_)
         )
-    }
-}
-
-impl Comparison {
-    /// `order` is None when a NaN takes part.
-    #[inline(always)]
-    fn holds(self, order: Option<Ordering>) -> bool {
-        let Some(order) = order else {
-            return matches!(self, Self::NotEqual);
-        };
-        match self {
-            Self::Less => order.is_lt(),
-            Self::LessOrEqual => order.is_le(),
-            Self::Equal => order.is_eq(),
-            Self::NotEqual => order.is_ne(),
-            Self::GreaterOrEqual => order.is_ge(),
-            Self::Greater => order.is_gt(),
-        }
-    }
-}
-
-impl Operator {
-    /// None for a division by zero.
-    #[inline(always)]
-    fn apply(self, left: f64, right: f64) -> Option<f64> {
-        Some(match self {
-            Self::Add => left + right,
-            Self::Subtract => left - right,
-            Self::Multiply => left * right,
-            Self::Divide | Self::Remainder if right == 0.0 => return None,
-            Self::Divide => left / right,
-            Self::Remainder => remainder(left, right),
-            Self::Power => power(left, right),
-        })
-    }
-}
-
-fn remainder(left: f64, right: f64) -> f64 {
-    let (dividend, divisor) = (left as i64, right as i64);
-    // Far faster than wasm's fmod, which is written in software.
-    if dividend as f64 == left && divisor as f64 == right && (0..i64::MAX).contains(&dividend) {
-        return (dividend % divisor) as f64;
-    }
-    left % right
-}
-
-/// gawk takes whole powers by squaring, which rounds differently from `pow`.
-fn power(base: f64, exponent: f64) -> f64 {
-    let whole = exponent as i32;
-    if f64::from(whole) == exponent {
-        base.powi(whole)
-    } else {
-        base.powf(exponent)
     }
 }
 
@@ -404,8 +351,8 @@ impl Interpreter<'_> {
 
     #[inline]
     pub(super) fn order(&self, left: &Value, right: &Value) -> Option<Ordering> {
-        if let Some(right) = right.numeric()
-            && let Some(left) = left.numeric()
+        if let Some(right) = right.comparable()
+            && let Some(left) = left.comparable()
         {
             return left.partial_cmp(&right);
         }

@@ -1,16 +1,14 @@
-//! The walk through `ARGV`, edits in place, and `getline`.
+//! The walk through `ARGV`, and `getline`.
 
-use std::fs::{self, File};
-use std::io::{self, BufRead, BufWriter, Write};
-use std::os::fd::AsRawFd;
+use std::io::{self, BufRead};
 use std::path::PathBuf;
 use std::rc::Rc;
 
-use tapebox_toolkit::{Input, path, text};
+use tapebox_toolkit::{Input, text};
 
 use super::{Interpreter, Jump, Outcome};
 use crate::array::Key;
-use crate::ast::{Channel, Expr, Location, Place, SUFFIX_VARIABLES, special};
+use crate::ast::{Channel, Expr, Place, special};
 use crate::lexer;
 use crate::reader::Reader;
 use crate::value::Value;
@@ -28,7 +26,7 @@ pub(super) struct Files {
     /// Whether any file was named, or standard input taken in place of one.
     has_started: bool,
     /// The file being edited in place.
-    edited: Option<PathBuf>,
+    pub edited: Option<PathBuf>,
     /// What ended the last record, on its way to `RT`.
     ending: Vec<u8>,
 }
@@ -45,12 +43,6 @@ impl Files {
         }
     }
 }
-
-fn with_suffix(file: &std::path::Path, suffix: &[u8]) -> PathBuf {
-    path(&[file.as_os_str().as_encoded_bytes(), suffix].concat()).into()
-}
-
-const DRAFT_SUFFIX: &[u8] = b".awk-draft";
 
 impl Interpreter<'_> {
     /// Reads the next record of the main input into an empty buffer.
@@ -140,8 +132,8 @@ impl Interpreter<'_> {
         self.slots[special::FNR] = Value::Number(0.0);
         self.slots[special::ERRNO] = Value::string(b"");
         match &source {
-            Ok(Source::File(_)) if self.program.edits_in_place => self.begin_edit(&name)?,
-            Ok(_) => {}
+            Ok(Source::File(_)) => self.begin_edit(&name)?,
+            Ok(Source::Stdin) => {}
             Err(error) => self.set_errno(error),
         }
         if !self.program.begin_file.is_empty() {
@@ -172,59 +164,6 @@ impl Interpreter<'_> {
         self.files.source = None;
         self.section("ENDFILE", &self.program.end_file)?;
         self.finish_edit(true)
-    }
-
-    fn begin_edit(&mut self, name: &[u8]) -> Outcome {
-        let draft = File::create(with_suffix(path(name), DRAFT_SUFFIX)).and_then(|draft| {
-            tapebox_sys::set_mode_of(
-                draft.as_raw_fd(),
-                tapebox_sys::status(path(name))?.mode & 0o7777,
-            )?;
-            Ok(draft)
-        });
-        let draft = draft.map_err(|error| {
-            self.failed(
-                format_args!("inplace: cannot edit `{}'", text(name)),
-                &error,
-            )
-        })?;
-        self.streams.diversion = Some(BufWriter::with_capacity(64 << 10, draft));
-        self.files.edited = Some(path(name).into());
-        Ok(())
-    }
-
-    /// Replaces the file being edited, if any, or else drops the new text.
-    pub(super) fn finish_edit(&mut self, keep: bool) -> Outcome {
-        let (Some(file), Some(mut draft)) =
-            (self.files.edited.take(), self.streams.diversion.take())
-        else {
-            return Ok(());
-        };
-        let variables = self.program.globals.iter().zip(&self.slots);
-        let suffixes = variables.filter(|(name, _)| SUFFIX_VARIABLES.contains(&name.as_str()));
-        let suffix = suffixes
-            .map(|(_, value)| value.stored_text())
-            .find(|suffix| !suffix.is_empty());
-        let draft_path = with_suffix(&file, DRAFT_SUFFIX);
-        let mut replace = || {
-            draft.flush()?;
-            suffix.map_or(Ok(()), |suffix| {
-                fs::rename(&file, with_suffix(&file, suffix))
-            })?;
-            fs::rename(&draft_path, &file)
-        };
-        let done = if keep {
-            replace()
-        } else {
-            fs::remove_file(&draft_path)
-        };
-        self.location = Location::default();
-        done.map_err(|error| {
-            self.failed(
-                format_args!("inplace: cannot replace `{}'", file.display()),
-                &error,
-            )
-        })
     }
 
     #[inline(never)]

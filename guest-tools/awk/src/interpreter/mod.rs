@@ -4,7 +4,9 @@ mod arrays;
 mod builtins;
 mod execute;
 mod expression;
+mod in_place;
 mod input;
+mod operators;
 mod places;
 mod settings;
 mod strings;
@@ -132,6 +134,8 @@ impl Interpreter<'_> {
             self.section("BEGIN", &program.begin)
                 .and_then(|()| self.main_loop()),
         )?;
+        // After an `exit`, what `END` prints is no part of the file that was being edited.
+        self.finish_edit(true)?;
         unless_fatal(self.section("END", &program.end))
     }
 

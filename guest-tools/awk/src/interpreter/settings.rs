@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use tapebox_toolkit::{text, tool_name};
 
+use super::places::Target;
 use super::{Interpreter, Invocation, Outcome};
 use crate::array::Key;
 use crate::ast::{Variable, special};
@@ -59,7 +60,7 @@ impl Interpreter<'_> {
         let environment = self.special_array(special::ENVIRON);
         for (name, value) in std::env::vars_os() {
             environment.set(
-                &Key::from_text(name.as_encoded_bytes().into()),
+                &Key::Text(name.as_encoded_bytes().into()),
                 Value::input(value.as_encoded_bytes()),
             );
         }
@@ -110,12 +111,8 @@ impl Interpreter<'_> {
             [b'@', b'/', source @ .., b'/'] => Value::Regex(self.compile(source.into())?),
             _ => Value::input(&lexer::unescape(raw, |message| self.warn(message))),
         };
-        match self
-            .program
-            .globals
-            .iter()
-            .position(|global| *global == name)
-        {
+        match self.program.global(&name) {
+            _ if name == "NF" => self.store(&Target::FieldCount, value),
             Some(slot) => self.set_variable(Variable::Global(slot), value),
             None => Ok(()),
         }

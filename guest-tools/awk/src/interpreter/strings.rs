@@ -105,7 +105,7 @@ impl Interpreter<'_> {
                 for (name, amount) in [("start", start), ("length", length)] {
                     let separator = self.slots[special::SUBSEP].text(self.number_format());
                     let key = [&Key::Index(group).text(), &*separator, name.as_bytes()].concat();
-                    array.set(&Key::from_text(key.into()), amount.into());
+                    array.set(&Key::Text(key.into()), amount.into());
                 }
             }
             captures.map(|captures| captures.range())

@@ -9,8 +9,8 @@ use foldhash::fast::FixedState;
 use tapebox_toolkit::{Failure, text, tool_name, warn};
 
 use crate::ast::{
-    Block, Function, Location, Program, Rule, SUFFIX_VARIABLES, Selector, Statement, Variable,
-    special,
+    Block, Expr, Function, IN_PLACE_SWITCH, Location, Place, Program, Rule, SUFFIX_VARIABLES,
+    Selector, Statement, Variable, special,
 };
 use crate::builtin::Builtin;
 use crate::lexer::{self, Lexer, Token};
@@ -78,6 +78,10 @@ impl Builder {
             for name in SUFFIX_VARIABLES {
                 self.global(name);
             }
+            // gawk's library does this in a `BEGIN` of its own, and so overrides `-v`.
+            let switch = Place::Variable(Variable::Global(self.global(IN_PLACE_SWITCH)));
+            let switch_on = Statement::Expr(Expr::Assign(switch, Expr::Number(1.0).into()));
+            self.program.begin.push((Location::default(), switch_on));
         } else if !self.included.iter().any(|other| other == name) {
             self.included.push(name.into());
             self.add_file(name)?;
