@@ -1,5 +1,6 @@
 //! The cycle: read a line, run the commands on it, print it.
 
+use std::fmt::Display;
 use std::fs::File;
 use std::io::{BufRead, Read, Write};
 use std::mem::{swap, take};
@@ -120,9 +121,8 @@ impl<'a> Line<'a> for Editor<'a> {
 impl<'a> Editor<'a> {
     fn regex(&mut self, pattern: &'a Pattern) -> Result<&'a Regex, Failure> {
         self.last_regex = pattern.as_deref().or(self.last_regex);
-        self.last_regex.ok_or_else(|| {
-            Failure::new("-e expression #1, char 0: no previous regular expression").with_status(1)
-        })
+        self.last_regex
+            .ok_or_else(|| late_mistake("no previous regular expression"))
     }
 
     #[inline]
@@ -273,6 +273,10 @@ impl<'a> Editor<'a> {
 
     fn substitute(&mut self, command: &'a Substitution) -> Result<(), Failure> {
         let regex = self.regex(&command.pattern)?;
+        // An empty pattern's groups are known only now.
+        if let Some(message) = command.replacement.missing_group(regex) {
+            return Err(late_mistake(message));
+        }
         let text = &self.pattern.text[..];
         let mut copied = None;
         self.spare.clear();
@@ -365,6 +369,12 @@ impl<'a> Editor<'a> {
     fn flush_written(&mut self) -> Result<(), Failure> {
         self.written.iter_mut().try_for_each(Output::flush)
     }
+}
+
+/// A mistake in the script that shows only when it runs.
+#[cold]
+fn late_mistake(message: impl Display) -> Failure {
+    Failure::new(format_args!("-e expression #1, char 0: {message}")).with_status(1)
 }
 
 fn open(name: &[u8]) -> Option<Input> {

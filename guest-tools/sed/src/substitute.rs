@@ -1,6 +1,6 @@
 //! The replacement of an `s` command, and the table of a `y`.
 
-use tapebox_posix_regex::{first_char, locale_is_utf8, sed_escape};
+use tapebox_posix_regex::{Regex, first_char, locale_is_utf8, sed_escape};
 
 #[derive(Clone, Copy)]
 enum Case {
@@ -51,6 +51,14 @@ impl Replacement {
             }
         }
         replacement
+    }
+
+    /// The complaint, if it names a group that `regex` lacks.
+    #[inline]
+    pub fn missing_group(&self, regex: &Regex) -> Option<String> {
+        let group = self.highest_group;
+        (group > regex.group_count())
+            .then(|| format!("invalid reference \\{group} on `s' command's RHS"))
     }
 
     #[inline]

@@ -104,17 +104,11 @@ impl Parser<'_> {
         };
         let options = self.flags(&mut command)?;
         command.pattern = self.compile(&pattern, &options)?;
-        let group = command.replacement.highest_group;
-        if command
-            .pattern
-            .as_ref()
-            .is_some_and(|regex| group > regex.group_count())
-        {
-            return self.fail(format_args!(
-                "invalid reference \\{group} on `s' command's RHS"
-            ));
+        let regex = command.pattern.as_deref();
+        match regex.and_then(|regex| command.replacement.missing_group(regex)) {
+            Some(message) => self.fail(message),
+            None => Ok(command),
         }
-        Ok(command)
     }
 
     fn flags(&mut self, command: &mut Substitution) -> Parsed<Options> {
