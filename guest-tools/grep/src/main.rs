@@ -7,9 +7,7 @@ mod search;
 mod settings;
 mod walk;
 
-use std::io::Write;
-
-use tapebox_toolkit::{Arguments, Failure, Stdout, Tool};
+use tapebox_toolkit::{Arguments, Failure, Tool, print_answer};
 
 use crate::settings::Request;
 
@@ -32,7 +30,7 @@ fn main() {
 
 fn grep(arguments: Arguments) -> Result<u8, Failure> {
     match settings::parse(arguments)? {
-        Request::Answer(message) => Ok(Stdout.write_all(message.as_bytes()).map(|()| 0)?),
+        Request::Answer(message) => print_answer(message),
         Request::Search(settings) if settings.is_pointless() => Ok(1),
         Request::Search(settings) => walk::search_all(&settings, &settings.regex()?),
     }

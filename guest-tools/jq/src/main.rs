@@ -20,7 +20,7 @@ mod value;
 use std::io::{self, Write};
 use std::ops::ControlFlow;
 
-use tapebox_toolkit::{Arguments, Failure, Stdout, Tool};
+use tapebox_toolkit::{Arguments, Failure, Stdout, Tool, print_answer};
 
 use engine::Program;
 use inputs::{INPUTS, Inputs, complain};
@@ -155,7 +155,7 @@ fn process(program: &Program, printer: &mut Printer, input: Value) -> io::Result
 fn jq(arguments: Arguments) -> Result<u8, Failure> {
     let settings = match options::parse(arguments)? {
         Request::Run(settings) => settings,
-        Request::Show(text) => return Ok(Stdout.write_all(text.as_bytes()).map(|()| 0)?),
+        Request::Show(text) => return print_answer(text),
     };
     let program = compile(&settings)?;
     let parser = (!settings.raw_input).then(|| json::Parser::new(settings.streams));

@@ -193,15 +193,18 @@ fn compile(pattern: &str, flags: &str) -> Outcome<Regex> {
 
 /// In Oniguruma these classes reach beyond ASCII.
 const CLASSES: &[(&str, &str)] = &[
-    ("[:alpha:]", r"\p{Alphabetic}"),
-    ("[:alnum:]", r"\p{Alphabetic}\d"),
-    ("[:upper:]", r"\p{Uppercase}"),
-    ("[:lower:]", r"\p{Lowercase}"),
-    ("[:space:]", r"\s"),
-    ("[:word:]", r"\w"),
-    ("[:cntrl:]", r"\p{Cc}"),
-    ("[:graph:]", r"[^\s\p{Cc}]"),
-    ("[:print:]", r"\P{Cc}"),
+    ("alpha", r"\p{Alphabetic}"),
+    ("alnum", r"\p{Alphabetic}\d"),
+    ("upper", r"\p{Uppercase}"),
+    ("lower", r"\p{Lowercase}"),
+    ("digit", r"\d"),
+    ("blank", r"\t\p{Zs}"),
+    ("punct", r"\p{P}"),
+    ("space", r"\s"),
+    ("word", r"\w"),
+    ("cntrl", r"\p{Cc}"),
+    ("graph", r"[^\s\p{Cc}]"),
+    ("print", r"\P{Cc}"),
 ];
 
 /// Respells what fancy-regex would read otherwise than Oniguruma's Perl syntax does.
@@ -224,9 +227,17 @@ fn translate(mut pattern: &str, before_newline: bool) -> String {
                 (None, start + usize::from(pattern[start..].starts_with(']')))
             }
             [b'[', b':', ..] if let Some(end) = pattern.find(":]") => {
-                let class = CLASSES.iter().find(|(name, _)| pattern.starts_with(name));
-                (class.map(|(_, members)| *members), end + 2)
+                let name = pattern.get(2..end).unwrap_or_default();
+                let (negation, name) = name.split_at(usize::from(name.starts_with('^')));
+                match CLASSES.iter().find(|(known, _)| *known == name) {
+                    Some((_, members)) => (Some(&*format!("[{negation}{members}]")), end + 2),
+                    None => (None, end + 2),
+                }
             }
+            // fancy-regex would take a difference of sets, and an interval.
+            [b'-', b'-', ..] if in_class && translated.ends_with(['[', '^']) => (Some(r"\--"), 2),
+            [b'-', b'-', ..] if in_class => (Some(r"-\-"), 2),
+            [b'{', b',', ..] => (Some(r"\{"), 1),
             [b'[' | b'&' | b'~', ..] if in_class => (Some(&*format!(r"\{}", &pattern[..1])), 1),
             [first, ..] => {
                 in_class &= *first != b']';

@@ -57,10 +57,15 @@ fn break_down(input: &Value, zone: TimeZone, name: &str) -> Outcome {
     let Some(seconds) = input.as_number() else {
         return fail(format_args!("{name}() requires numeric inputs"));
     };
-    match Timestamp::from_second(seconds as i64) {
-        Ok(moment) => Ok(parts(zone.to_datetime(moment), seconds - seconds.floor())),
-        Err(_) => fail("error converting number of seconds since epoch to datetime"),
-    }
+    Ok(parts(
+        zone.to_datetime(moment(seconds)?),
+        seconds - seconds.floor(),
+    ))
+}
+
+fn moment(seconds: f64) -> Outcome<Timestamp> {
+    Timestamp::from_second(seconds as i64)
+        .or_else(|_| fail("error converting number of seconds since epoch to datetime"))
 }
 
 /// The parts may lie outside their usual ranges.
@@ -84,9 +89,7 @@ fn assemble(parts: &Value) -> Option<DateTime> {
 
 fn strftime(input: Value, format: &Value, zone: TimeZone, name: &str) -> Outcome {
     let time = match input.as_number() {
-        Some(seconds) => Timestamp::from_second(seconds as i64)
-            .ok()
-            .map(|moment| moment.to_zoned(zone)),
+        Some(seconds) => Some(moment(seconds)?.to_zoned(zone)),
         None => assemble(&input).and_then(|time| time.to_zoned(zone).ok()),
     };
     let Some(time) = time else {

@@ -165,12 +165,14 @@ fn property(name: &str) -> Result<Ranges, Error> {
     use regex_syntax::hir::{self, HirKind};
 
     let name = if name == "L&" { "LC" } else { name };
-    match regex_syntax::parse(&format!("\\p{{{name}}}")).map(hir::Hir::into_kind) {
-        Ok(HirKind::Class(hir::Class::Unicode(class))) => Ok(class
+    let parse = |prefix| regex_syntax::parse(&format!("\\p{{{prefix}{name}}}")).ok();
+    // A script's name also covers the characters that it shares with others, such as punctuation.
+    match parse("scx=").or_else(|| parse("")).map(hir::Hir::into_kind) {
+        Some(HirKind::Class(hir::Class::Unicode(class))) => Ok(class
             .iter()
             .map(|range| (range.start(), range.end()))
             .collect()),
-        Ok(HirKind::Literal(only)) => Ok(String::from_utf8_lossy(&only.0)
+        Some(HirKind::Literal(only)) => Ok(String::from_utf8_lossy(&only.0)
             .chars()
             .map(|c| (c, c))
             .collect()),
