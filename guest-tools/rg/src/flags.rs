@@ -114,6 +114,15 @@ const OPTIONS: &[Spec] = &[
     ("--debug --trace", Nothing),
 ];
 
+/// The reports that have no form in JSON.
+const WITHOUT_JSON: &[&str] = &[
+    "-c",
+    "--count-matches",
+    "-l",
+    "--files-without-match",
+    "--files",
+];
+
 pub struct Flags {
     given: Vec<Given>,
     pub operands: Arguments,
@@ -149,6 +158,13 @@ impl Flags {
             given,
             operands: options.operands,
         };
+        if flags.has("--json")
+            && let Some(name) = flags.last_of(WITHOUT_JSON)
+        {
+            return Err(Failure::usage(format_args!(
+                "{name} cannot be used with --json"
+            )));
+        }
         match flags.last_of(&["--pre", "-z", "--debug"]) {
             Some(name) => Err(Failure::unsupported(name)),
             None => Ok(flags),

@@ -254,9 +254,7 @@ fn rules<'a>(
             .and_then(|globs| globs.add(&text(glob)))
             .map_err(Failure::new)?;
     }
-    let ignores = flags
-        .either("--ignore", "--no-ignore")
-        .unwrap_or(flags.unrestricted() == 0);
+    let ignores = flags.unrestricted() == 0 && !flags.is_on("--no-ignore", "--ignore");
     let unless = |name| ignores && !flags.has(name);
     let (dot, git) = (unless("--no-ignore-dot"), unless("--no-ignore-vcs"));
     let mut builder = WalkBuilder::from_iter(roots);
