@@ -91,6 +91,14 @@ impl<'a> Side<'a> {
     }
 }
 
+/// Passes over a common start eight bytes at a time, without the cost of calling `memcmp`.
+#[inline]
+fn compare(a: &[u8], b: &[u8]) -> Ordering {
+    let words = a.as_chunks::<8>().0.iter().zip(b.as_chunks::<8>().0);
+    let same = 8 * words.take_while(|(a, b)| a == b).count();
+    a[same..].iter().cmp(&b[same..])
+}
+
 pub fn run(arguments: Arguments) -> Result {
     let mut options = Options::default();
     let names = SYNTAX.parse(arguments, &mut options)?;
@@ -115,7 +123,7 @@ pub fn run(arguments: Arguments) -> Result {
             [true, true] => break,
             [false, true] => 0,
             [true, false] => 1,
-            [false, false] => match sides[0].line.cmp(&sides[1].line) {
+            [false, false] => match compare(&sides[0].line, &sides[1].line) {
                 Ordering::Less => 0,
                 Ordering::Greater => 1,
                 Ordering::Equal => 2,
@@ -123,9 +131,13 @@ pub fn run(arguments: Arguments) -> Result {
         };
         counts[column] += 1;
         if !options.hidden[column] {
-            console::write(&indents[column])?;
-            console::write(&sides[column % 2].line)?;
-            console::write(&[terminator])?;
+            if !indents[column].is_empty() {
+                console::write(&indents[column])?;
+            }
+            let line = &mut sides[column % 2].line;
+            line.push(terminator);
+            console::write(line)?;
+            line.pop();
         }
         let checks_order = options.checks_order.unwrap_or(counts[0] + counts[1] > 0);
         for (index, side) in sides.iter_mut().enumerate() {
@@ -133,7 +145,7 @@ pub fn run(arguments: Arguments) -> Result {
                 continue;
             }
             side.advance(terminator)?;
-            if checks_order && !side.is_disordered && side.previous > side.line {
+            if checks_order && !side.is_disordered && compare(&side.previous, &side.line).is_gt() {
                 side.is_disordered = true;
                 let message = format!("file {} is not in sorted order", index + 1);
                 match options.checks_order {
