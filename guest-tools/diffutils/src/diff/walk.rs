@@ -1,7 +1,6 @@
 //! Pairs up files, goes through directories, and reports on what is not a pair of plain files.
 
 use std::cmp::Ordering;
-use std::time::SystemTime;
 use std::{fs, io};
 
 use tapebox_sys::{Status, Time};
@@ -36,18 +35,9 @@ pub struct Pair<'a> {
 impl Side {
     pub fn modified(&self) -> Time {
         match &self.status {
-            None => Time {
-                seconds: 0,
-                nanoseconds: 0,
-            },
+            None => tapebox_zone::whole_seconds(0),
             Some(status) if self.name != b"-" => status.modified,
-            Some(_) => {
-                let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
-                Time {
-                    seconds: now.as_secs().cast_signed(),
-                    nanoseconds: now.subsec_nanos(),
-                }
-            }
+            Some(_) => tapebox_zone::now(),
         }
     }
 

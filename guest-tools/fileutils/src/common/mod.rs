@@ -2,7 +2,6 @@
 
 pub mod backups;
 pub mod console;
-pub mod date;
 pub mod file;
 pub mod mode;
 pub mod options;

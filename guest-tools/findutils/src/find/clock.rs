@@ -2,8 +2,8 @@
 
 use std::cell::OnceCell;
 
-use jiff::{Timestamp, Zoned};
 use tapebox_sys::{Status, Time};
+use tapebox_zone::{format_time, parse_date, whole_seconds};
 
 /// A moment since 1970, or a length of time.
 pub type Nanoseconds = i128;
@@ -31,55 +31,44 @@ impl Stamp {
     }
 
     pub fn of(self, status: &Status) -> Nanoseconds {
-        let Time {
-            seconds,
-            nanoseconds,
-        } = match self {
+        since_1970(match self {
             Self::Accessed => status.accessed,
             Self::Changed => status.changed,
             Self::Modified => status.modified,
-        };
-        Nanoseconds::from(seconds) * SECOND + Nanoseconds::from(nanoseconds)
+        })
     }
+}
+
+fn since_1970(time: Time) -> Nanoseconds {
+    Nanoseconds::from(time.seconds) * SECOND + Nanoseconds::from(time.nanoseconds)
 }
 
 #[derive(Default)]
 pub struct Clock {
-    now: OnceCell<Timestamp>,
+    now: OnceCell<Time>,
 }
 
 impl Clock {
+    fn time(&self) -> Time {
+        *self.now.get_or_init(tapebox_zone::now)
+    }
+
     pub fn now(&self) -> Nanoseconds {
-        self.now.get_or_init(Timestamp::now).as_nanosecond()
+        since_1970(self.time())
     }
 
     pub fn start_of_today(&self) -> Nanoseconds {
-        let midnight = self
-            .local(self.now())
-            .and_then(|now| now.start_of_day().ok());
-        midnight.map_or(self.now(), |midnight| midnight.timestamp().as_nanosecond())
+        self.parse(b"").unwrap_or(self.now())
     }
 
     /// Reads a date as `date -d` does.
-    pub fn parse(&self, date: &str) -> Option<Nanoseconds> {
-        if date.trim().is_empty() {
-            return Some(self.start_of_today());
-        }
-        let date = tapebox_fileutils::common::date::respell(date);
-        let parsed = parse_datetime::parse_datetime_at_date(self.local(self.now())?, date).ok()?;
-        Some(parsed.into_zoned()?.timestamp().as_nanosecond())
+    pub fn parse(&self, date: &[u8]) -> Option<Nanoseconds> {
+        parse_date(date, self.time(), &tapebox_zone::local()).map(since_1970)
     }
 
-    /// `strftime`, or plain seconds for a moment beyond the calendar.
+    /// `strftime` of the whole seconds, or their number for a moment beyond the calendar.
     pub fn format(&self, moment: Nanoseconds, format: &str) -> String {
-        self.local(moment)
-            .and_then(|local| jiff::fmt::strtime::format(format, &local).ok())
-            .unwrap_or_else(|| moment.div_euclid(SECOND).to_string())
-    }
-
-    fn local(&self, moment: Nanoseconds) -> Option<Zoned> {
-        let seconds = i64::try_from(moment.div_euclid(SECOND)).ok()?;
-        let timestamp = Timestamp::new(seconds, moment.rem_euclid(SECOND) as i32).ok()?;
-        Some(timestamp.to_zoned(tapebox_zone::local()))
+        let time = whole_seconds(moment.div_euclid(SECOND) as i64);
+        format_time(time, &tapebox_zone::local(), format)
     }
 }

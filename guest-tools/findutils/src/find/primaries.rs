@@ -266,7 +266,7 @@ impl Parser<'_> {
 
     fn date(&mut self) -> Parsed<Nanoseconds> {
         let date = self.argument()?;
-        match self.context.clock.parse(&text(date)) {
+        match self.context.clock.parse(date) {
             Some(moment) => Ok(moment),
             None => fail(format_args!(
                 "I cannot figure out how to interpret {} as a date or time",
