@@ -142,8 +142,9 @@ pub(super) fn prepare_for_reading(db: &Db, path: &Path) -> Result<()> {
 
 /// Checks the file and adds whatever tables it lacks, which is all that an older format needs.
 pub(super) fn prepare_for_writing(db: &Db, path: &Path) -> Result<()> {
+    db.batch("BEGIN")?;
     let present = inspect(db, path)?;
-    db.batch("PRAGMA journal_mode = WAL")?;
+    db.batch("COMMIT; PRAGMA journal_mode = WAL")?;
     if missing(&present).next().is_none() {
         return Ok(());
     }
