@@ -26,9 +26,9 @@
 //!
 //! # Features
 //!
-//! All are on by default: `postgres` for PostgreSQL, `http-providers` for providers that speak HTTP,
-//! `s3` for stores in a bucket, and for the `tapebox` command its servers `mcp` and `serve` and its
-//! allocator `mimalloc`.
+//! On by default are `postgres` for PostgreSQL, `http-providers` for providers that speak HTTP,
+//! `s3` for stores in a bucket, and `mcp` and `serve` for the servers of the `tapebox` command.
+//! `mimalloc`, another allocator for the command, is off.
 
 // From the top layer down. Each uses only those after it.
 #[cfg(feature = "s3")]

@@ -1,4 +1,4 @@
-//! The guest tools that `build.rs` embeds.
+//! The guest tools that the build script embeds.
 
 use crate::error::{OnHost, Result};
 use crate::store::Hash;

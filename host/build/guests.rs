@@ -3,13 +3,12 @@
 //! A published package has them prebuilt in `bundled/`, and `TAPEBOX_PREBUILT_GUESTS` may name
 //! such a directory: for each module, `NAME.wasm` and its commands in `NAME.txt`.
 
-use std::error::Error;
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
-type Result<T> = std::result::Result<T, Box<dyn Error>>;
+use crate::Result;
 
 const TARGET: &str = "wasm32-wasip1";
 const SOURCES: &str = "../guest-tools";
@@ -21,19 +20,12 @@ struct Module {
     commands: PathBuf,
 }
 
-fn main() {
-    if let Err(error) = embed() {
-        println!("cargo::error={error}");
-    }
-}
-
-fn embed() -> Result<()> {
+pub fn embed(out: &Path) -> Result<()> {
     println!("cargo::rerun-if-env-changed={PREBUILT}");
-    let out = PathBuf::from(env::var_os("OUT_DIR").ok_or("cargo sets OUT_DIR")?);
     let mut modules = match env::var_os(PREBUILT) {
         Some(dir) => prebuilt(Path::new(&dir))?,
         None if Path::new("bundled").is_dir() => prebuilt(Path::new("bundled"))?,
-        None => build(&out)?,
+        None => build(out)?,
     };
     modules.sort_by(|a, b| a.wasm.cmp(&b.wasm));
     let mut table = String::from("&[");
