@@ -34,7 +34,7 @@ pub(crate) fn resident_stack_bytes() -> usize {
         pages.resize(len.div_ceil(page), 1u8);
         // SAFETY: the vector has a byte for each page of the range, which is only asked about.
         unsafe { libc::mincore(start as _, len, pages.as_mut_ptr().cast()) };
-        pages.iter().filter(|&&state| state & 1 != 0).count() * page
+        pages.iter().map(|&state| u32::from(state & 1)).sum::<u32>() as usize * page
     };
     STACKS.with_borrow(|stacks| stacks.iter().map(resident).sum())
 }

@@ -6,7 +6,7 @@ use super::results;
 use crate::error::Result;
 use crate::store::{Db, Hash, Header, PayloadId, Row, Run, Seal, State};
 
-/// BLAKE3 is several times faster on long inputs than on one row at a time.
+/// BLAKE3 is several times faster on whole multiples of this than on one row at a time.
 const GATHERED_BYTES: usize = 16 << 10;
 
 #[derive(Clone)]
@@ -35,8 +35,8 @@ impl Digest {
     /// The hashes of the payloads that the row names must follow.
     pub fn add_row(&mut self, row: &Row) {
         if self.gathered.len() >= GATHERED_BYTES {
-            self.hasher.update(&self.gathered);
-            self.gathered.clear();
+            let whole = self.gathered.len() / GATHERED_BYTES * GATHERED_BYTES;
+            self.hasher.update(self.gathered.drain(..whole).as_slice());
         }
         row.texts().into_iter().for_each(|text| self.text(text));
         for number in [Some(row.started_at), row.completed_at, row.duration_ms] {

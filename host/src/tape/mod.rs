@@ -5,6 +5,7 @@
 //! `wasi` layer makes for a guest's, are both part of the format.
 
 mod digest;
+mod json;
 mod parameters;
 mod pipes;
 mod player;

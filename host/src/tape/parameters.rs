@@ -2,18 +2,19 @@
 
 use serde::Serialize;
 
+use super::json::Json;
 use crate::kernel::{
     Answer, At, Call, Ending, Launch, Notes, OpenFlags, Pid, Place, Question, Reply, SqlCall,
     Subject,
 };
 
-/// A JSON object that is being written. The buffer is reused from row to row.
+/// A JSON object that is being written.
 #[derive(Default)]
-pub(super) struct Parameters(Vec<u8>);
+pub(super) struct Parameters(Json);
 
 impl Parameters {
     pub fn as_str(&self) -> &str {
-        str::from_utf8(&self.0).expect("JSON is UTF-8")
+        self.0.as_str()
     }
 
     /// Returns the row's name.
@@ -218,8 +219,8 @@ impl Parameters {
 
     fn begin(&mut self, run: u64, pid: Pid) {
         self.0.clear();
-        self.0.extend(b"{\"run\":");
-        self.value(&run).put("pid", &pid);
+        self.0.text("{\"run\":").value(&run);
+        self.put("pid", &pid);
     }
 
     fn end(&mut self, notes: &Notes) {
@@ -230,7 +231,7 @@ impl Parameters {
         self.some("pipe", &notes.pipe)
             .some("dropped", &notes.dropped)
             .some("message", &notes.message);
-        self.0.push(b'}');
+        self.0.text("}");
     }
 
     fn at(&mut self, at: &At, resolved: Option<&str>) -> &mut Self {
@@ -284,14 +285,7 @@ impl Parameters {
     }
 
     fn put(&mut self, key: &str, value: &(impl Serialize + ?Sized)) -> &mut Self {
-        for part in [",\"", key, "\":"] {
-            self.0.extend(part.as_bytes());
-        }
-        self.value(value)
-    }
-
-    fn value(&mut self, value: &(impl Serialize + ?Sized)) -> &mut Self {
-        serde_json::to_writer(&mut self.0, value).expect("plain data becomes JSON");
+        self.0.text(",\"").text(key).text("\":").value(value);
         self
     }
 }

@@ -1,11 +1,13 @@
 //! Writes a run's rows.
 
+use std::mem;
 use std::time::Instant;
 
 use serde::Serialize;
 use serde_json::{Map, Value};
 
 use super::digest::{Digest, chain};
+use super::json::Json;
 use super::parameters::Parameters;
 use super::results::{DONE, Received, RunResult};
 use super::writers::Writers;
@@ -28,6 +30,7 @@ pub(crate) struct Recorder<'db> {
     first_call: Option<u64>,
     digest: Digest,
     parameters: Parameters,
+    result: Json,
     /// The hashes of the payloads that the next row names.
     named: Vec<Hash>,
     stdout: Output,
@@ -68,6 +71,7 @@ impl<'db> Recorder<'db> {
             writer: CallWriter::new(db),
             first_call: None,
             parameters: Parameters::default(),
+            result: Json::default(),
             named: Vec::new(),
             stdout: Output::default(),
             stderr: Output::default(),
@@ -122,8 +126,11 @@ impl<'db> Recorder<'db> {
         let row = match answer {
             Ok(Reply::Done) => self.row(name, None, Ok(DONE), since),
             Ok(reply) => {
-                let result = self.result(reply, notes)?;
-                self.row(name, None, Ok(&result), since)
+                let mut result = mem::take(&mut self.result);
+                self.set_result(&mut result, reply, notes)?;
+                let row = self.row(name, None, Ok(result.as_str()), since);
+                self.result = result;
+                row
             }
             Err(errno) => self.row(name, None, Err(errno.name()), since),
         };
@@ -192,7 +199,7 @@ impl<'db> Recorder<'db> {
         self.row(RUN_ROW, Some(&parameters), Ok(&result), self.started)?;
         let duration_ms = self.started.elapsed().as_millis() as u64;
         let digest = self.digest.finish(state, exit_code, duration_ms);
-        let written = std::mem::replace(&mut self.writer, CallWriter::new(self.db)).finish()?;
+        let written = mem::replace(&mut self.writer, CallWriter::new(self.db)).finish()?;
         let seal = Seal {
             exit_code,
             duration_ms,
@@ -203,14 +210,15 @@ impl<'db> Recorder<'db> {
         self.db.seal_run(self.run, state, &seal)
     }
 
-    fn result(&mut self, reply: &Reply, notes: &Notes) -> Result<String> {
+    fn set_result(&mut self, result: &mut Json, reply: &Reply, notes: &Notes) -> Result<()> {
         let Reply::Data(data) = reply else {
             if let Reply::Started(started) = reply
                 && let Some(program) = started.program
             {
                 self.named.push(self.db.payload_hash(program)?);
             }
-            return Ok(crate::to_json(reply));
+            result.set(reply);
+            return Ok(());
         };
         let mut received = Received {
             len: data.len,
@@ -225,7 +233,8 @@ impl<'db> Recorder<'db> {
                 self.named.push(hash);
             }
         }
-        Ok(crate::to_json(&received))
+        result.set(&received);
+        Ok(())
     }
 
     /// Without `parameters`, the row has those that were last set. Returns the bytes that it takes.
