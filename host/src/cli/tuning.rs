@@ -25,13 +25,14 @@ pub fn tune() {
     start_heap_in_huge_pages();
 }
 
-/// A fault for each small page would take a tenth of a short run, which fits in one huge page.
+/// A short run fits in one huge page, and a longer one is spared thousands of faults.
 #[cfg(all(target_env = "gnu", not(feature = "mimalloc")))]
 fn start_heap_in_huge_pages() {
     const HUGE_PAGE: usize = 2 << 20;
     const PAGES: usize = 14;
-    // SAFETY: this is the only thread. Only larger blocks are now mapped apart from the heap, and
-    // less is not given back from its top. glibc moves up to these values by itself.
+    // The block below must come from the heap, and stay there once it is free. These are the
+    // highest thresholds that glibc would reach by itself.
+    // SAFETY: this is the only thread.
     unsafe {
         libc::mallopt(libc::M_MMAP_THRESHOLD, 32 << 20);
         libc::mallopt(libc::M_TRIM_THRESHOLD, 64 << 20);
@@ -41,7 +42,7 @@ fn start_heap_in_huge_pages() {
     let first = block.as_mut_ptr().wrapping_add(lead);
     // SAFETY: the range lies within the block, and no byte changes. Failing only costs time.
     unsafe { libc::madvise(first.cast(), PAGES * HUGE_PAGE, libc::MADV_HUGEPAGE) };
-    // Later blocks come from where this one ends.
+    // With the lead taken for good, the heap goes on at the first huge page.
     block.shrink_to(lead);
     mem::forget(std::hint::black_box(block));
 }
