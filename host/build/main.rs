@@ -18,5 +18,7 @@ fn main() {
 fn build() -> Result<()> {
     let out = PathBuf::from(env::var_os("OUT_DIR").ok_or("cargo sets OUT_DIR")?);
     guests::embed(&out)?;
-    link::for_quick_start(&out)
+    // Not worth failing for, as under a build tool that sets fewer variables than Cargo.
+    let _ = link::for_quick_start(&out);
+    Ok(())
 }

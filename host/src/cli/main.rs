@@ -5,6 +5,8 @@ mod arguments;
 mod changes;
 mod config;
 mod console;
+#[cfg(all(target_env = "gnu", not(feature = "mimalloc")))]
+mod heap;
 mod log;
 #[cfg(feature = "mcp")]
 mod mcp;
@@ -59,6 +61,8 @@ fn obey() -> ExitCode {
             return ExitCode::SUCCESS;
         }
     };
+    #[cfg(all(target_env = "gnu", not(feature = "mimalloc")))]
+    heap::prepare_for(&arguments.action);
     let outcome = perform(arguments);
     console::end_progress();
     outcome.unwrap_or_else(|error| report(&error)).into()

@@ -21,30 +21,6 @@ pub fn tune() {
     // one lock for every allocation of every connection, to count its memory.
     unsafe { ffi::sqlite3_config(ffi::SQLITE_CONFIG_MEMSTATUS, 0) };
     replace_sqlites_pwrite();
-    #[cfg(all(target_env = "gnu", not(feature = "mimalloc")))]
-    start_heap_in_huge_pages();
-}
-
-/// A short run fits in one huge page, and a longer one is spared thousands of faults.
-#[cfg(all(target_env = "gnu", not(feature = "mimalloc")))]
-fn start_heap_in_huge_pages() {
-    const HUGE_PAGE: usize = 2 << 20;
-    const PAGES: usize = 14;
-    // The block below must come from the heap, and stay there once it is free. These are the
-    // highest thresholds that glibc would reach by itself.
-    // SAFETY: this is the only thread.
-    unsafe {
-        libc::mallopt(libc::M_MMAP_THRESHOLD, 32 << 20);
-        libc::mallopt(libc::M_TRIM_THRESHOLD, 64 << 20);
-    }
-    let mut block = Vec::<u8>::with_capacity((1 + PAGES) * HUGE_PAGE);
-    let lead = block.as_ptr().align_offset(HUGE_PAGE);
-    let first = block.as_mut_ptr().wrapping_add(lead);
-    // SAFETY: the range lies within the block, and no byte changes. Failing only costs time.
-    unsafe { libc::madvise(first.cast(), PAGES * HUGE_PAGE, libc::MADV_HUGEPAGE) };
-    // With the lead taken for good, the heap goes on at the first huge page.
-    block.shrink_to(lead);
-    mem::forget(std::hint::black_box(block));
 }
 
 fn replace_sqlites_pwrite() {
