@@ -1,6 +1,8 @@
 //! What the parsers of the shell, awk and sed take from `tapebox-toolkit`, which builds only for
 //! WASI. Here messages are put together and then go nowhere.
 
+#[path = "../../guest-tools/toolkit/src/escapes.rs"]
+mod escapes;
 #[path = "../../guest-tools/toolkit/src/scan.rs"]
 mod scan;
 
@@ -9,6 +11,7 @@ use std::fmt::Display;
 use std::hint::black_box;
 use std::sync::OnceLock;
 
+pub use escapes::*;
 pub use scan::*;
 
 pub struct Failure(pub String);
