@@ -2,11 +2,10 @@
 
 use tapebox_sys::{Status, link_status, set_mode, status, umask};
 use tapebox_toolkit::{
-    Arguments, Failure, mode_letters, quote_label, quote_name, quote_value, status_at,
+    Arguments, Failure, FileKind, mode_letters, quote_label, quote_name, quote_value, status_at,
 };
 
 use crate::common::console::{self, Context, Result, explain};
-use crate::common::file::Kind;
 use crate::common::mode::ModeChange;
 use crate::common::options::{Opt, Syntax};
 use crate::common::walk::{Node, Step, Walk};
@@ -142,7 +141,8 @@ impl Chmod {
     fn examine(&mut self, node: &Node) -> Option<Status> {
         let name = quote_name(&node.path);
         // The directory's word for it spares a call.
-        let found = (node.kind != Kind::Link).then(|| status_at(&node.path, node.depth == 0));
+        let found =
+            (node.kind != Some(FileKind::Link)).then(|| status_at(&node.path, node.depth == 0));
         match found {
             Some(Ok(old))
                 if self

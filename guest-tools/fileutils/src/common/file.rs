@@ -12,53 +12,8 @@ pub const BLOCK_SIZE: u64 = 4096;
 /// ext4 keeps a link's target in the inode up to this length.
 const INLINE_LINK_SIZE: u64 = 59;
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Kind {
-    File,
-    Directory,
-    Link,
-    Pipe,
-    Socket,
-    CharacterDevice,
-    BlockDevice,
-    Unknown,
-}
-
-impl From<FileKind> for Kind {
-    fn from(kind: FileKind) -> Kind {
-        match kind {
-            FileKind::Block => Kind::BlockDevice,
-            FileKind::Character => Kind::CharacterDevice,
-            FileKind::Directory => Kind::Directory,
-            FileKind::Fifo => Kind::Pipe,
-            FileKind::File => Kind::File,
-            FileKind::Link => Kind::Link,
-            FileKind::Socket => Kind::Socket,
-        }
-    }
-}
-
-impl Kind {
-    pub fn of(status: &Status) -> Kind {
-        FileKind::of(status).into()
-    }
-
-    pub fn is_device(self) -> bool {
-        matches!(self, Kind::CharacterDevice | Kind::BlockDevice)
-    }
-
-    pub fn letter(self) -> char {
-        match self {
-            Kind::File => '-',
-            Kind::Directory => 'd',
-            Kind::Link => 'l',
-            Kind::Pipe => 'p',
-            Kind::Socket => 's',
-            Kind::CharacterDevice => 'c',
-            Kind::BlockDevice => 'b',
-            Kind::Unknown => '?',
-        }
-    }
+pub fn is_device(status: &Status) -> bool {
+    matches!(FileKind::of(status), FileKind::Character | FileKind::Block)
 }
 
 pub fn read_link(path: &str) -> io::Result<String> {
@@ -67,9 +22,9 @@ pub fn read_link(path: &str) -> io::Result<String> {
 
 /// The bytes that the file would take on a disk.
 pub fn allocated_size(status: &Status) -> u64 {
-    match Kind::of(status) {
-        Kind::Link if status.size <= INLINE_LINK_SIZE => 0,
-        Kind::File | Kind::Directory | Kind::Link => {
+    match FileKind::of(status) {
+        FileKind::Link if status.size <= INLINE_LINK_SIZE => 0,
+        FileKind::File | FileKind::Directory | FileKind::Link => {
             status.size.div_ceil(BLOCK_SIZE).saturating_mul(BLOCK_SIZE)
         }
         _ => 0,
@@ -106,15 +61,14 @@ pub fn split_path(path: &str) -> (&str, &str) {
 
 /// The kind of file in words, as `stat` and `rm -i` give it.
 pub fn kind_name(status: &Status) -> &'static str {
-    match Kind::of(status) {
-        Kind::File if status.size == 0 => "regular empty file",
-        Kind::File => "regular file",
-        Kind::Directory => "directory",
-        Kind::Link => "symbolic link",
-        Kind::Pipe => "fifo",
-        Kind::Socket => "socket",
-        Kind::CharacterDevice => "character special file",
-        Kind::BlockDevice => "block special file",
-        Kind::Unknown => "weird file",
+    match FileKind::of(status) {
+        FileKind::File if status.size == 0 => "regular empty file",
+        FileKind::File => "regular file",
+        FileKind::Directory => "directory",
+        FileKind::Link => "symbolic link",
+        FileKind::Fifo => "fifo",
+        FileKind::Socket => "socket",
+        FileKind::Character => "character special file",
+        FileKind::Block => "block special file",
     }
 }

@@ -2,16 +2,13 @@
 
 use std::io;
 
-use tapebox_toolkit::{DirectoryEntry, list_directory, text};
+use tapebox_toolkit::{DirectoryEntry, FileKind, list_directory, text};
 
-use super::file::{Kind, join};
+use super::file::join;
 
 /// A directory's entries, each with its kind if that is known without a further call.
-pub fn read_directory(path: &str) -> io::Result<Vec<(String, Kind)>> {
-    let describe = |entry: DirectoryEntry| {
-        let kind = entry.kind.map_or(Kind::Unknown, Kind::from);
-        (text(&entry.name).into_owned(), kind)
-    };
+pub fn read_directory(path: &str) -> io::Result<Vec<(String, Option<FileKind>)>> {
+    let describe = |entry: DirectoryEntry| (text(&entry.name).into_owned(), entry.kind);
     Ok(list_directory(path.as_bytes())?
         .into_iter()
         .map(describe)
@@ -23,7 +20,7 @@ pub struct Node {
     /// Zero for the root.
     pub depth: usize,
     /// What the directory says it is. Unknown for the root.
-    pub kind: Kind,
+    pub kind: Option<FileKind>,
 }
 
 pub enum Step<T> {
@@ -41,7 +38,7 @@ pub struct Walk<T> {
 
 struct OpenDirectory<T> {
     node: Node,
-    unvisited: std::vec::IntoIter<(String, Kind)>,
+    unvisited: std::vec::IntoIter<(String, Option<FileKind>)>,
     state: T,
 }
 
@@ -55,7 +52,7 @@ impl<T> Walk<T> {
             root: Some(Node {
                 path,
                 depth: 0,
-                kind: Kind::Unknown,
+                kind: None,
             }),
             open: Vec::new(),
         }

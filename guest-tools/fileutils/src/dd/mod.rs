@@ -16,7 +16,7 @@ use std::time::{Duration, Instant};
 use tapebox_toolkit::{Arguments, Failure, quote_label, quote_name};
 
 use crate::common::console::{self, BUFFER_SIZE, Context, Result, explain};
-use crate::common::file::Kind;
+use crate::common::file::is_device;
 use convert::Converter;
 use files::Stream;
 use operands::{Extent, Settings, Verbosity};
@@ -55,7 +55,7 @@ pub fn run(arguments: Arguments) -> Result {
 
     // Within one file, each block must be read whole, and written before the next is read.
     let overlaps = source.status.is_file() && source.status.is_same_file(&target.status);
-    let never_waits = source.status.is_file() || Kind::of(&source.status).is_device();
+    let never_waits = source.status.is_file() || is_device(&source.status);
     // Reading ahead must take nothing from the next reader of a shared stream, and must not add
     // short blocks to a pipe where their number matters.
     let takes_all = settings.count.is_none()

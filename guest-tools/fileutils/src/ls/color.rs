@@ -4,11 +4,10 @@ use std::collections::BTreeMap;
 use std::env;
 
 use tapebox_sys::Status;
-use tapebox_toolkit::{Glob, GlobOptions, take_escaped_byte, unescape_letter};
+use tapebox_toolkit::{FileKind, Glob, GlobOptions, take_escaped_byte, unescape_letter};
 
 use super::entry::Entry;
 use crate::common::console;
-use crate::common::file::Kind;
 use crate::common::mode::{EXECUTE, SET_GROUP, SET_USER, STICKY};
 
 const DEFAULTS: &str = "lc=\\e[:rc=m:rs=0:cl=\\e[K:di=01;34:ln=01;36:pi=33:so=01;35:bd=01;33:\
@@ -105,8 +104,10 @@ impl Palette {
     pub fn of_entry(&self, entry: &Entry) -> Option<&[u8]> {
         let as_target = self.links_take_target_color();
         let key = match (entry.kind, &entry.target_status) {
-            (Kind::Link, Some(target)) if as_target => self.key(Kind::of(target), Some(target)),
-            (Kind::Link, None) if as_target || self.is_colored("or") => "or",
+            (Some(FileKind::Link), Some(target)) if as_target => {
+                self.key(Some(FileKind::of(target)), Some(target))
+            }
+            (Some(FileKind::Link), None) if as_target || self.is_colored("or") => "or",
             (kind, _) => self.key(kind, entry.status.as_ref()),
         };
         self.look_up(key, &entry.name)
@@ -115,14 +116,14 @@ impl Palette {
     /// The color of what follows a link's arrow.
     pub fn of_target(&self, name: &str, status: Option<&Status>) -> Option<&[u8]> {
         let key = match status {
-            Some(target) => self.key(Kind::of(target), status),
+            Some(target) => self.key(Some(FileKind::of(target)), status),
             None if self.is_colored("mi") => "mi",
             None => "or",
         };
         self.look_up(key, name)
     }
 
-    fn key(&self, kind: Kind, status: Option<&Status>) -> &'static str {
+    fn key(&self, kind: Option<FileKind>, status: Option<&Status>) -> &'static str {
         let has = |bits| status.is_some_and(|status| status.mode & bits != 0);
         let first_of = |special: &[(bool, &'static str)], plain| {
             let mut keys = special
@@ -134,7 +135,7 @@ impl Palette {
         let is_shared = status.is_some_and(|status| status.links > 1);
         let (sticky, open) = (has(STICKY), has(0o002));
         match kind {
-            Kind::File => first_of(
+            Some(FileKind::File) => first_of(
                 &[
                     (has(SET_USER), "su"),
                     (has(SET_GROUP), "sg"),
@@ -143,16 +144,16 @@ impl Palette {
                 ],
                 "fi",
             ),
-            Kind::Directory => first_of(
+            Some(FileKind::Directory) => first_of(
                 &[(sticky && open, "tw"), (open, "ow"), (sticky, "st")],
                 "di",
             ),
-            Kind::Link => "ln",
-            Kind::Pipe => "pi",
-            Kind::Socket => "so",
-            Kind::BlockDevice => "bd",
-            Kind::CharacterDevice => "cd",
-            Kind::Unknown => "or",
+            Some(FileKind::Link) => "ln",
+            Some(FileKind::Fifo) => "pi",
+            Some(FileKind::Socket) => "so",
+            Some(FileKind::Block) => "bd",
+            Some(FileKind::Character) => "cd",
+            None => "or",
         }
     }
 

@@ -3,19 +3,19 @@
 use std::io::ErrorKind;
 
 use tapebox_sys::{Status, link_status, status};
-use tapebox_toolkit::{quote_name, status_at};
+use tapebox_toolkit::{FileKind, quote_name, status_at};
 
 use super::color::Palette;
 use super::config::{Config, Label};
 use super::options::{Follow, Layout, Marks, Order};
 use crate::common::console::{self, explain};
-use crate::common::file::{Kind, read_link};
+use crate::common::file::read_link;
 
 pub struct Entry {
     pub name: String,
     pub path: String,
     pub label: Label,
-    pub kind: Kind,
+    pub kind: Option<FileKind>,
     /// `None` if it is not needed or could not be read.
     pub status: Option<Status>,
     /// What a link holds, in the long layout.
@@ -39,7 +39,7 @@ impl Entry {
         });
         match found {
             Ok(status) => {
-                let mut entry = Entry::new(config, path.to_owned(), path.to_owned(), Kind::Unknown);
+                let mut entry = Entry::new(config, path.to_owned(), path.to_owned(), None);
                 entry.complete(config, status);
                 Some(entry)
             }
@@ -55,7 +55,7 @@ impl Entry {
     }
 
     /// Examines a directory's entry.
-    pub fn member(config: &Config, name: String, path: String, kind: Kind) -> Entry {
+    pub fn member(config: &Config, name: String, path: String, kind: Option<FileKind>) -> Entry {
         let mut entry = Entry::new(config, name, path, kind);
         if needs_status(config, kind) {
             match status_at(&entry.path, config.follow == Follow::Always) {
@@ -69,7 +69,7 @@ impl Entry {
         entry
     }
 
-    fn new(config: &Config, name: String, path: String, kind: Kind) -> Entry {
+    fn new(config: &Config, name: String, path: String, kind: Option<FileKind>) -> Entry {
         let label = config.label(&name);
         Entry {
             name,
@@ -83,9 +83,9 @@ impl Entry {
     }
 
     fn complete(&mut self, config: &Config, own: Status) {
-        self.kind = Kind::of(&own);
+        self.kind = Some(FileKind::of(&own));
         self.status = Some(own);
-        if self.kind != Kind::Link {
+        if self.kind != Some(FileKind::Link) {
             return;
         }
         let is_long = config.layout == Layout::Long;
@@ -104,7 +104,8 @@ impl Entry {
     }
 
     pub fn leads_to_directory(&self) -> bool {
-        self.kind == Kind::Directory || self.target_status.is_some_and(|target| target.is_dir())
+        self.kind == Some(FileKind::Directory)
+            || self.target_status.is_some_and(|target| target.is_dir())
     }
 }
 
@@ -113,7 +114,7 @@ fn looks_through_links(config: &Config) -> bool {
     config.options.directories_first || config.palette.as_ref().is_some_and(for_color)
 }
 
-fn needs_status(config: &Config, kind: Kind) -> bool {
+fn needs_status(config: &Config, kind: Option<FileKind>) -> bool {
     let options = &config.options;
     let shows_status = config.layout == Layout::Long
         || matches!(config.order, Order::Time | Order::Size)
@@ -124,9 +125,9 @@ fn needs_status(config: &Config, kind: Kind) -> bool {
         has_color || options.recursive || options.directories_first || options.marks != Marks::None;
     shows_status
         || match kind {
-            Kind::File => has_color || options.marks == Marks::Executables,
-            Kind::Directory => has_color,
-            Kind::Link => {
+            Some(FileKind::File) => has_color || options.marks == Marks::Executables,
+            Some(FileKind::Directory) => has_color,
+            Some(FileKind::Link) => {
                 needs_kind && (config.follow == Follow::Always || looks_through_links(config))
             }
             _ => needs_kind,

@@ -1,7 +1,7 @@
 //! Arranges the files of one listing in lines, columns or a table.
 
 use tapebox_sys::Status;
-use tapebox_toolkit::mode_letters;
+use tapebox_toolkit::{FileKind, mode_letters};
 use unicode_width::UnicodeWidthChar;
 
 use super::config::{Config, Dates};
@@ -9,7 +9,7 @@ use super::entry::Entry;
 use super::options::{Layout, Marks};
 use super::printer::{Name, Printer};
 use super::sort::sort;
-use crate::common::file::{Kind, allocated_size, owner_name};
+use crate::common::file::{allocated_size, is_device, owner_name};
 use crate::common::mode::EXECUTE;
 
 const COLUMN_GAP: usize = 2;
@@ -112,8 +112,10 @@ impl<'a> Listing<'a> {
                 is_target: true,
             };
             printer.name(name, column + length + " -> ".len());
-            printer.text(status.map_or("", |target| mark(options.marks, Kind::of(target), status)));
-        } else if entry.kind != Kind::Link {
+            printer.text(status.map_or("", |target| {
+                mark(options.marks, Some(FileKind::of(target)), status)
+            }));
+        } else if entry.kind != Some(FileKind::Link) {
             printer.text(self.mark(entry));
         }
         printer.end_line();
@@ -244,7 +246,10 @@ fn cells(config: &Config, entry: &Entry) -> Vec<Cell> {
             .then(|| number(&|status| config.block_scale.format(allocated_size(status)))),
     );
     if is_long {
-        let no_mode = || format!("{}?????????", entry.kind.letter());
+        let no_mode = || match entry.kind {
+            Some(FileKind::File) => "-?????????".into(),
+            kind => format!("{}?????????", kind.map_or('?', FileKind::letter)),
+        };
         cells.push(Cell::Left(
             entry.status.as_ref().map_or_else(no_mode, mode_letters),
         ));
@@ -255,7 +260,7 @@ fn cells(config: &Config, entry: &Entry) -> Vec<Cell> {
     }
     cells.extend(options.context.then(|| Cell::Left(unknown())));
     if is_long {
-        cells.push(number(&|status| match entry.kind.is_device() {
+        cells.push(number(&|status| match is_device(status) {
             // The sandbox's devices have no numbers.
             true => "0, 0".to_owned(),
             false => config.size_scale.format(status.size),
@@ -264,13 +269,13 @@ fn cells(config: &Config, entry: &Entry) -> Vec<Cell> {
     cells
 }
 
-fn mark(marks: Marks, kind: Kind, status: Option<&Status>) -> &'static str {
+fn mark(marks: Marks, kind: Option<FileKind>, status: Option<&Status>) -> &'static str {
     let (mark, needed) = match kind {
-        Kind::Directory => ("/", Marks::Directories),
-        Kind::Link => ("@", Marks::Kinds),
-        Kind::Pipe => ("|", Marks::Kinds),
-        Kind::Socket => ("=", Marks::Kinds),
-        Kind::File if status.is_some_and(|status| status.mode & EXECUTE != 0) => {
+        Some(FileKind::Directory) => ("/", Marks::Directories),
+        Some(FileKind::Link) => ("@", Marks::Kinds),
+        Some(FileKind::Fifo) => ("|", Marks::Kinds),
+        Some(FileKind::Socket) => ("=", Marks::Kinds),
+        Some(FileKind::File) if status.is_some_and(|status| status.mode & EXECUTE != 0) => {
             ("*", Marks::Executables)
         }
         _ => return "",

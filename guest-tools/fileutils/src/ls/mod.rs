@@ -12,10 +12,10 @@ mod printer;
 mod sort;
 
 use tapebox_sys::{Status, status};
-use tapebox_toolkit::{Arguments, quote_label, quote_name};
+use tapebox_toolkit::{Arguments, FileKind, quote_label, quote_name};
 
 use crate::common::console::{self, Result, explain};
-use crate::common::file::{Kind, allocated_size, join};
+use crate::common::file::{allocated_size, join};
 use crate::common::walk::read_directory;
 use config::Config;
 use entry::Entry;
@@ -91,7 +91,7 @@ impl Ls<'_> {
         if !self.config.options.directories_as_files {
             let directories = listing
                 .entries
-                .extract_if(.., |entry| entry.kind == Kind::Directory);
+                .extract_if(.., |entry| entry.kind == Some(FileKind::Directory));
             self.pending.extend(directories.map(|entry| Directory {
                 path: entry.path,
                 depth: 0,
@@ -154,7 +154,7 @@ impl Ls<'_> {
         listing.print(&mut self.printer);
         if options.recursive {
             for entry in listing.entries.iter().rev() {
-                if entry.kind == Kind::Directory && !matches!(&*entry.name, "." | "..") {
+                if entry.kind == Some(FileKind::Directory) && !matches!(&*entry.name, "." | "..") {
                     self.pending.push(Directory {
                         path: join(path, &entry.name),
                         depth: depth + 1,
@@ -165,13 +165,13 @@ impl Ls<'_> {
         Ok(())
     }
 
-    fn examine(&mut self, directory: &str, names: Vec<(String, Kind)>) -> Vec<Entry> {
+    fn examine(&mut self, directory: &str, names: Vec<(String, Option<FileKind>)>) -> Vec<Entry> {
         let config = self.config;
         let dots = [".", ".."]
             .into_iter()
             .filter(|_| config.options.dotfiles == Dotfiles::All);
         (dots
-            .map(|name| (name.to_owned(), Kind::Directory))
+            .map(|name| (name.to_owned(), Some(FileKind::Directory)))
             .chain(names))
         .filter(|(name, _)| config.lists(name))
         .map(|(name, kind)| {

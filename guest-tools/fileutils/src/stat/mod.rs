@@ -10,7 +10,7 @@ use tapebox_toolkit::{Arguments, Failure, Quoting, mode_letters, quote_name, sta
 
 use crate::common::console::{self, Result, explain};
 use crate::common::file::{
-    BLOCK_SIZE, Kind, allocated_size, kind_name, owner_name, read_link, split_path,
+    BLOCK_SIZE, allocated_size, is_device, kind_name, owner_name, read_link, split_path,
 };
 use crate::common::options::{Opt, Syntax, choose};
 use crate::common::quoting::quoting_from_environment;
@@ -89,7 +89,7 @@ FORMAT takes printf's flags, width and precision, with these letters:
 const TERSE: &str = "%n %s %b %f %u %g %D %i %h %t %T %X %Y %Z %W %o";
 
 fn default_format(status: &Status) -> String {
-    let links = if Kind::of(status).is_device() {
+    let links = if is_device(status) {
         "%-5h Device type: %Hr,%Lr"
     } else {
         "%h"
