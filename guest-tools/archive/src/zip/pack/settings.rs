@@ -151,5 +151,10 @@ impl Zip {
 }
 
 pub fn name_pattern(text: &[u8]) -> Glob {
-    pattern(relative(text), false)
+    let text = relative(text);
+    match text.strip_suffix(b"**") {
+        // At the end it takes at least one character, so `dir/**` spares `dir/` itself.
+        Some(start) if !start.ends_with(b"\\") => pattern(&[start, b"?*"].concat(), false),
+        _ => pattern(text, false),
+    }
 }
