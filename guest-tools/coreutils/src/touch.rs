@@ -50,11 +50,11 @@ const SYNTAX: Syntax<Options> = Syntax {
             |s| s.no_follow = true,
         ),
         Opt::value("-d --date=DATE", "use DATE, as for date -d", |s, date| {
-            s.date = Some(date.into());
+            s.date = Some(date.strip_prefix('=').unwrap_or(date).into());
             Ok(())
         }),
         Opt::value("-t=STAMP", "use [[CC]YY]MMDDhhmm[.ss]", |s, stamp| {
-            s.stamp = Some(stamp.into());
+            s.stamp = Some(stamp.strip_prefix('=').unwrap_or(stamp).into());
             Ok(())
         }),
         Opt::value(
@@ -67,7 +67,7 @@ const SYNTAX: Syntax<Options> = Syntax {
         ),
         Opt::flag("-f", "no effect", |_| {}),
         Opt::HELP,
-        Opt::VERSION,
+        Opt::VERSION.spelled("-V --version"),
     ],
     notes: "",
 };
@@ -77,7 +77,13 @@ type Times = [Option<Time>; 2];
 
 pub fn run(arguments: Arguments) -> Result {
     let mut options = Options::default();
-    let files = SYNTAX.parse_paths(&[], arguments, &mut options)?;
+    let mut files = SYNTAX.parse_paths(&[], arguments, &mut options)?;
+    if let (false, [first, _, ..]) = (options.gives_time(), &files[..])
+        && let Some(stamp) = first.to_str().and_then(stamp_of_1992)
+    {
+        options.stamp = Some(stamp);
+        files.remove(0);
+    }
     let times = options.times()?;
     if files.is_empty() {
         return Err(Failure::usage("missing file operand"));
@@ -89,6 +95,10 @@ pub fn run(arguments: Arguments) -> Result {
 }
 
 impl Options {
+    fn gives_time(&self) -> bool {
+        self.date.is_some() || self.stamp.is_some() || self.reference.is_some()
+    }
+
     fn times(&self) -> Result<Times> {
         let invalid = |text| Failure::new(format!("invalid date format {}", quote_value(text)));
         let origins = match (&self.stamp, &self.reference) {
@@ -136,9 +146,7 @@ impl Options {
             }
             if !self.no_follow {
                 let created = File::options().append(true).create(true).open(path);
-                let is_given =
-                    self.date.is_some() || self.stamp.is_some() || self.reference.is_some();
-                outcome = created.and_then(|_| if is_given { set() } else { Ok(()) });
+                outcome = created.and_then(|_| if self.gives_time() { set() } else { Ok(()) });
             }
         }
         outcome.context(|| match self.no_create || self.no_follow {
@@ -146,6 +154,15 @@ impl Options {
             false => format!("cannot touch {}", quoted(path)),
         })
     }
+}
+
+/// In the POSIX of 1992, the first operand may be `MMDDhhmm[YY]`.
+fn stamp_of_1992(operand: &str) -> Option<String> {
+    let (time, year) = operand.split_at_checked(8)?;
+    let is_asked = operand.bytes().all(|byte| byte.is_ascii_digit())
+        && (year.is_empty() || year.len() == 2 && year >= "69")
+        && std::env::var_os("_POSIX2_VERSION")? == "199209";
+    is_asked.then(|| format!("{year}{time}"))
 }
 
 fn read_stamp(stamp: &str) -> Option<Time> {

@@ -49,8 +49,8 @@ const SYNTAX: Syntax<Options> = Syntax {
         Opt::flag("-z --zero-terminated", "end lines with NUL", |s| {
             s.zero_terminated = true
         }),
-        Opt::HELP,
-        Opt::VERSION,
+        Opt::HELP.spelled("-h --help"),
+        Opt::VERSION.spelled("-V --version"),
     ],
     notes: "\nOne FILE may be -, for standard input.\n",
 };

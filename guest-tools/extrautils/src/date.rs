@@ -34,7 +34,7 @@ const SYNTAX: Syntax<Options> = Syntax {
     synopsis: "[OPTION]... [+FORMAT]\nWrite the time, in the zone that TZ names.",
     options: &[
         Opt::bytes("-d --date=DATE", "that time instead of now", |s, date| {
-            s.date = Some(date);
+            s.date = Some(date.strip_prefix(b"=").unwrap_or(&date).into());
             Ok(())
         }),
         Opt::bytes("-f --file=FILE", "the DATE on each line", |s, list| {
@@ -68,8 +68,8 @@ const SYNTAX: Syntax<Options> = Syntax {
         Opt::flag("-u --utc --universal --uct", "in UTC", |s| s.utc = true),
         Opt::unsupported("-s --set=DATE", "the clock is the host's"),
         Opt::unsupported("--resolution", "the clock is the host's"),
-        Opt::HELP,
-        Opt::VERSION,
+        Opt::HELP.spelled("-h --help"),
+        Opt::VERSION.spelled("-V --version"),
     ],
     notes: "
 DATE is, for example, '2024-05-15 10:00 +0200', 'next friday', '3 days ago' or @1700000000.
@@ -117,6 +117,7 @@ impl Options {
                 )));
             }
         }
+        options.formats.dedup();
         if options.formats.len() > 1 {
             return Err(Failure::new("multiple output formats specified"));
         }
@@ -125,12 +126,21 @@ impl Options {
 }
 
 /// Respells `-Iseconds` and `-uI`: in a table of options, only long ones have an optional value.
+/// Unlike in GNU, the unit may also be the next word.
 fn with_long_iso(arguments: Arguments) -> Arguments {
     let mut respelled = Arguments::new();
     for word in arguments {
+        if let Some(last) = respelled.last_mut()
+            && last.starts_with(b"--i")
+            && b"--iso-8601".starts_with(last)
+            && word.first().is_some_and(u8::is_ascii_alphabetic)
+        {
+            last.extend([b"=", &word[..]].concat());
+            continue;
+        }
         let flags = word.iter().skip(1).take_while(|flag| b"uR".contains(flag));
         match word.split_at_checked(1 + flags.count()) {
-            Some((flags @ [b'-', ..], [b'I', unit @ ..])) => {
+            Some((flags @ [b'-', ..], [b'I', b'=', unit @ ..] | [b'I', unit @ ..])) => {
                 respelled.extend((flags != b"-").then(|| flags.into()));
                 let equals: &[u8] = if unit.is_empty() { b"" } else { b"=" };
                 respelled.push([b"--iso-8601", equals, unit].concat());

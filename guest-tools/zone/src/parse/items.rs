@@ -69,6 +69,9 @@ impl Items {
             [Ordinal(which), Weekday(day), ref rest @ ..] => {
                 set_once(&mut self.weekday, (which, day)).map(|()| rest)
             }
+            [Signed(which), Weekday(day), ref rest @ ..] => {
+                set_once(&mut self.weekday, (which.value(), day)).map(|()| rest)
+            }
             [Ordinal(count), Token::Unit(unit), ref rest @ ..] => self.relative(count, unit, rest),
             [Signed(count), Token::Unit(unit), ref rest @ ..] => {
                 self.relative(count.value(), unit, rest)
@@ -134,6 +137,8 @@ impl Items {
             [Month(month), ref rest @ ..] => {
                 let (year, rest) = match *rest {
                     [Unsigned(year), ref rest @ ..] => (Some(year), rest),
+                    // GNU would take the `+1` of `15 May +1 day` for a year.
+                    [Signed(Number { digits: ..4, .. }), Token::Unit(_), ..] => (None, rest),
                     [Signed(year), ref rest @ ..] => (Some(undashed(year)), rest),
                     _ => (None, rest),
                 };
@@ -152,7 +157,7 @@ impl Items {
         }
     }
 
-    /// What follows an hour. A signed number after the time is its zone, even before a unit.
+    /// What follows an hour. A signed number after the time is its zone.
     fn time<'a>(
         &mut self,
         hour: Number,
@@ -176,6 +181,8 @@ impl Items {
             [Meridian(start), ref rest @ ..] if takes_meridian && matches!(hour.size, 1..=12) => {
                 (start + hour.size % 12, rest)
             }
+            // GNU would take the `+1` of `10:00 +1 hour` for a zone too.
+            [Signed(_), Token::Unit(_), ..] => (hour.size, rest),
             [Signed(hours), ref rest @ ..] => {
                 let (offset, rest) = offset(hours, rest)?;
                 set_once(&mut self.zone, NamedZone::Offset(offset))?;
@@ -274,7 +281,6 @@ fn undashed(year: Number) -> Number {
     }
 }
 
-/// GNU would take the `+1` of `15 May +1 day` for the year -1.
 fn full_year(year: Number) -> Option<i64> {
     match (year.digits, year.size) {
         _ if year.is_negative => None,

@@ -53,7 +53,8 @@ fn moment(items: &Items, today: &Local, now_fraction: u32, zone: &TimeZone) -> O
         None if names_day || items.shift.is_none() => (0, 0),
         None => (today.wall().rem_euclid(DAY), now_fraction.into()),
     };
-    let summer = match items.zone {
+    let mut named = items.zone;
+    let mut summer = match named {
         Some(NamedZone::Local { summer }) => summer,
         _ if names_day || items.time.is_some() => None,
         _ => Some(today.is_summer),
@@ -69,8 +70,13 @@ fn moment(items: &Items, today: &Local, now_fraction: u32, zone: &TimeZone) -> O
         |local: &Local| local.date() == date && local.wall().rem_euclid(DAY) == time_of_day;
     let mut local = on(date, summer, 0, zone)?;
     let utc = TimeZone::UTC;
+    // The local zone's name for the other season, as EST in July, stands for its offset.
+    if !is_as_asked(&local) && matches!(named, Some(NamedZone::Local { summer: Some(_) })) {
+        let offset = midnight(date)? + time_of_day - local.seconds;
+        (named, summer) = (Some(NamedZone::Offset(offset)), None);
+    }
     // An hour that is skipped here still exists in the zone that was named.
-    if !is_as_asked(&local) && matches!(items.zone, Some(NamedZone::Offset(_))) {
+    if !is_as_asked(&local) && matches!(named, Some(NamedZone::Offset(_))) {
         local = on(date, None, 0, &utc)?;
     }
     if !is_as_asked(&local) {
@@ -92,7 +98,7 @@ fn moment(items: &Items, today: &Local, now_fraction: u32, zone: &TimeZone) -> O
         );
         local = on([year, month, day], summer, local.offset, zone)?;
     }
-    let seconds = match items.zone {
+    let seconds = match named {
         Some(NamedZone::Offset(offset)) => local.wall() - offset,
         _ => local.seconds,
     };

@@ -77,9 +77,10 @@ const ZONES: &[(&str, i64)] = &[
     ("EET CAT SAST", 120),
     ("EAT MSK", 180),
     ("IST", 330),
-    ("SGT", 480),
+    ("SGT AWST", 480),
     ("KST JST", 540),
-    ("GST", 600),
+    ("ACST", 570),
+    ("GST AEST", 600),
     ("NZST", 720),
     ("SST", -720),
 ];
@@ -98,6 +99,8 @@ const SUMMER_ZONES: &[(&str, i64)] = &[
     ("CEST MEST MESZ", 120),
     ("EEST", 180),
     ("MSD", 240),
+    ("ACDT", 630),
+    ("AEDT", 660),
     ("NZDT", 780),
 ];
 
@@ -192,6 +195,7 @@ fn word(word: &str, local_names: &LocalNames) -> Option<Token> {
         "FIRST" => Some(Token::Ordinal(1)),
         "AGO" => Some(Token::Ago(-1)),
         "HENCE" => Some(Token::Ago(1)),
+        "J" => Some(Token::LocalZone(None)),
         "T" => Some(Token::Mark(b'T')),
         _ => None,
     };
