@@ -4,6 +4,7 @@ use std::io::Write;
 
 use tapebox_toolkit::Takes::{Nothing, Value};
 use tapebox_toolkit::{Arguments, Failure, Options, Spec, Stdout, text};
+use tapebox_zone::MONTHS;
 
 use crate::{Outcome, cli};
 
@@ -28,21 +29,6 @@ const SPECS: &[Spec] = &[
     ("-d", Value),
     ("--help", Nothing),
     ("--version", Nothing),
-];
-
-const MONTHS: [&str; 12] = [
-    "January",
-    "February",
-    "March",
-    "April",
-    "May",
-    "June",
-    "July",
-    "August",
-    "September",
-    "October",
-    "November",
-    "December",
 ];
 
 /// The year whose September went from the 2nd to the 14th.

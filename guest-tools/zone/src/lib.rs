@@ -14,6 +14,7 @@ use jiff::{Timestamp, Zoned};
 use tapebox_sys::Time;
 use tapebox_toolkit::{quote, warn};
 
+pub use calendar::MONTHS;
 pub use format::format_date;
 pub use parse::parse_date;
 
