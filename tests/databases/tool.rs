@@ -61,6 +61,9 @@ fn mistakes_are_named() {
     app.sql(&["ap"]).exits(2).says(unknown);
     app.sql(&["app", "SELECT", "1"]).exits(2).says("one quoted");
     app.sql(&["-fxml", "app", "SELECT 1"]).exits(2).says("xml");
+    let listing = app.sql(&["--json", "--tables", "app"]);
+    listing.exits(2).says("--json cannot be used with --tables");
+    app.sql(&["-lN"]).exits(2).says("cannot be used with");
     app.query("").exits(1).says("empty");
     let misspelt = app.query(r#"SELECT "bodi" FROM pages"#);
     misspelt.exits(1).says("no such column");

@@ -36,6 +36,7 @@ fn run(mut arguments: Arguments) -> Result<u8, Failure> {
         }
     }
     let (mut format, mut header, mut listing) = (Format::Csv, true, None);
+    let mut layout_option = None;
     let mut options = Options::new(arguments, SPECS);
     for option in &mut options {
         let option = option?;
@@ -49,6 +50,14 @@ fn run(mut arguments: Arguments) -> Result<u8, Failure> {
             "--format" => format = format_named(&text(&option.value.unwrap_or_default()))?,
             flag => format = format_named(flag.trim_start_matches('-'))?,
         }
+        if listing != Some(option.name) {
+            layout_option = Some(option.name);
+        }
+    }
+    if let (Some(listing), Some(option)) = (listing, layout_option) {
+        return Err(Failure::usage(format_args!(
+            "{option} cannot be used with {listing}"
+        )));
     }
     let operands: Result<Vec<_>, _> = (options.operands.iter())
         .map(|word| str::from_utf8(word))
