@@ -99,7 +99,7 @@ pub struct Array {
 #[derive(Default)]
 struct Elements {
     count: usize,
-    /// Whether the first key was text. Then indices are kept as text too.
+    /// Whether the first key was no integer. Then indices are kept as text too.
     all_text: bool,
     dense: Vec<Option<Value>>,
     sparse: HashMap<usize, Value, FixedState>,
@@ -173,7 +173,7 @@ impl Array {
         elements.count = elements.dense.len() - 1;
     }
 
-    /// Text first, in the order of its table, then indices in ascending order.
+    /// Text first, in the order of its table, then integers in ascending order.
     pub fn keys(&self) -> Vec<Key> {
         let elements = self.elements.borrow();
         let dense = (0..)
@@ -181,14 +181,26 @@ impl Array {
             .filter_map(|(index, value)| value.as_ref().map(|_| index));
         let mut indices: Vec<usize> = dense.chain(elements.sparse.keys().copied()).collect();
         indices.sort_unstable();
-        let strings = elements
-            .strings
-            .keys()
-            .map(|(text, is_input)| match is_input {
-                true => Key::Input(text.clone()),
-                false => Key::Text(text.clone()),
-            });
-        strings.chain(indices.into_iter().map(Key::Index)).collect()
+        let (mut keys, mut negatives) = (Vec::with_capacity(elements.count), Vec::new());
+        for (text, is_input) in elements.strings.keys() {
+            match negative_integer(text).filter(|_| !elements.all_text) {
+                Some(number) => negatives.push((number, text.clone())),
+                None if is_input => keys.push(Key::Input(text.clone())),
+                None => keys.push(Key::Text(text.clone())),
+            }
+        }
+        negatives.sort_unstable();
+        // They too compare as numbers.
+        keys.extend(negatives.into_iter().map(|(_, text)| Key::Input(text)));
+        keys.extend(indices.into_iter().map(Key::Index));
+        keys
+    }
+}
+
+fn negative_integer(text: &[u8]) -> Option<i32> {
+    match text {
+        [b'-', b'1'..=b'9', ..] => str::from_utf8(text).ok()?.parse().ok(),
+        _ => None,
     }
 }
 
@@ -226,8 +238,9 @@ impl Elements {
     }
 
     fn text_entry(&mut self, key: &Key) -> &mut Value {
-        self.all_text |= self.count == 0;
-        let (value, is_new) = self.strings.entry(key.text(), matches!(key, Key::Input(_)));
+        let text = key.text();
+        self.all_text |= self.count == 0 && negative_integer(&text).is_none();
+        let (value, is_new) = self.strings.entry(text, matches!(key, Key::Input(_)));
         self.count += usize::from(is_new);
         value
     }

@@ -115,7 +115,7 @@ impl Value {
         ))
     }
 
-    fn rank(&self) -> u8 {
+    pub fn rank(&self) -> u8 {
         match self {
             Self::Null => 0,
             Self::Bool(truth) => 1 + u8::from(*truth),

@@ -73,6 +73,8 @@ impl Named {
 #[derive(Default)]
 pub(crate) struct Members {
     pub ranges: Vec<(char, char)>,
+    /// Ranges that `ignore_case` does not widen.
+    pub exact: Vec<(char, char)>,
     pub named: Vec<Named>,
     pub negated: bool,
     pub ignore_case: bool,
@@ -97,9 +99,9 @@ impl Class {
     pub fn new(members: Members, utf8: bool) -> Rc<Self> {
         let limit = if utf8 { 0x80 } else { 0x100 };
         let mut bytes = [false; 256];
-        for &(low, high) in &members.ranges {
-            bytes[limit.min(low as usize)..limit.min(high as usize + 1)].fill(true);
-        }
+        let span =
+            |&(low, high): &(char, char)| limit.min(low as usize)..limit.min(high as usize + 1);
+        (members.ranges.iter()).for_each(|range| bytes[span(range)].fill(true));
         for named in &members.named {
             (0..0x80u8).for_each(|byte| bytes[usize::from(byte)] |= named.contains(byte.into()));
         }
@@ -109,10 +111,12 @@ impl Class {
                 bytes[lower] = bytes[upper];
             }
         }
+        (members.exact.iter()).for_each(|range| bytes[span(range)].fill(true));
         bytes[..limit]
             .iter_mut()
             .for_each(|held| *held ^= members.negated);
-        let is_ascii = members.ranges.iter().all(|(_, high)| high.is_ascii())
+        let is_ascii = (members.ranges.iter().chain(&members.exact))
+            .all(|(_, high)| high.is_ascii())
             && members
                 .named
                 .iter()
@@ -172,15 +176,18 @@ impl Class {
     fn holds_wide(&self, character: char) -> bool {
         let Members {
             ranges,
+            exact,
             named,
             negated,
             ignore_case,
         } = &self.members;
-        let listed = |c: char| {
+        let covers = |ranges: &[(char, char)], c| {
             ranges.iter().any(|&(low, high)| (low..=high).contains(&c))
-                || named.iter().any(|named| named.contains(c))
         };
+        let listed = |c: char| covers(ranges, c) || named.iter().any(|named| named.contains(c));
         *negated
-            != (listed(character) || (*ignore_case && cases(character).into_iter().any(listed)))
+            != (listed(character)
+                || covers(exact, character)
+                || (*ignore_case && cases(character).into_iter().any(listed)))
     }
 }

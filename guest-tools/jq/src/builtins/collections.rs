@@ -12,7 +12,7 @@ pub fn natives() -> Vec<Native> {
         "keys" => |input| keys(input).map(sorted),
         "keys_unsorted" => |input| keys(input).map(Value::from),
         "has" => |input, key| has(&input, &key).map(Value::from),
-        "contains" => |input, part| if input.kind() == part.kind() {
+        "contains" => |input, part| if input.rank() == part.rank() {
             Ok(contains(&input, &part).into())
         } else {
             input.refuse_with(&part, "cannot have their containment checked")

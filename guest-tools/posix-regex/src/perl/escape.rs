@@ -43,7 +43,7 @@ impl Parser<'_> {
                 Probe::Atomic,
                 Node::Choice(vec![
                     text(b"\r\n"),
-                    self.class(VERTICAL_SPACE.into(), false),
+                    self.class(Vec::new(), VERTICAL_SPACE.into(), false),
                 ]),
             ),
             Some('G' | 'C' | 'X') => return Err(UNSUPPORTED),
@@ -57,7 +57,7 @@ impl Parser<'_> {
                 self.rest = before;
                 match self.escaped_element()? {
                     Element::Character(c) => self.literal(c),
-                    Element::Set(ranges) => self.class(ranges, false),
+                    Element::Set(ranges) => self.class(Vec::new(), ranges, false),
                 }
             }
         })

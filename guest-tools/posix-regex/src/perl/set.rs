@@ -33,9 +33,11 @@ impl Element {
 }
 
 impl Parser<'_> {
-    pub(super) fn class(&self, ranges: Ranges, negated: bool) -> Node {
+    /// Ignoring case widens the characters that are written out, but no set such as `\p{Lu}`.
+    pub(super) fn class(&self, written: Ranges, sets: Ranges, negated: bool) -> Node {
         let members = Members {
-            ranges,
+            ranges: written,
+            exact: sets,
             negated,
             ignore_case: self.flags.fold,
             named: Vec::new(),
@@ -51,12 +53,12 @@ impl Parser<'_> {
             ));
         }
         let negated = self.eat("^");
-        let mut ranges = Vec::new();
-        while ranges.is_empty() || self.quoting || !self.eat("]") {
+        let (mut ranges, mut sets) = (Vec::new(), Vec::new());
+        while ranges.is_empty() && sets.is_empty() || self.quoting || !self.eat("]") {
             let low = self.element()?;
             let is_range = !self.quoting && !self.rest.starts_with(b"-]") && self.eat("-");
             match (low, is_range.then(|| self.element()).transpose()?) {
-                (Element::Set(more), None) => ranges.extend(more),
+                (Element::Set(more), None) => sets.extend(more),
                 (Element::Character(c), None) => ranges.push((c, c)),
                 (Element::Character(low), Some(Element::Character(high))) if low <= high => {
                     ranges.push((low, high))
@@ -67,7 +69,7 @@ impl Parser<'_> {
                 _ => return Err(Error("invalid range in character class")),
             }
         }
-        Ok(self.class(ranges, negated))
+        Ok(self.class(ranges, sets, negated))
     }
 
     fn element(&mut self) -> Result<Element, Error> {
@@ -100,6 +102,7 @@ impl Parser<'_> {
         let named = match name {
             b"ascii" => return Ok(vec![('\0', '\x7f')]),
             b"word" => Named::Word,
+            b"lower" | b"upper" if self.flags.fold && !self.wide_classes => Named::Alpha,
             _ => Named::from_name(name).ok_or(Error("unknown POSIX class name"))?,
         };
         let mut ranges: Ranges = ('\0'..='\x7f')
