@@ -215,7 +215,7 @@ fn declare_variable(shell: &mut Shell, request: &Request, operand: &Operand) -> 
             request.has(b'I') || shell.options.has(LOCALVAR_INHERIT),
         )?;
     } else if request.add & (EXPORTED | READONLY) != 0 {
-        shell.variables.persist(operand.name);
+        shell.variables.persist_past_calls(operand.name);
     }
     let concerns_nameref = (request.add | request.remove) & NAMEREF != 0;
     let name = if concerns_nameref {

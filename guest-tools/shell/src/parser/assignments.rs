@@ -3,7 +3,7 @@
 use super::words::End;
 use super::{Parsed, Parser, Quoting};
 use crate::ast::{Assigned, Assignment, Element, Part, Subscript};
-use crate::text::leading_name;
+use crate::text::{is_name_byte, leading_name};
 
 /// The subscript that `text` starts with, at its `[`, and its length with both brackets.
 pub fn parse_subscript(text: &[u8]) -> Option<(Subscript, usize)> {
@@ -73,11 +73,14 @@ impl Parser {
     /// An assignment, if one starts here. One that is `leading` may have blanks in its subscript.
     pub(super) fn assignment(&mut self, leading: bool) -> Parsed<Option<Assignment>> {
         let start = self.at;
-        let name = leading_name(self.rest()).to_owned();
-        if name.is_empty() {
+        if leading_name(self.rest()).is_empty() {
             return Ok(None);
         }
-        self.at += name.len();
+        let mut name = String::new();
+        while let Some(byte) = self.peek().filter(|&byte| is_name_byte(byte)) {
+            name.push(byte.into());
+            self.at += 1;
+        }
         let subscript = match self.subscript() {
             Err(error) if leading => return Err(error),
             subscript => subscript.unwrap_or_default(),

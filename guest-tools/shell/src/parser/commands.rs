@@ -24,10 +24,8 @@ impl Parser {
     }
 
     fn at_list_end(&mut self) -> bool {
-        let closes = matches!(
-            self.peek_token(),
-            b"then" | b"else" | b"elif" | b"fi" | b"do" | b"done" | b"esac" | b"}"
-        );
+        const CLOSERS: [&str; 8] = ["then", "else", "elif", "fi", "do", "done", "esac", "}"];
+        let closes = CLOSERS.into_iter().any(|closer| self.at_keyword(closer));
         closes || matches!(self.peek(), None | Some(b')' | b'\n')) || self.at_arm_end()
     }
 

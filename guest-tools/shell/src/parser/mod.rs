@@ -203,7 +203,7 @@ impl Parser {
         self.eat(operator)
     }
 
-    /// The text up to the next metacharacter, to compare with keywords and aliases.
+    /// The text up to the next metacharacter, to compare with operators and aliases.
     fn peek_token(&mut self) -> &[u8] {
         self.skip_blanks();
         let rest = self.rest();
@@ -217,8 +217,16 @@ impl Parser {
         }
     }
 
+    fn at_keyword(&mut self, keyword: &str) -> bool {
+        self.skip_blanks();
+        let start = self.at;
+        let found = self.eat(keyword) && self.peek().is_none_or(is_metacharacter);
+        self.at = start;
+        found
+    }
+
     fn keyword(&mut self, keyword: &str) -> bool {
-        self.peek_token() == keyword.as_bytes() && self.eat(keyword)
+        self.at_keyword(keyword) && self.eat(keyword)
     }
 
     fn expect_keyword(&mut self, keyword: &str) -> Parsed<()> {

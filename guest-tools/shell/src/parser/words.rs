@@ -2,7 +2,7 @@
 
 use super::{Dialect, Parsed, Parser, is_metacharacter};
 use crate::ast::{Arithmetic, Part, Word};
-use crate::text::as_name;
+use crate::text::leading_name;
 
 /// The rules for quotes and backslashes that hold in some stretch of text.
 #[derive(Clone, Copy, PartialEq)]
@@ -43,6 +43,13 @@ fn push(parts: &mut Vec<Part>, byte: u8, quoted: bool) {
         (_, false) => parts.push(Part::Literal(vec![byte])),
         (_, true) => parts.push(Part::Quoted(vec![byte])),
     }
+}
+
+/// Whether a word that has `text` before its `=` looks like an assignment.
+fn is_target(text: &[u8]) -> bool {
+    let text = text.strip_suffix(b"+").unwrap_or(text);
+    let name = leading_name(text);
+    !name.is_empty() && matches!(text[name.len()..], [] | [b'[', .., b']'])
 }
 
 impl Parser {
@@ -187,8 +194,7 @@ impl Parser {
                 }
             }
             tilde_allowed = byte == b':' && end == End::Value;
-            if byte == b'=' && end == End::Word && as_name(&self.text[start..self.at - 1]).is_some()
-            {
+            if byte == b'=' && end == End::Word && is_target(&self.text[start..self.at - 1]) {
                 (end, tilde_allowed) = (End::Value, true);
             }
         }

@@ -59,10 +59,12 @@ impl Shell {
                 self.bind(name, value.clone(), scope);
             }
             let flow = self.invoke(&words, then, is_special);
-            if is_special {
-                bindings
-                    .iter()
-                    .for_each(|(name, _)| self.variables.persist(name));
+            for (name, _) in &bindings {
+                if is_special {
+                    self.variables.persist(name);
+                } else if self.variables.is_lasting(name) {
+                    self.variables.persist_past_calls(name);
+                }
             }
             self.variables.pop_scope();
             flow

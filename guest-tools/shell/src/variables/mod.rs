@@ -30,6 +30,8 @@ pub const UPPERCASE: Attributes = 1 << 7;
 pub const UNASSIGNED: Attributes = 1 << 8;
 /// The shell computes the value when it is asked for.
 pub const COMPUTED: Attributes = 1 << 9;
+/// An assignment in front of a function's call, which is to outlive the call.
+const LASTING: Attributes = 1 << 10;
 
 /// In the order in which `declare -p` shows them.
 pub const ATTRIBUTE_LETTERS: [(u8, Attributes); 8] = [
@@ -277,8 +279,24 @@ impl Variables {
             .is_some_and(|variable| variable.scope == innermost && self.is_temporary(variable))
             && let Some(temporary) = self.by_name.get_mut(name).and_then(Vec::pop)
         {
-            self.define(name, temporary.value, temporary.attributes);
+            self.define(name, temporary.value, temporary.attributes & !LASTING);
         }
+    }
+
+    /// Likewise for one in front of a function that is running, once that has returned.
+    pub fn persist_past_calls(&mut self, name: &str) {
+        self.persist(name);
+        if self
+            .get(name)
+            .is_some_and(|variable| self.is_temporary(variable))
+        {
+            self.entry(name).attributes |= LASTING;
+        }
+    }
+
+    pub fn is_lasting(&self, name: &str) -> bool {
+        self.get(name)
+            .is_some_and(|variable| variable.has(LASTING) && variable.scope == self.depth())
     }
 
     /// The visible variables, sorted by name.
