@@ -62,8 +62,8 @@ fn mistakes_are_named() {
     app.sql(&["app", "SELECT", "1"]).exits(2).says("one quoted");
     app.sql(&["-fxml", "app", "SELECT 1"]).exits(2).says("xml");
     let listing = app.sql(&["--json", "--tables", "app"]);
-    listing.exits(2).says("--json cannot be used with --tables");
-    app.sql(&["-lN"]).exits(2).says("cannot be used with");
+    listing.exits(2).says("--tables has no form in CSV or JSON");
+    assert_eq!(app.sql(&["-lN", "--tsv"]).ok(), app.sql(&["-l"]).ok());
     app.query("").exits(1).says("empty");
     let misspelt = app.query(r#"SELECT "bodi" FROM pages"#);
     misspelt.exits(1).says("no such column");

@@ -35,8 +35,7 @@ fn run(mut arguments: Arguments) -> Result<u8, Failure> {
             argument.insert(0, b' ');
         }
     }
-    let (mut format, mut header, mut listing) = (Format::Csv, true, None);
-    let mut layout_option = None;
+    let (mut format, mut header, mut listing) = (None, true, None);
     let mut options = Options::new(arguments, SPECS);
     for option in &mut options {
         let option = option?;
@@ -47,18 +46,16 @@ fn run(mut arguments: Arguments) -> Result<u8, Failure> {
             }
             "--list" | "--tables" => listing = Some(option.name),
             "--no-header" => header = false,
-            "--format" => format = format_named(&text(&option.value.unwrap_or_default()))?,
-            flag => format = format_named(flag.trim_start_matches('-'))?,
-        }
-        if listing != Some(option.name) {
-            layout_option = Some(option.name);
+            "--format" => format = Some(format_named(&text(&option.value.unwrap_or_default()))?),
+            flag => format = Some(format_named(flag.trim_start_matches('-'))?),
         }
     }
-    if let (Some(listing), Some(option)) = (listing, layout_option) {
+    if let (Some(listing), Some(Format::Csv | Format::Json)) = (listing, format) {
         return Err(Failure::usage(format_args!(
-            "{option} cannot be used with {listing}"
+            "{listing} has no form in CSV or JSON"
         )));
     }
+    let format = format.unwrap_or(Format::Csv);
     let operands: Result<Vec<_>, _> = (options.operands.iter())
         .map(|word| str::from_utf8(word))
         .collect();
