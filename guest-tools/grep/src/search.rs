@@ -67,7 +67,7 @@ pub fn search(
         scan.outcome.read_ahead = scan.base + end as u64;
         if settings.binary != Binary::AsText
             && settings.line_end != 0
-            && memchr(0, &buffer[fresh..end]).is_some()
+            && has_nul(&buffer[fresh..end])
         {
             if settings.binary == Binary::Skip {
                 return Ok(Outcome::default());
@@ -102,6 +102,13 @@ pub fn search(
     };
     outcome.is_binary_match |= printer.withheld && settings.binary == Binary::Mention;
     Ok(outcome)
+}
+
+/// Fuel is counted at each turn of a loop, and `memchr` takes one for every 16 bytes.
+fn has_nul(bytes: &[u8]) -> bool {
+    let (blocks, rest) = bytes.as_chunks::<256>();
+    let has_one = |block: &[u8; 256]| block.iter().fold(false, |found, &byte| found | (byte == 0));
+    blocks.iter().any(has_one) || memchr(0, rest).is_some()
 }
 
 fn read_block(input: RawFd, buffer: &mut Vec<u8>) -> io::Result<usize> {

@@ -25,6 +25,7 @@ mod class;
 mod clues;
 mod error;
 mod escapes;
+mod literal;
 mod options;
 mod parse;
 mod perl;

@@ -3,11 +3,10 @@
 use std::cell::{OnceCell, RefCell};
 use std::ops::Range;
 
-use memchr::memmem::Finder;
-
 use crate::automaton::{Automaton, GaveUp, Purpose};
 use crate::backtrack::{Goal, Scratch, Search, UNSET};
 use crate::clues::Clues;
+use crate::literal::Literal;
 use crate::options::Alphabet;
 use crate::parse::parse;
 use crate::program::Program;
@@ -37,7 +36,7 @@ pub struct Regex {
 
 /// A string that every match holds.
 struct Required {
-    finder: Box<Finder<'static>>,
+    text: Box<Literal>,
     starts_match: bool,
     is_match: bool,
 }
@@ -147,7 +146,7 @@ impl Regex {
         };
         let (text, starts_match) = tree.required_text();
         let required = (!text.is_empty()).then(|| Required {
-            finder: Box::new(Finder::new(text).into_owned()),
+            text: Box::new(Literal::new(text)),
             starts_match,
             is_match: matches!(tree, Node::Text { .. }),
         });
@@ -183,7 +182,7 @@ impl Regex {
     /// that there is no match at all.
     pub fn first_clue(&self, text: &[u8]) -> Option<usize> {
         if let Some(required) = &self.required {
-            return required.finder.find(text);
+            return required.text.find_in_long(text);
         }
         match self.clues.get_or_init(|| Clues::new(&self.tree)) {
             Some(clues) => clues.find(text),
@@ -280,7 +279,7 @@ impl Regex {
         self.required
             .as_ref()
             .filter(|required| required.is_match)
-            .map(|required| required.finder.needle().len())
+            .map(|required| required.text.finder.needle().len())
     }
 
     /// A position that no match starts before, or None if it is plain that there is no match.
@@ -288,18 +287,16 @@ impl Regex {
         let rest = text.get(from..)?;
         match &self.required {
             _ if self.anchored && from > 0 => None,
-            Some(Required {
-                finder,
-                starts_match: true,
-                ..
-            }) if self.anchored => rest.starts_with(finder.needle()).then_some(0),
-            Some(Required {
-                finder,
-                starts_match,
-                ..
-            }) => finder
-                .find(rest)
-                .map(|at| if *starts_match { from + at } else { from }),
+            Some(required) if required.starts_match && self.anchored => {
+                rest.starts_with(required.text.finder.needle()).then_some(0)
+            }
+            Some(required) => (required.text.finder.find(rest)).map(|at| {
+                if required.starts_match {
+                    from + at
+                } else {
+                    from
+                }
+            }),
             None => Some(from),
         }
     }
