@@ -7,6 +7,7 @@ use crate::arguments::Action;
 
 const HUGE_PAGE: usize = 2 << 20;
 const HUGE_PAGES: usize = 14;
+const HEAP_STEP: libc::c_int = 16 << 20;
 
 /// Must come before any other thread starts.
 pub fn prepare_for(action: &Action) {
@@ -28,6 +29,8 @@ fn keep_little() {
 /// A short run fits in one huge page, and a longer one is spared thousands of faults.
 fn go_on_in_huge_pages() {
     set_largest_block(32 << 20);
+    // SAFETY: this is the only thread. The heaps of later ones would grow by one page at a time.
+    unsafe { libc::mallopt(libc::M_TOP_PAD, HEAP_STEP) };
     let mut block = Vec::<u8>::with_capacity((1 + HUGE_PAGES) * HUGE_PAGE);
     let lead = block.as_ptr().align_offset(HUGE_PAGE);
     let first = block.as_mut_ptr().wrapping_add(lead);

@@ -5,7 +5,7 @@ use std::{mem, ptr};
 
 use rusqlite::ffi;
 
-const STRETCH_BYTES: i64 = 1 << 20;
+const STRETCH_BYTES: i64 = 256 << 10;
 
 type Pwrite = unsafe extern "C" fn(c_int, *const c_void, usize, i64) -> isize;
 
