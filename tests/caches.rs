@@ -1,5 +1,6 @@
 //! What a run keeps in memory or does ahead of time never shows in its answers.
 
+use std::fs;
 use std::process::Command;
 
 use tapebox::Pool;
@@ -43,6 +44,87 @@ fn files_that_change_just_ahead_of_a_reader_are_read_as_they_are() {
         }
         assert_as_in_bash(&store, &script);
     }
+}
+
+/// Directories of `sizes` files, with some empty ones and deeper ones among them.
+fn make_directories(store: &Store, sizes: impl IntoIterator<Item = u64>) {
+    for (dir, files) in sizes.into_iter().enumerate() {
+        fs::create_dir_all(store.host(format!("tree/{dir:03}/empty"))).unwrap();
+        for file in 0..files {
+            let below = if file % 5 == 4 { "sub/" } else { "" };
+            let text = format!("{dir} {file}\n").repeat(300);
+            store.host_file(&format!("tree/{dir:03}/{below}{file:03}"), text);
+        }
+    }
+}
+
+#[test]
+fn directories_that_change_just_ahead_of_a_walk_are_listed_as_they_are() {
+    const DIRECTORIES: u64 = 120;
+    for seed in 0..3 {
+        let (store, mut random) = (Store::new(), fastrand::Rng::with_seed(seed));
+        make_directories(&store, (0..DIRECTORIES).map(|_| random.u64(5..12)));
+        let mut script = String::new();
+        for dir in 0..DIRECTORIES {
+            script += &format!("echo {dir:03}/*\n");
+            let ahead = format!("{:03}", (dir + random.u64(1..40)) % DIRECTORIES);
+            script += &match random.u8(0..8) {
+                0 => format!(": > {ahead}/new{dir}\n"),
+                1 => format!("rm -f {ahead}/001\n"),
+                2 => format!("mv {ahead}/002 {ahead}/empty/{dir}\n"),
+                3 => format!("echo more >> {ahead}/003\n"),
+                4 => format!("rm -rf {ahead}/sub; ln -s 000 {ahead}/sub\n"),
+                _ => String::new(),
+            };
+        }
+        script += "find . -type f -printf '%p %s\\n' -o -printf '%p %y\\n' | LC_ALL=C sort";
+        assert_as_in_bash(&store, &script);
+    }
+}
+
+#[test]
+fn directories_of_any_size_are_walked_whole_and_read_again_without_new_payloads() {
+    let store = Store::new();
+    // With its two subdirectories, that of 316 has the most entries that are loaded ahead.
+    let sizes = [
+        9, 9, 9, 9, 9, 0, 316, 9, 9, 9, 9, 317, 9, 9, 9, 9, 318, 9, 9, 9, 9, 700, 1,
+    ];
+    make_directories(&store, sizes);
+    let script = "grep -rc 1 . | LC_ALL=C sort | cksum; find . | wc -l";
+    assert_as_in_bash(&store, script);
+    let payloads = || store.value::<u64>("SELECT count(*) FROM tape_payloads");
+    let (before, first) = (payloads(), store.tapebox(&["replay", "2"]).ok());
+    assert_eq!(store.sh(&["--cwd", "/tree"], script).ok(), first);
+    assert_eq!(payloads(), before);
+    store.assert_sound();
+}
+
+#[test]
+fn files_that_are_on_the_tape_are_read_as_they_are_after_a_change_ahead() {
+    let store = Store::new();
+    make_directories(&store, [200]);
+    store.tapebox(&["put", "tree", "/first"]).ok();
+    store.shell("grep -rc 1 /first");
+    let script = "cd 000; all=([0-9]*)
+        for i in ${!all[@]}; do
+            read -r line < ${all[i]}; echo $line
+            ((i % 23 != 22)) || echo changed $i > ${all[(i + 9) % 160]}
+        done";
+    assert_as_in_bash(&store, script);
+}
+
+#[test]
+fn damage_ahead_of_a_walk_fails_only_whoever_gets_that_far() {
+    let store = Store::new();
+    make_directories(&store, [9; 30]);
+    store.tapebox(&["put", "tree", "/tree"]).ok();
+    store.execute(
+        "UPDATE fs_dentry SET name = x'ff' WHERE name = '003' AND parent_ino =
+         (SELECT ino FROM fs_dentry WHERE name = '020')",
+    );
+    let count = |dirs: &str| store.sh(&[], &format!("grep -rl '' /tree/{dirs} | wc -l"));
+    assert_eq!(count("0[01]?").ok(), "180\n");
+    count("0??").exits(125).says("damaged");
 }
 
 #[test]

@@ -225,7 +225,7 @@ impl Kernel<'_> {
         let room = self.account.room(Holder::Host);
         if let Node::Stored(ino) = dir.node
             && self.growth.store_at_most() > room / LISTING_PER_STORED_BYTE
-            && self.journal.db.listing_size(ino, ENTRY_BYTES)? > room
+            && self.vfs.listing_size(ino, ENTRY_BYTES)? > room
         {
             return Err(self.out_of_memory());
         }

@@ -181,6 +181,12 @@ impl<'a> Kernel<'a> {
         }
     }
 
+    /// Has the store load what the next calls are likely to need.
+    pub fn look_ahead(&mut self) -> Result<()> {
+        // SAFETY: no statement outlives the call that it served, and a kernel is not made inside one.
+        unsafe { self.vfs.look_ahead() }
+    }
+
     /// Writes out the files' changes, once every process has ended.
     pub fn shut_down(mut self) -> Result<()> {
         self.vfs.flush()

@@ -59,14 +59,13 @@ impl Db {
             let (fetched, next) = mpsc::channel();
             if let Ok(Some(cursor)) = &batch.rest {
                 let cursor = cursor.clone();
-                self.ready()?;
                 let fetch = move |connection: &Connection| {
                     // Nobody wants it if the visit has ended early.
                     let _ = fetched.send(cursor.fetch(connection, prepare));
                     Ok(())
                 };
                 // SAFETY: the caller has no statement in use, and the last fetch has ended.
-                unsafe { self.connection.send_on_errand(fetch) }?;
+                unsafe { self.send_on_errand(fetch) }?;
             }
             for (row, prepared) in batch.rows {
                 if let Some(found) = visit(&row.within(&batch.text), prepared)? {

@@ -114,18 +114,13 @@ impl<'db> CallWriter<'db> {
     }
 
     fn send(&mut self) -> Result<()> {
-        self.db.ready()?;
         let spare = Arc::into_inner(mem::take(&mut self.sent)).unwrap_or_default();
         self.sent = Arc::new(mem::replace(&mut self.waiting, spare));
         self.waiting.clear();
         let batch = self.sent.clone();
-        let insert = move |connection: &Connection| batch.insert(connection);
+        let insert = move |connection: &Connection| batch.insert(connection).map_err(failure);
         // SAFETY: the recorder is called between the kernel's calls, and no statement outlives one.
-        if !unsafe { self.db.connection.send_on_errand(insert) }? {
-            self.sent.insert(self.db.ready()?).map_err(failure)?;
-        }
-        self.db.connection.take_use();
-        Ok(())
+        unsafe { self.db.send_on_errand(insert) }
     }
 }
 

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use foldhash::HashSet;
 use rusqlite::params;
 
-use super::ahead::{Place, ReadAhead};
+use super::ahead::{ChunksAhead, Place};
 use super::db::{Lent, failure};
 use super::{Block, Data, Db, Ino, Time, Tree};
 use crate::error::{Error, Result};
@@ -26,7 +26,7 @@ pub(super) struct ChunkCache {
     bytes: usize,
     /// Files in which a chunk was changed after it had been put on the tape.
     volatile: HashSet<Ino>,
-    ahead: ReadAhead,
+    pub ahead: ChunksAhead,
 }
 
 struct Chunk {
@@ -47,7 +47,7 @@ impl ChunkCache {
             chunks: BTreeMap::new(),
             bytes: 0,
             volatile: HashSet::default(),
-            ahead: ReadAhead::default(),
+            ahead: ChunksAhead::default(),
         }
     }
 

@@ -18,6 +18,7 @@ mod inspect;
 mod item;
 mod journal;
 mod keys;
+mod listing;
 mod lock;
 mod names;
 pub(crate) mod overlay;
@@ -48,6 +49,7 @@ pub(crate) use self::calls::Row;
 pub(crate) use self::db::{Db, Pages};
 pub(crate) use self::inode::{Ino, Inode, Kind, ROOT, Time};
 pub(crate) use self::journal::Journal;
+pub(crate) use self::listing::Entry;
 use self::lock::WriterLock;
 pub(crate) use self::payloads::{Hash, PayloadId, Supplier};
 pub use self::pool::Pool;
@@ -55,7 +57,7 @@ pub use self::query::SqlValue;
 pub(crate) use self::resident::{Loan, Resident};
 pub(crate) use self::runs::{Header, Run, Seal};
 pub use self::runs::{Selection, State};
-pub(crate) use self::tree::{Entry, Tree, is_within};
+pub(crate) use self::tree::{Tree, is_within};
 use crate::error::{Error, OnHost, Result};
 
 /// A store, for one operation. A file is open no longer than that, because an open connection locks

@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use super::{Entry, Ino};
+use super::Ino;
 
 const MOST_NAMES: usize = 1 << 17;
 
@@ -43,10 +43,9 @@ impl Names {
         };
     }
 
-    pub fn set_all(&mut self, dir: Ino, entries: &[Entry]) {
-        if entries.len() < MOST_NAMES {
-            self.make_room(1 + entries.len());
-            let names = entries.iter().map(|entry| (entry.0.clone(), entry.1));
+    pub fn set_all(&mut self, dir: Ino, names: impl ExactSizeIterator<Item = (String, Ino)>) {
+        if names.len() < MOST_NAMES {
+            self.make_room(1 + names.len());
             let directory = Directory {
                 names: names.collect(),
                 is_whole: true,

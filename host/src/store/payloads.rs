@@ -5,10 +5,10 @@
 
 use std::cell::RefCell;
 
-use rusqlite::params;
+use rusqlite::{Connection, OptionalExtension, params};
 use zstd::bulk::Compressor;
 
-use super::db::Lent;
+use super::db::{Lent, failure};
 use super::{Block, Db};
 use crate::error::{Error, Result};
 
@@ -24,6 +24,7 @@ const MAX_PAYLOAD: usize = 512 << 20;
 /// Shorter payloads rarely shrink by more than the frame adds.
 const WORTH_COMPRESSING: usize = 96;
 const COMPRESSION_LEVEL: i32 = 1;
+const FIND: &str = "SELECT id FROM tape_payloads WHERE hash = ? AND data NOT NULL";
 const IS_HOLLOW: &str = "size > 0 AND octet_length(data) = 0";
 
 thread_local! {
@@ -111,10 +112,7 @@ impl Db {
     }
 
     pub fn find_payload(&self, hash: &Hash) -> Result<Option<PayloadId>> {
-        self.value(
-            "SELECT id FROM tape_payloads WHERE hash = ? AND data NOT NULL",
-            [hash],
-        )
+        self.value(FIND, [hash])
     }
 
     pub fn payload_with_hash(&self, hash: &Hash) -> Result<PayloadId> {
@@ -174,6 +172,22 @@ impl Block {
         let work = |bytes| (blake3::hash(bytes).into(), packs.then(|| compress(bytes)));
         self.prepared.get_or_init(|| work(self.bytes()))
     }
+}
+
+/// Hashes the blocks, and marks those as saved that are payloads already.
+pub(super) fn recognize<'a>(
+    connection: &Connection,
+    blocks: impl Iterator<Item = &'a Block>,
+) -> Result<()> {
+    let mut find = connection.prepare_cached(FIND).map_err(failure)?;
+    for block in blocks {
+        let &(hash, _) = block.prepare(false);
+        let found = find.query_row([hash], |row| row.get(0)).optional();
+        if let Some(id) = found.map_err(failure)? {
+            block.saved_as.get_or_init(|| (id, hash));
+        }
+    }
+    Ok(())
 }
 
 fn compress(bytes: &[u8]) -> Packed {

@@ -2,7 +2,7 @@
 
 use rusqlite::params;
 
-use super::{Db, Hash, Ino, Journal};
+use super::{Db, Hash, Journal};
 use crate::error::Result;
 
 impl Db {
@@ -20,13 +20,6 @@ impl Db {
     pub fn payload_size(&self, hash: &Hash) -> Result<u64> {
         let sql = "SELECT size FROM tape_payloads WHERE hash = ?";
         Ok(self.value(sql, [hash])?.unwrap_or_default())
-    }
-
-    /// The bytes of a directory's names, and `overhead` for each.
-    pub fn listing_size(&self, dir: Ino, overhead: usize) -> Result<u64> {
-        let sql =
-            "SELECT coalesce(sum(octet_length(name) + ?), 0) FROM fs_dentry WHERE parent_ino = ?";
-        Ok(self.value(sql, params![overhead, dir])?.unwrap_or_default())
     }
 
     /// The keys that start with `prefix`, in order, unless they take more than `room` at `overhead`

@@ -1,23 +1,18 @@
 //! Inodes, directory entries and symbolic links, cached for the length of one transaction.
 
 use std::collections::BTreeMap;
-use std::sync::LazyLock;
+use std::iter;
 
 use foldhash::{HashMap, HashSet};
 use rusqlite::params;
-use serde::{Deserialize, Serialize};
 
+use super::ahead::ListingsAhead;
 use super::content::ChunkCache;
-use super::inode::{INODE_COLUMNS, read_inode};
 use super::names::Names;
 use super::{Db, Ino, Inode, Journal, Kind, Time};
 use crate::error::{Error, Result};
 
 const CACHED_INODES: usize = 1 << 17;
-
-/// A name in a directory, with its inode and that inode's kind.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Entry(pub String, pub Ino, pub Kind);
 
 /// The files of a store. Changes reach SQLite at the latest on [`Tree::flush`].
 pub(crate) struct Tree<'db> {
@@ -31,7 +26,8 @@ pub(crate) struct Tree<'db> {
     inodes: HashMap<Ino, Inode>,
     /// For each inode that differs from its row, that row.
     unwritten: BTreeMap<Ino, Option<Inode>>,
-    names: Names,
+    pub(super) names: Names,
+    pub(super) listings_ahead: ListingsAhead,
     subdirectories: HashMap<Ino, u32>,
     unlinked_directories: u64,
 }
@@ -48,6 +44,7 @@ impl<'db> Tree<'db> {
             inodes: HashMap::default(),
             unwritten: BTreeMap::new(),
             names: Names::default(),
+            listings_ahead: ListingsAhead::default(),
             subdirectories: HashMap::default(),
             unlinked_directories: 0,
         })
@@ -93,6 +90,7 @@ impl<'db> Tree<'db> {
     }
 
     pub fn update(&mut self, ino: Ino, change: impl FnOnce(&mut Inode)) -> Result<Inode> {
+        self.await_listings();
         let mut inode = self.inode(ino)?;
         self.unwritten.entry(ino).or_insert(Some(inode));
         change(&mut inode);
@@ -109,7 +107,7 @@ impl<'db> Tree<'db> {
         self.unwritten.insert(ino, None);
         if inode.kind() == Kind::Directory {
             self.subdirectories.insert(ino, 0);
-            self.names.set_all(ino, &[]);
+            self.names.set_all(ino, iter::empty());
         }
         Ok(ino)
     }
@@ -124,6 +122,7 @@ impl<'db> Tree<'db> {
 
     /// Removes an inode that has no name left, with its contents.
     pub fn destroy(&mut self, ino: Ino) -> Result<()> {
+        self.await_listings();
         let inode = self.inode(ino)?;
         if inode.kind() == Kind::Symlink {
             let target = self.target(ino)?;
@@ -157,14 +156,12 @@ impl<'db> Tree<'db> {
 
     /// Gives `ino` a name that is not in use.
     pub fn link(&mut self, dir: Ino, name: &str, ino: Ino, now: Time) -> Result<()> {
-        self.journal.set_entry(dir, name, None, Some(ino))?;
-        self.names.set(dir, name, Some(ino));
+        self.set_entry(dir, name, None, Some(ino))?;
         self.count_link(dir, ino, 1, now)
     }
 
     pub fn unlink(&mut self, dir: Ino, name: &str, ino: Ino, now: Time) -> Result<()> {
-        self.journal.set_entry(dir, name, Some(ino), None)?;
-        self.names.set(dir, name, None);
+        self.set_entry(dir, name, Some(ino), None)?;
         self.count_link(dir, ino, -1, now)
     }
 
@@ -182,6 +179,17 @@ impl<'db> Tree<'db> {
                 self.unlinked_directories += 1;
             }
         }
+        self.set_entry(dir, name, old, new)
+    }
+
+    fn set_entry(
+        &mut self,
+        dir: Ino,
+        name: &str,
+        old: Option<Ino>,
+        new: Option<Ino>,
+    ) -> Result<()> {
+        self.await_listings();
         self.names.set(dir, name, new);
         self.journal.set_entry(dir, name, old, new)
     }
@@ -205,46 +213,6 @@ impl<'db> Tree<'db> {
         Ok(())
     }
 
-    /// The entries of a directory, in the byte order of their names. Whoever lists a directory is
-    /// likely to visit them, so they are cached.
-    pub fn entries(&mut self, dir: Ino) -> Result<Vec<Entry>> {
-        static SQL: LazyLock<String> = LazyLock::new(|| {
-            format!(
-                "SELECT {INODE_COLUMNS}, name, ino FROM fs_dentry LEFT JOIN fs_inode USING (ino)
-                 WHERE parent_ino = ? ORDER BY name"
-            )
-        });
-        if let Some(entries) = self.cached_entries(dir) {
-            return Ok(entries);
-        }
-        self.flush_inodes()?;
-        let db = self.journal.db;
-        let entries = db.rows(&SQL, [dir], |row| {
-            let (name, ino): (String, Ino) = (row.get(12)?, row.get(13)?);
-            // A damaged inode is an error only for whoever goes on to use it.
-            let inode = read_inode(row).ok();
-            if let Some(inode) = inode.filter(|_| self.inodes.len() < CACHED_INODES / 4 * 3) {
-                self.inodes.insert(ino, inode);
-            }
-            Ok(Entry(
-                name,
-                ino,
-                inode.map_or(Kind::Unknown, |inode| inode.kind()),
-            ))
-        })?;
-        self.names.set_all(dir, &entries);
-        Ok(entries)
-    }
-
-    fn cached_entries(&self, dir: Ino) -> Option<Vec<Entry>> {
-        let entry = |(name, ino): (&String, &Ino)| {
-            Some(Entry(name.clone(), *ino, self.inodes.get(ino)?.kind()))
-        };
-        let mut entries: Vec<_> = Option::from_iter(self.names.all_of(dir)?.iter().map(entry))?;
-        entries.sort_unstable_by(|a, b| a.0.cmp(&b.0));
-        Some(entries)
-    }
-
     pub fn is_empty(&self, dir: Ino) -> Result<bool> {
         let sql = "SELECT 1 FROM fs_dentry WHERE parent_ino = ? LIMIT 1";
         Ok(self.journal.db.value::<i64>(sql, [dir])?.is_none())
@@ -254,10 +222,7 @@ impl<'db> Tree<'db> {
         if let Some(&count) = self.subdirectories.get(&dir) {
             return Ok(count);
         }
-        self.flush_inodes()?;
-        let sql = "SELECT count(*) FROM fs_dentry JOIN fs_inode USING (ino)
-                   WHERE parent_ino = ? AND mode & 0xf000 = 0x4000";
-        let count = self.journal.db.value(sql, [dir])?.unwrap_or(0);
+        let count = self.count_subdirectories(dir)?;
         self.subdirectories.insert(dir, count);
         Ok(count)
     }
@@ -267,7 +232,7 @@ impl<'db> Tree<'db> {
         self.flush_inodes()
     }
 
-    fn flush_inodes(&mut self) -> Result<()> {
+    pub(super) fn flush_inodes(&mut self) -> Result<()> {
         for (ino, old) in std::mem::take(&mut self.unwritten) {
             let new = self.inodes.get(&ino);
             if old.as_ref() != new {
@@ -275,6 +240,21 @@ impl<'db> Tree<'db> {
             }
         }
         Ok(())
+    }
+
+    pub(super) fn cached_inode(&self, ino: Ino) -> Option<&Inode> {
+        self.inodes.get(&ino)
+    }
+
+    pub(super) fn takes_offers(&self) -> bool {
+        self.inodes.len() < CACHED_INODES / 4 * 3
+    }
+
+    /// Caches an inode as the store has it, if that leaves room for those that are asked for.
+    pub(super) fn offer_inode(&mut self, ino: Ino, inode: Option<Inode>) {
+        if let Some(inode) = inode.filter(|_| self.takes_offers()) {
+            self.inodes.insert(ino, inode);
+        }
     }
 
     fn cache(&mut self, ino: Ino, inode: Inode) -> Result<()> {

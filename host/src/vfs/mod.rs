@@ -129,6 +129,18 @@ impl<'db> Vfs<'db> {
         self.tree.flush()
     }
 
+    /// # Safety
+    ///
+    /// As for [`Tree::look_ahead`].
+    pub unsafe fn look_ahead(&mut self) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { self.tree.look_ahead() }
+    }
+
+    pub fn listing_size(&mut self, dir: Ino, overhead: usize) -> Result<u64> {
+        self.tree.listing_size(dir, overhead)
+    }
+
     /// A mounted file may have been copied up since it was found.
     fn current(&self, node: Node) -> Node {
         match node {

@@ -17,8 +17,9 @@ use crate::tape::Recorder;
 use crate::vfs::Errno;
 use crate::wasi::Step;
 
-/// Fuel alone would let a process that does little but call keep its turn for long.
-const CALLS_PER_TURN: usize = 1024;
+/// Fuel alone would let a process that does little but call keep its turn for long. With few, what
+/// one has read is still in the processor's cache for the next.
+const CALLS_PER_TURN: usize = 256;
 /// How long the run waits, after its first process, for others that no longer hold its output.
 const GRACE: Duration = Duration::from_secs(2);
 
@@ -182,7 +183,7 @@ impl<'a, 'db> Scheduler<'a, 'db> {
     ) -> Result<()> {
         let bytes = self.recorder.call(pid, call, answer, notes, since)?;
         self.kernel.count_row(bytes, self.recorder.unwritten());
-        Ok(())
+        self.kernel.look_ahead()
     }
 
     fn must_stop(&mut self, now: Instant) -> bool {

@@ -18,10 +18,15 @@ impl Db {
         set_cache(&self.connection, SMALL_KIB)
     }
 
-    pub(super) fn count_statement(&self) -> Result<()> {
-        match self.statements.replace(self.statements.get() + 1) {
-            MANY_STATEMENTS => set_cache(&self.connection, LARGE_KIB),
-            _ => Ok(()),
+    pub(in crate::store) fn statements(&self) -> u64 {
+        self.statements.get()
+    }
+
+    pub(in crate::store) fn count_statements(&self, count: u64) -> Result<()> {
+        let before = self.statements.replace(self.statements.get() + count);
+        match (before..before + count).contains(&MANY_STATEMENTS) {
+            true => set_cache(&self.connection, LARGE_KIB),
+            false => Ok(()),
         }
     }
 

@@ -4,6 +4,7 @@ mod cache;
 mod commit;
 mod create;
 mod effort;
+mod errand;
 mod handle;
 mod lent;
 mod memory;
@@ -22,6 +23,7 @@ use rustix::fs::{Access, access};
 pub(super) use self::commit::Durability;
 pub(crate) use self::create::Pages;
 use self::effort::Effort;
+pub(super) use self::errand::Fetch;
 use self::handle::Handle;
 pub(super) use self::lent::Lent;
 use super::{Supplier, beside, lock};
@@ -164,7 +166,7 @@ impl Db {
     pub(super) fn ready(&self) -> Result<&Connection> {
         self.connection.require_no_failure()?;
         self.effort.restart(&self.connection);
-        self.count_statement()?;
+        self.count_statements(1)?;
         Ok(&self.connection)
     }
 
