@@ -92,7 +92,8 @@ fn directories_of_any_size_are_walked_whole_and_read_again_without_new_payloads(
     make_directories(&store, sizes);
     let script = "grep -rc 1 . | LC_ALL=C sort | cksum; find . | wc -l";
     assert_as_in_bash(&store, script);
-    let payloads = || store.value::<u64>("SELECT count(*) FROM tape_payloads");
+    // The short ones are random seeds.
+    let payloads = || store.value::<u64>("SELECT count(*) FROM tape_payloads WHERE size > 16");
     let (before, first) = (payloads(), store.tapebox(&["replay", "2"]).ok());
     assert_eq!(store.sh(&["--cwd", "/tree"], script).ok(), first);
     assert_eq!(payloads(), before);
@@ -114,7 +115,22 @@ fn files_that_are_on_the_tape_are_read_as_they_are_after_a_change_ahead() {
 }
 
 #[test]
-fn damage_ahead_of_a_walk_fails_only_whoever_gets_that_far() {
+fn a_name_ahead_of_a_walk_may_be_longer_than_linux_allows() {
+    let store = Store::new();
+    make_directories(&store, [4; 30]);
+    store.tapebox(&["put", "tree", "/tree"]).ok();
+    store.execute(
+        "UPDATE fs_dentry SET name = printf('%.300c', 'n') WHERE name = '001' AND parent_ino =
+         (SELECT ino FROM fs_dentry WHERE name = '020')",
+    );
+    let names = store.shell("for dir in /tree/*; do cd $dir; echo *; done");
+    let mut expected = vec!["000 001 002 003 empty".to_owned(); 30];
+    expected[20] = format!("000 002 003 empty {}", "n".repeat(300));
+    assert_eq!(Vec::from_iter(names.lines()), expected);
+}
+
+#[test]
+fn a_bad_row_ahead_of_a_walk_fails_only_whoever_gets_that_far() {
     let store = Store::new();
     make_directories(&store, [9; 30]);
     store.tapebox(&["put", "tree", "/tree"]).ok();

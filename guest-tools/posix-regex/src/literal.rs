@@ -15,7 +15,7 @@ const LEAST_BLOCKS_PER_PAIR: usize = 4;
 
 pub struct Literal {
     pub finder: Finder<'static>,
-    /// Where the two rarest bytes are. A longer string than a block has none.
+    /// Where the two rarest bytes are. None for one byte, or for more than a block.
     pair: Option<[usize; 2]>,
 }
 

@@ -7,7 +7,7 @@ use crate::arguments::Action;
 
 const HUGE_PAGE: usize = 2 << 20;
 const HUGE_PAGES: usize = 14;
-const HEAP_STEP: libc::c_int = 16 << 20;
+const HEAP_PAD: libc::c_int = 16 << 20;
 
 /// Must come before any other thread starts.
 pub fn prepare_for(action: &Action) {
@@ -29,8 +29,9 @@ fn keep_little() {
 /// A short run fits in one huge page, and a longer one is spared thousands of faults.
 fn go_on_in_huge_pages() {
     set_largest_block(32 << 20);
-    // SAFETY: this is the only thread. The heaps of later ones would grow by one page at a time.
-    unsafe { libc::mallopt(libc::M_TOP_PAD, HEAP_STEP) };
+    // SAFETY: this is the only thread. A later one's heap then starts this large, where it would
+    // grow by one page at a time.
+    unsafe { libc::mallopt(libc::M_TOP_PAD, HEAP_PAD) };
     let mut block = Vec::<u8>::with_capacity((1 + HUGE_PAGES) * HUGE_PAGE);
     let lead = block.as_ptr().align_offset(HUGE_PAGE);
     let first = block.as_mut_ptr().wrapping_add(lead);

@@ -38,6 +38,10 @@ impl Listed {
         })
     }
 
+    pub fn name_length(row: &Row) -> rusqlite::Result<usize> {
+        Ok(row.get_ref(12)?.as_bytes()?.len())
+    }
+
     pub fn parent(row: &Row) -> rusqlite::Result<Ino> {
         row.get(14)
     }
@@ -95,7 +99,7 @@ impl Tree<'_> {
         Ok(self.journal.db.value(sql, [dir])?.unwrap_or(0))
     }
 
-    /// Must come before any change to a name or an inode, which a load in progress would undo.
+    /// Must come before any change to a name, or to an inode that has one, which a load in progress would undo.
     pub(super) fn await_listings(&mut self) {
         let listings = self.listings_ahead.wait();
         self.keep_listings(listings);

@@ -253,6 +253,7 @@ impl<'db> Tree<'db> {
     /// Caches an inode as the store has it, if that leaves room for those that are asked for.
     pub(super) fn offer_inode(&mut self, ino: Ino, inode: Option<Inode>) {
         if let Some(inode) = inode.filter(|_| self.takes_offers()) {
+            debug_assert!(!self.unwritten.contains_key(&ino));
             self.inodes.insert(ino, inode);
         }
     }

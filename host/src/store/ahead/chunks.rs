@@ -20,7 +20,7 @@ const MOST_EARNED: usize = 1 << 20;
 const CHUNK_OVERHEAD: usize = 1 << 10;
 /// Directories and empty files take numbers too.
 const LONGEST_STEP: Ino = 8;
-/// Finding its payload is one.
+/// Each read takes one statement to find its payload. With more than this, the run needs the connection.
 const STATEMENTS_PER_BUSY_READ: u64 = 2;
 
 /// A file, and the index of one of its chunks.
@@ -82,7 +82,7 @@ impl ChunksAhead {
         }
         reader.last_read = place;
         if block.saved_as.get().is_some() {
-            // An errand has looked up its payload.
+            // An errand's lookup counts as the run's own, for the cache's size and for `is_busy`.
             db.count_statements(1)?;
         }
         self.readers.truncate(MOST_READERS - 1);

@@ -13,8 +13,9 @@ use crate::store::{Db, Ino};
 /// The rows that a walk must have earned for a load, and the most that it can.
 const LEAST_EARNED: usize = 32;
 const MOST_EARNED: usize = 512;
-/// A longer listing is left to the walk, whose limit on memory it must pass.
+/// A listing with more rows, or a longer name, is left to the walk and its limit on memory.
 const LONGEST_LISTING: usize = 256;
+const LONGEST_NAME: usize = 255;
 
 #[derive(Default)]
 pub(in crate::store) struct ListingsAhead {
@@ -38,6 +39,8 @@ struct Load {
     listings: Vec<Listing>,
     /// The directory after which the next load begins, if there is more.
     next_after: Option<Ino>,
+    /// Whether that one was passed over.
+    met_long_listing: bool,
 }
 
 impl ListingsAhead {
@@ -94,6 +97,10 @@ impl ListingsAhead {
     fn add(&mut self, load: Load) -> Vec<Listing> {
         let lengths = load.listings.iter().map(|listing| listing.rows.len());
         self.loaded_rows += lengths.sum::<usize>();
+        if load.met_long_listing {
+            // Its rows were read in vain, and so might those of the next be.
+            self.earned_rows = 0;
+        }
         self.farthest = self.farthest.max(load.next_after.unwrap_or_default());
         (self.is_at_end, self.pending) = (load.next_after.is_none(), None);
         load.listings
@@ -122,11 +129,17 @@ impl Load {
             let (Some(row), Some(parent)) = (row, parent) else {
                 return Ok(());
             };
-            if wanted == 0 || listed.len() == LONGEST_LISTING {
+            if wanted == 0 {
                 self.next_after = Some(dir);
                 return Ok(());
             }
             dir = parent;
+            if listed.len() == LONGEST_LISTING
+                || Listed::name_length(row).map_err(failure)? > LONGEST_NAME
+            {
+                (self.next_after, self.met_long_listing) = (Some(dir), true);
+                return Ok(());
+            }
             listed.push(Listed::read(row).map_err(failure)?);
         }
     }

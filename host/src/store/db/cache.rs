@@ -24,10 +24,11 @@ impl Db {
 
     pub(in crate::store) fn count_statements(&self, count: u64) -> Result<()> {
         let before = self.statements.replace(self.statements.get() + count);
-        match (before..before + count).contains(&MANY_STATEMENTS) {
-            true => set_cache(&self.connection, LARGE_KIB),
-            false => Ok(()),
+        if (before..before + count).contains(&MANY_STATEMENTS) {
+            self.connection.require_no_failure()?;
+            set_cache(&self.connection, LARGE_KIB)?;
         }
+        Ok(())
     }
 
     /// For a connection that may be kept.

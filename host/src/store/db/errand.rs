@@ -68,7 +68,8 @@ impl Db {
     }
 }
 
-/// Damage is an error only for whoever gets that far.
+/// A bad row is an error only for whoever gets that far. After a bad page, SQLite itself refuses
+/// the transaction's next write.
 fn up_to_damage<T: Default>(
     connection: &Connection,
     read: impl FnOnce(&Connection, &mut T) -> Result<()>,
