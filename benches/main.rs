@@ -49,11 +49,14 @@ fn main() {
         ("serve", serve::measure),
         ("bucket", bucket::measure),
     ];
-    for (_, group) in groups
-        .into_iter()
-        .filter(|(name, _)| name.contains(&wanted))
-    {
-        group(&Bench::new());
+    for (name, group) in groups {
+        if name == wanted {
+            group(&Bench::new());
+        } else if name.contains(&wanted) {
+            // A child's peak memory starts at its parent's, so no group may follow another.
+            let mut alone = Command::new(std::env::current_exe().unwrap());
+            assert!(alone.arg(name).status().unwrap().success(), "{name}");
+        }
     }
 }
 
