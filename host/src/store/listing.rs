@@ -45,11 +45,6 @@ impl Listed {
     pub fn parent(row: &Row) -> rusqlite::Result<Ino> {
         row.get(14)
     }
-
-    fn entry(&self) -> Entry {
-        let kind = self.inode.map_or(Kind::Unknown, |inode| inode.kind());
-        Entry(self.name.clone(), self.ino, kind)
-    }
 }
 
 impl Tree<'_> {
@@ -63,9 +58,15 @@ impl Tree<'_> {
             return Ok(entries);
         }
         self.flush_inodes()?;
-        let rows = self.journal.db.rows(&SQL, [dir], Listed::read)?;
-        let entries: Vec<_> = rows.iter().map(Listed::entry).collect();
-        self.keep_listings([Listing { dir, rows }]);
+        let db = self.journal.db;
+        let entries = db.rows(&SQL, [dir], |row| {
+            let Listed { name, ino, inode } = Listed::read(row)?;
+            self.offer_inode(ino, inode);
+            let kind = inode.map_or(Kind::Unknown, |inode| inode.kind());
+            Ok(Entry(name, ino, kind))
+        })?;
+        let names = entries.iter().map(|entry| (entry.0.clone(), entry.1));
+        self.names.set_all(dir, names);
         self.listings_ahead.follow(dir, entries.len(), false);
         Ok(entries)
     }
@@ -105,7 +106,7 @@ impl Tree<'_> {
         self.keep_listings(listings);
     }
 
-    pub(super) fn keep_listings(&mut self, listings: impl IntoIterator<Item = Listing>) {
+    pub(super) fn keep_listings(&mut self, listings: Vec<Listing>) {
         for Listing { dir, rows } in listings {
             for row in &rows {
                 self.offer_inode(row.ino, row.inode);
