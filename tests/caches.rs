@@ -85,7 +85,7 @@ fn directories_that_change_just_ahead_of_a_walk_are_listed_as_they_are() {
 #[test]
 fn directories_of_any_size_are_walked_whole_and_read_again_without_new_payloads() {
     let store = Store::new();
-    // With its two subdirectories, that of 316 has the most entries that are loaded ahead.
+    // With its two subdirectories, that of 317 has the most entries that are loaded ahead.
     let sizes = [
         9, 9, 9, 9, 9, 0, 316, 9, 9, 9, 9, 317, 9, 9, 9, 9, 318, 9, 9, 9, 9, 700, 1,
     ];

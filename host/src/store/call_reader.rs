@@ -72,11 +72,11 @@ impl Db {
                     return Ok(Some(found));
                 }
             }
-            let Some(cursor) = batch.rest? else {
+            if batch.rest?.is_none() {
                 return Ok(None);
-            };
-            let connection = self.ready()?;
-            batch = (next.try_recv()).unwrap_or_else(|_| cursor.fetch(connection, prepare));
+            }
+            self.ready()?;
+            batch = (next.try_recv()).expect("an errand that did not fail has sent its batch");
         }
     }
 }

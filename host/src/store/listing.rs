@@ -88,10 +88,13 @@ impl Tree<'_> {
 
     pub(super) fn count_subdirectories(&mut self, dir: Ino) -> Result<u32> {
         self.await_listing_of(dir);
-        let is_directory = |ino: &Ino| Some(self.cached_inode(*ino)?.kind() == Kind::Directory);
-        let count = |ino| is_directory(ino).map(u32::from);
-        if let Some(count) = (self.names.all_of(dir)).and_then(|all| all.values().map(count).sum())
-        {
+        let one_if_directory = |ino: &Ino| {
+            Some(u32::from(
+                self.cached_inode(*ino)?.kind() == Kind::Directory,
+            ))
+        };
+        let cached = self.names.all_of(dir);
+        if let Some(count) = cached.and_then(|all| all.values().map(one_if_directory).sum()) {
             return Ok(count);
         }
         self.flush_inodes()?;

@@ -83,7 +83,7 @@ impl ChunksAhead {
         reader.last_read = place;
         if block.saved_as.get().is_some() {
             // An errand's lookup counts as the run's own, for the cache's size and the next load.
-            db.count_statements(1)?;
+            db.count_statement()?;
             db.last_payload_was_new.set(false);
         }
         self.readers.truncate(MOST_READERS - 1);

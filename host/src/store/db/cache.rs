@@ -22,9 +22,8 @@ impl Db {
         self.statements.get()
     }
 
-    pub(in crate::store) fn count_statements(&self, count: u64) -> Result<()> {
-        let before = self.statements.replace(self.statements.get() + count);
-        if (before..before + count).contains(&MANY_STATEMENTS) {
+    pub(in crate::store) fn count_statement(&self) -> Result<()> {
+        if self.statements.replace(self.statements.get() + 1) == MANY_STATEMENTS {
             self.connection.require_no_failure()?;
             set_cache(&self.connection, LARGE_KIB)?;
         }

@@ -123,8 +123,13 @@ impl Helper {
         let work = move || {
             let mut has_failed = false;
             for errand in received {
-                let outcome = Some(errand).filter(|_| !has_failed);
-                let outcome = outcome.map_or(Ok(()), |errand| errand());
+                let outcome = if has_failed {
+                    // It must let go of the connection before it is heard of.
+                    drop(errand);
+                    Ok(())
+                } else {
+                    errand()
+                };
                 has_failed |= outcome.is_err();
                 let _ = done.send(outcome);
             }

@@ -166,7 +166,7 @@ impl Db {
     pub(super) fn ready(&self) -> Result<&Connection> {
         self.connection.require_no_failure()?;
         self.effort.restart(&self.connection);
-        self.count_statements(1)?;
+        self.count_statement()?;
         Ok(&self.connection)
     }
 
